@@ -1,0 +1,176 @@
+//! The loop between the model and its tools, and the one-call edit.
+//!
+//! A run is cancelled by dropping its future, at any await. [`Session`] keeps the history sound
+//! when that happens.
+
+mod calls;
+mod edit;
+mod session;
+
+use std::sync::Arc;
+
+pub(crate) use self::{edit::edit, session::Session};
+use crate::{
+    context,
+    host::{Event, Failure},
+    model::{Finish, Message, ModelError, Part, Prompt, Reply, Visibility},
+    settings::Settings,
+    tools::{Effect, TOOLS, Tool, ToolContext, ToolError},
+    workspace::Selection,
+};
+
+/// How often in a row an unusable reply is answered with a correction.
+const MAX_CORRECTIONS: usize = 2;
+
+/// One request, with all that carrying it out needs.
+pub(crate) struct Task {
+    pub(crate) prompt: String,
+    pub(crate) selection: Option<Selection>,
+    pub(crate) session: Arc<Session>,
+    pub(crate) settings: Settings,
+    pub(crate) context: ToolContext,
+}
+
+/// Why a run ended before its work did.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    /// It reached a limit.
+    Stopped(String),
+    Failed(String),
+    /// It could not start.
+    Unready(Failure, String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    ReadOnly,
+    ReadWrite,
+}
+
+pub(crate) async fn tool_loop(task: &Task, access: Access) -> Result<(), Halt> {
+    let Task { session, context, settings, .. } = task;
+    let tools: Vec<&Tool> = TOOLS
+        .iter()
+        .filter(|tool| access == Access::ReadWrite || tool.effect != Effect::Edits)
+        .collect();
+    let window = context.model.endpoint().context_window;
+    let mut prompt = Prompt {
+        system: context::system_prompt(context.view.scope(), access == Access::ReadOnly),
+        messages: Vec::new(),
+        tools: tools.iter().map(|tool| tool.spec(settings.tool_docs, window)).collect(),
+    };
+    let mut said = vec![task.opening_message().await?];
+    let mut corrections = 0;
+
+    let max_iterations = settings.limits.max_iterations();
+    for number in 1..=max_iterations {
+        said.insert(0, task.review_notes().await?);
+        said.extend(session.take_steering());
+        session.say(std::mem::take(&mut said));
+        context.seen.lock().deliver();
+        prompt.messages = session.history();
+        let Reply { mut turn, finish } = task.ask_model(number, &prompt).await?;
+
+        let problem = match finish {
+            Finish::Cut => Some("was cut off at the token limit"),
+            _ if turn.calls().next().is_none() && turn.text().trim().is_empty() => {
+                Some("was empty")
+            }
+            _ => None,
+        };
+        if let Some(problem) = problem {
+            turn.parts.retain(|part| matches!(part, Part::Text { .. }));
+            if !turn.text().trim().is_empty() {
+                session.add_turn(turn);
+            }
+            corrections += 1;
+            if corrections > MAX_CORRECTIONS {
+                return Err(Halt::Failed(format!(
+                    "the model's reply {problem}, {corrections} times in a row"
+                )));
+            }
+            said.push(format!(
+                "Your reply {problem}, and no tool call in it was run. Go on, in smaller steps."
+            ));
+            continue;
+        }
+        corrections = 0;
+        let calls = session.add_turn(turn);
+        if calls.is_empty() && !session.has_steering() {
+            return Ok(());
+        }
+        calls::run(task, &tools, &calls).await;
+    }
+    Err(Halt::Stopped(format!("the run reached its limit `max_iterations` of {max_iterations}")))
+}
+
+impl Task {
+    async fn opening_message(&self) -> Result<String, Halt> {
+        let Some(selection) = self.selection_in_view().await? else {
+            return Ok(self.prompt.clone());
+        };
+        let name = self.context.name(&selection.path);
+        let (description, shown) = context::selection(&selection, &name, self.context.budget());
+        self.context.seen.lock().show(&selection.path, &selection.text, Some(shown));
+        Ok(format!("{description}\n{}", self.prompt))
+    }
+
+    /// `None` also if the request only came from a file that the model may not see.
+    async fn selection_in_view(&self) -> Result<Option<Selection>, ToolError> {
+        let Some(selection) = self.selection.clone() else { return Ok(None) };
+        let locate = move |context: &ToolContext| match context.view.scope().check(&selection.path)
+        {
+            Ok(()) => {
+                selection.in_view(&context.view).map(Some).map_err(context.about(&selection.path))
+            }
+            Err(_) if selection.chars.as_ref().is_none_or(|chars| chars.is_empty()) => Ok(None),
+            Err(error) => Err(error.into()),
+        };
+        self.context.blocking(locate).await
+    }
+
+    async fn review_notes(&self) -> Result<String, ToolError> {
+        let notes = |context: &ToolContext| {
+            Ok(context::review_notes(
+                &context.view.proposal().take_notes(),
+                context.view.scope(),
+                context.budget(),
+            ))
+        };
+        self.context.blocking(notes).await
+    }
+
+    async fn ask_model(&self, number: u32, prompt: &Prompt) -> Result<Reply, Halt> {
+        let model = &self.context.model;
+        (self.context.events)(Event::Iteration {
+            number,
+            model: model.endpoint().name.to_string(),
+        });
+        let reply = model.call(prompt, Visibility::Shown).await?;
+        if reply.finish == Finish::Refused {
+            return Err(Halt::Failed(
+                format!("the model refused. {}", reply.turn.text()).trim_end().to_owned(),
+            ));
+        }
+        Ok(reply)
+    }
+}
+
+fn user_message(text: String) -> Arc<Message> {
+    Arc::new(Message::User(text))
+}
+
+impl From<ModelError> for Halt {
+    fn from(error: ModelError) -> Self {
+        match error {
+            ModelError::Budget { .. } => Self::Stopped(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<ToolError> for Halt {
+    fn from(error: ToolError) -> Self {
+        Self::Failed(error.0)
+    }
+}

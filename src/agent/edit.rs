@@ -1,0 +1,47 @@
+//! The fast path: one call with no tools, whose code block replaces the selection.
+
+use super::{Halt, Task, user_message};
+use crate::{
+    context::rewrite::{self, Rewrite, RewriteError},
+    model::{Finish, Part, Prompt},
+    tools::ToolContext,
+};
+
+pub(crate) async fn edit(task: &Task) -> Result<(), Halt> {
+    let Task { session, context, .. } = task;
+    let failed = |error: RewriteError| Halt::Failed(error.to_string());
+    let selection = task.selection_in_view().await?;
+    let selection = selection
+        .ok_or_else(|| Halt::Failed("mode `edit` needs a file that the model may see".into()))?;
+    let rewrite = Rewrite::new(&selection, context.budget()).map_err(failed)?;
+
+    let notes = task.review_notes().await?;
+    let message = rewrite.message(&context.name(&selection.path), &task.prompt);
+    let message = if notes.is_empty() { message } else { format!("{notes}\n{message}") };
+    session.say(vec![message.clone()]);
+    let prompt = Prompt {
+        system: rewrite::SYSTEM.into(),
+        messages: vec![user_message(message)],
+        tools: Vec::new(),
+    };
+    let mut reply = task.ask_model(1, &prompt).await?;
+    if reply.finish == Finish::Cut {
+        return Err(Halt::Failed(
+            "the model's reply was cut off at the token limit; select less".into(),
+        ));
+    }
+    let wanted = rewrite.apply(&reply.turn.text()).map_err(failed)?;
+    // The rest was made for a prompt that later runs do not have.
+    reply.turn.parts.retain(|part| matches!(part, Part::Text { .. }));
+    session.add_turn(reply.turn);
+
+    let propose = move |context: &ToolContext| {
+        context
+            .view
+            .edit(&selection.path, &selection.text, &wanted)
+            .map_err(context.about(&selection.path))?;
+        context.seen.lock().edited(&selection.path, &selection.text, &wanted);
+        Ok(())
+    };
+    Ok(context.blocking(propose).await?)
+}

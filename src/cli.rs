@@ -1,0 +1,92 @@
+//! The terminal front end: it draws the engine's output, and decides nothing.
+
+mod doctor;
+mod run;
+mod screen;
+
+use std::{io::Write, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+use crate::{host::Failure, settings::ModelName, tools::docs};
+
+/// A coding agent that is a language server. With no command, serves LSP on standard input.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+pub(crate) struct Arguments {
+    /// Serve LSP on standard input and output (the default)
+    #[arg(long)]
+    stdio: bool,
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Carry out one request in the current folder, and print the proposed changes as a diff
+    #[command(
+        after_help = "Exit codes: 0 done, 1 failed, 2 bad arguments or settings, 3 stopped at a limit, \
+                            4 not everything was applied, 5 no model, 130 cancelled"
+    )]
+    Run(run::Arguments),
+    /// Show the settings and the model in use, and check that the model answers
+    Doctor {
+        /// The model to check, as provider/name
+        #[arg(long, value_parser = model_name)]
+        model: Option<ModelName>,
+    },
+    /// Print the reference of the agent's tools
+    Tools {
+        /// Print their schemas and examples as JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Stopped = 3,
+    NotApplied = 4,
+    NoModel = 5,
+    Cancelled = 130,
+}
+
+impl From<Failure> for Exit {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Settings => Self::BadInput,
+            Failure::NoModel => Self::NoModel,
+        }
+    }
+}
+
+pub(crate) async fn execute(command: Command) -> ExitCode {
+    let exit = match command {
+        Command::Run(arguments) => run::run(arguments).await,
+        Command::Doctor { model } => doctor::run(model).await,
+        Command::Tools { json: false } => print(docs::reference_page().as_bytes()),
+        Command::Tools { json: true } => {
+            print(format!("{:#}\n", docs::reference_json()).as_bytes())
+        }
+    };
+    ExitCode::from(exit as u8)
+}
+
+fn model_name(text: &str) -> Result<ModelName, String> {
+    text.to_owned().try_into()
+}
+
+/// Writes to standard output as is. A reader that has had enough is no failure.
+fn print(bytes: &[u8]) -> Exit {
+    let mut output = std::io::stdout().lock();
+    match output.write_all(bytes).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            screen::error(&format!("cannot write the output: {error}"));
+            Exit::Failed
+        }
+        _ => Exit::Done,
+    }
+}

@@ -1,0 +1,159 @@
+//! What goes into a prompt.
+
+pub(crate) mod rewrite;
+
+use std::fmt::Write;
+
+use ropey::Rope;
+
+use crate::{
+    host::HunkKind,
+    text::{
+        ellipsize, fence,
+        lines::{self, LineRange},
+    },
+    workspace::{Note, Scope, Selection, Verdict},
+};
+
+pub(crate) const MAX_LINE_CHARS: usize = 2_000;
+const MAX_LINES: usize = 2_000;
+const BYTES_PER_TOKEN: usize = 4;
+
+/// How much one piece of a prompt may take: 2,000 lines, or a quarter of the context window.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    bytes: usize,
+    lines: usize,
+}
+
+impl Budget {
+    pub(crate) fn for_window(tokens: usize) -> Self {
+        Self { bytes: tokens / 4 * BYTES_PER_TOKEN, lines: MAX_LINES }
+    }
+
+    pub(crate) fn bytes(self) -> usize {
+        self.bytes
+    }
+
+    /// The first of `lines` that fit, and how many those are. One always does, so paging advances.
+    pub(crate) fn take(self, lines: impl Iterator<Item = String>) -> (String, usize) {
+        let (mut text, mut count) = (String::new(), 0);
+        for line in lines.take(self.lines) {
+            if count > 0 && text.len() + line.len() >= self.bytes {
+                break;
+            }
+            text.extend([&line, "\n"]);
+            count += 1;
+        }
+        (text, count)
+    }
+}
+
+/// Holds no clock and nothing else that varies, so that providers can cache it.
+pub(crate) fn system_prompt(scope: &Scope, read_only: bool) -> String {
+    let mut prompt = String::from("You are pairls, a coding agent in the user's editor. ");
+    prompt += if read_only {
+        "Answer the user's question, reading and searching the code as needed. You cannot change files.\n"
+    } else {
+        "Do what the user asks with the tools, then say briefly what you changed.\n\
+         Your edits form a proposal that the user reviews; your tools already see it, and the user's unsaved text. \
+         The user may type while you work, and their changes win.\n\
+         Make the smallest change that does the job, in the style of the code around it. \
+         For work of three or more steps, keep a list with write_todos.\n"
+    };
+    _ = write!(prompt, "Paths are relative to {}.", scope.base().display());
+    for root in scope.roots().filter(|root| !root.starts_with(scope.base())) {
+        _ = write!(prompt, " The workspace also has {}; use absolute paths there.", root.display());
+    }
+    prompt
+}
+
+/// Describes what the user is looking at, and returns the lines that this shows.
+pub(crate) fn selection(selection: &Selection, name: &str, budget: Budget) -> (String, LineRange) {
+    let Some(chars) = &selection.chars else {
+        return (format!("The request is about the file {name}.\n"), 0..0);
+    };
+    let selected = selection.lines();
+    let (listing, shown) = numbered(&selection.text, &selected, budget);
+    let mut text = match (selected.start + 1, selected.end) {
+        (line, _) if chars.is_empty() => format!("The cursor is on line {line} of {name}:\n"),
+        (first, last) if first >= last => format!("The user selected line {first} of {name}:\n"),
+        (first, last) => format!("The user selected lines {first}-{last} of {name}:\n"),
+    };
+    _ = writeln!(text, "{}", fence::wrap(&listing, &selection.language));
+    let exact = String::from(selection.text.slice(chars.clone()));
+    if shown.end < selected.end.min(lines::count(&selection.text)) {
+        _ = writeln!(text, "(Cut after line {}; read_file has the rest.)", shown.end);
+    } else if selected.len() == 1
+        && !exact.is_empty()
+        && exact.trim() != lines::slice(&selection.text, &selected).trim()
+    {
+        _ = writeln!(text, "Within it, exactly: {}", ellipsize(exact.trim(), MAX_LINE_CHARS));
+    }
+    (text, shown)
+}
+
+/// As many of `wanted` as fit, each after its number and a tab, and which lines those are.
+pub(crate) fn numbered(text: &Rope, wanted: &LineRange, budget: Budget) -> (String, LineRange) {
+    let numbers = wanted.start..wanted.end.min(lines::count(text));
+    let (listing, count) =
+        budget.take(numbers.map(|line| format!("{}\t{}", line + 1, line_from(text, line, 0))));
+    (listing, wanted.start..wanted.start + count)
+}
+
+/// A line's content from the zero-based `column` on, cut with a notice if it is too long.
+pub(crate) fn line_from(text: &Rope, line: usize, column: usize) -> String {
+    let chars = lines::chars(text, &(line..line + 1));
+    let start = chars.start.saturating_add(column).min(chars.end);
+    let piece = String::from(text.slice(start..chars.end.min(start + MAX_LINE_CHARS + 3)));
+    let content = lines::content(&piece);
+    if content.chars().count() <= MAX_LINE_CHARS {
+        return content.to_owned();
+    }
+    let next = column + MAX_LINE_CHARS + 1;
+    format!(
+        "{} [cut at {MAX_LINE_CHARS} characters; read_file with column={next} has more]",
+        ellipsize(content, MAX_LINE_CHARS)
+    )
+}
+
+/// Tells the model what became of its hunks. Empty if there is no news.
+pub(crate) fn review_notes(notes: &[Note], scope: &Scope, budget: Budget) -> String {
+    if notes.is_empty() {
+        return String::new();
+    }
+    let (listing, count) = budget.take(notes.iter().map(|note| review_note(note, scope)));
+    let mut text = format!("Since your last turn, the user dealt with your changes:\n{listing}");
+    if count < notes.len() {
+        _ = writeln!(text, "- and {} more", notes.len() - count);
+    }
+    text
+}
+
+fn review_note(Note { verdict, item, old, new }: &Note, scope: &Scope) -> String {
+    let quote = |text: &str| {
+        let first = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+        let more = if text.trim().contains('\n') { "…" } else { "" };
+        format!("`{}{more}`", ellipsize(first, 80))
+    };
+    let name = scope.name(&item.path);
+    let what = match (item.kind, &item.renamed_to) {
+        (_, Some(to)) => format!("renaming {name} to {}", scope.name(to)),
+        (HunkKind::Create, _) => format!("creating {name}"),
+        (HunkKind::Delete, _) => format!("deleting {name}"),
+        _ if old.is_empty() => format!("{name}:{} adding {}", item.lines.start + 1, quote(new)),
+        _ if new.is_empty() => format!("{name}:{} removing {}", item.lines.start + 1, quote(old)),
+        _ => format!("{name}:{} changing {} to {}", item.lines.start + 1, quote(old), quote(new)),
+    };
+    match verdict {
+        Verdict::Accepted => format!("- accepted: {what}"),
+        Verdict::Rejected { reason: None } => format!("- rejected: {what}"),
+        Verdict::Rejected { reason: Some(reason) } => {
+            format!("- rejected: {what}. Their reason: {reason}")
+        }
+        Verdict::Undone => format!("- undone, and pending again: {what}"),
+        Verdict::Restored => format!("- no longer rejected, and pending again: {what}"),
+        Verdict::EditedByHand => format!("- edited by hand, and their text stands: {what}"),
+        Verdict::MadeByHand => format!("- made by hand: {what}"),
+    }
+}

@@ -1,0 +1,232 @@
+//! Asking for a piece of code to be rewritten in one call, and fitting the answer into the file.
+
+use std::fmt::Write;
+
+use ropey::Rope;
+
+use super::Budget;
+use crate::{
+    text::{
+        fence,
+        lines::{self, LineRange},
+        placeholder,
+        position::CharRange,
+    },
+    workspace::Selection,
+};
+
+/// Small models do best with a short system prompt, and with the code before the instruction.
+pub(crate) const SYSTEM: &str = "You rewrite code as instructed. Reply with the complete replacement \
+                                 for the code to change, and no other code, in one fenced block.";
+const SURROUNDING_LINES: usize = 30;
+
+pub(crate) struct Rewrite<'a> {
+    selection: &'a Selection,
+    lines: LineRange,
+    /// What is replaced: all of `lines`, unless the selection leaves out code on them.
+    chars: CharRange,
+    above: String,
+    below: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RewriteError {
+    #[error("the text to rewrite is too large for this model's context window; take fewer lines")]
+    TooLarge,
+    #[error("the model's reply has no complete code block")]
+    NoBlock,
+    #[error("the model wrote the placeholder `{0}` in place of code, so its reply was not used")]
+    Placeholder(String),
+}
+
+impl<'a> Rewrite<'a> {
+    pub(crate) fn new(selection: &'a Selection, budget: Budget) -> Result<Self, RewriteError> {
+        let (text, lines) = (&selection.text, selection.lines());
+        let whole = lines::chars(text, &lines);
+        let is_blank = |chars: CharRange| text.slice(chars).chars().all(char::is_whitespace);
+        let chars = (selection.chars.clone())
+            .filter(|chars| {
+                let takes_all_code =
+                    is_blank(whole.start..chars.start) && is_blank(chars.end..whole.end);
+                !chars.is_empty() && !takes_all_code
+            })
+            .unwrap_or(whole.clone());
+        // The reply repeats the code, so it needs the room twice.
+        if text.slice(chars.clone()).len_bytes() > budget.bytes() * 3 / 2 {
+            return Err(RewriteError::TooLarge);
+        }
+        let reach = budget.bytes() / 4;
+        let top =
+            lines::chars(text, &(lines.start.saturating_sub(SURROUNDING_LINES)..lines.start)).start;
+        let bottom = lines::chars(text, &(lines.end..lines.end + SURROUNDING_LINES)).end;
+        let surrounding =
+            |chars: CharRange| lines::to_lf(&String::from(text.slice(chars))).into_owned();
+        let above = surrounding(top.max(chars.start.saturating_sub(reach))..chars.start);
+        let below = surrounding(chars.end..bottom.min(chars.end + reach));
+        Ok(Self { selection, lines, chars, above, below })
+    }
+
+    pub(crate) fn message(&self, name: &str, instruction: &str) -> String {
+        let wrap = |code: &str| fence::wrap(code, &self.selection.language);
+        let mut message = String::new();
+        for (place, code) in [("before", &self.above), ("after", &self.below)] {
+            if !code.trim().is_empty() {
+                _ = write!(
+                    message,
+                    "For context only, this comes {place} the code:\n{}\n\n",
+                    wrap(code)
+                );
+            }
+        }
+        _ = write!(
+            message,
+            "The code to change, in {name}:\n{}\n\n{instruction}",
+            wrap(&self.old())
+        );
+        message
+    }
+
+    /// The whole file, with the reply's code in place of the selection.
+    pub(crate) fn apply(&self, reply: &str) -> Result<Rope, RewriteError> {
+        let old = self.old();
+        // Of several blocks, the others tend to be the old code or an example of use.
+        let score = |block: &String| {
+            if block.trim() == old.trim() { -1.0 } else { strsim::sorensen_dice(block, &old) }
+        };
+        let blocks = fence::blocks(&lines::to_lf(reply));
+        let block = blocks
+            .into_iter()
+            .rev()
+            .max_by(|a, b| score(a).total_cmp(&score(b)))
+            .ok_or(RewriteError::NoBlock)?;
+        let new = self.fit(self.without_echo(&block));
+        if let Some(comment) = placeholder::find(&old, &new) {
+            return Err(RewriteError::Placeholder(comment.to_owned()));
+        }
+        let mut text = self.selection.text.clone();
+        text.remove(self.chars.clone());
+        text.insert(self.chars.start, &new);
+        Ok(text)
+    }
+
+    fn old(&self) -> String {
+        lines::to_lf(&String::from(self.selection.text.slice(self.chars.clone()))).into_owned()
+    }
+
+    /// Drops surroundings that the model repeated around its answer.
+    fn without_echo<'b>(&self, block: &'b str) -> &'b str {
+        let old = self.old();
+        let is_telling =
+            |echo: &str| echo.chars().filter(|char| char.is_alphanumeric()).count() >= 4;
+        let line_starts =
+            std::iter::once(0).chain(self.above.match_indices('\n').map(|(at, _)| at + 1));
+        let head = (line_starts.map(|start| self.above[start..].trim_start()))
+            .filter(|head| is_telling(head) && !old.trim_start().starts_with(head.trim_end()))
+            .find_map(|head| block.trim_start().strip_prefix(head));
+        let block = head.unwrap_or(block);
+        // A closing bracket alone is an echo only if the line that opened it was one.
+        let line_ends = self.below.match_indices('\n').map(|(at, _)| at).chain([self.below.len()]);
+        let tail = (line_ends.rev().map(|end| self.below[..end].trim_end()))
+            .filter(|tail| {
+                !tail.is_empty()
+                    && (head.is_some()
+                        || (is_telling(tail) && !old.trim_end().ends_with(tail.trim_start())))
+            })
+            .find_map(|tail| block.trim_end().strip_suffix(tail));
+        tail.unwrap_or(block)
+    }
+
+    fn fit(&self, block: &str) -> String {
+        let (old, text) = (self.old(), &self.selection.text);
+        let whole = lines::chars(text, &self.lines);
+        let code = trim_blank_lines(block);
+        if code.is_empty() {
+            return String::new();
+        }
+        if self.chars == whole {
+            // Blank lines at the edges belong to the file's layout, not to the code.
+            let old_code = trim_blank_lines(&old);
+            let (before, after) = match old.split_once(old_code).filter(|_| !old_code.is_empty()) {
+                Some(edges) => edges,
+                None if old.is_empty() || old.ends_with('\n') => ("", "\n"),
+                None => ("", ""),
+            };
+            return format!("{before}{}{after}", fence::reindent(code, &old));
+        }
+        // The first line starts in mid-line, so only the others take indentation.
+        let first_line = lines::line(text, self.lines.start);
+        let margin = lines::indentation(&first_line);
+        let is_flush = |line: &str| !line.trim().is_empty() && !line.starts_with(margin);
+        let code = if code.starts_with([' ', '\t'])
+            || code.lines().skip(1).any(is_flush)
+            || !old.trim().contains('\n')
+        {
+            fence::reindent(code, &first_line)
+        } else {
+            code.to_owned()
+        };
+        let (before, after) =
+            (&old[..old.len() - old.trim_start().len()], &old[old.trim_end().len()..]);
+        format!("{before}{}{after}", code.trim())
+    }
+}
+
+/// From the start of the first line with content to the end of the last.
+fn trim_blank_lines(text: &str) -> &str {
+    let start = text[..text.len() - text.trim_start().len()].rfind('\n').map_or(0, |at| at + 1);
+    text[start..].trim_end()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workspace::FilePath;
+
+    /// `marked` has the selection between `«` and `»`.
+    #[track_caller]
+    fn check(marked: &str, block: &str, expected: &str) {
+        let at = |mark| marked.chars().position(|char| char == mark).unwrap();
+        let selection = Selection {
+            path: FilePath::resolve("/a".as_ref()),
+            language: String::new(),
+            text: marked.replace(['«', '»'], "").into(),
+            chars: Some(at('«')..at('»') - 1),
+        };
+        let rewrite = Rewrite::new(&selection, Budget::for_window(4000)).unwrap();
+        assert_eq!(rewrite.apply(&fence::wrap(block, "")).unwrap(), expected);
+    }
+
+    #[test]
+    fn whole_lines_are_reindented_and_keep_their_edges() {
+        check(
+            "class A:\n    «def f():\n        x»\n",
+            "def f():\n    y",
+            "class A:\n    def f():\n        y\n",
+        );
+        check("a\n«\n  b\n\n»c\n", "B", "a\n\n  B\n\nc\n");
+        check("a\n«b»", "B\n", "a\nB");
+        check("a\n«b\n»c\n", "", "a\nc\n");
+    }
+
+    #[test]
+    fn part_of_a_line_is_replaced_exactly() {
+        check("  let x = «a + b»;\n", "sum(a, b)", "  let x = sum(a, b);\n");
+        check("  let x = «a»;\n", "f(\n  a,\n)", "  let x = f(\n    a,\n  );\n");
+        check("  let x = «f(\n    a\n  )»;\n", "g(\n    b\n  )", "  let x = g(\n    b\n  );\n");
+    }
+
+    #[test]
+    fn repeated_surroundings_are_dropped() {
+        check(
+            "fn main() {\n    «a();»\n}\n",
+            "fn main() {\n    b();\n}",
+            "fn main() {\n    b();\n}\n",
+        );
+        check("  let x = «a»;\n", "let x = b;", "  let x = b;\n");
+        check(
+            "fn main() {\n    «a();»\n}\n",
+            "if c {\n    a();\n}",
+            "fn main() {\n    if c {\n        a();\n    }\n}\n",
+        );
+    }
+}

@@ -1,0 +1,224 @@
+//! The code actions at a place. Listing them uses only what is in memory.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use super::{Conversation, Engine};
+use crate::{
+    host::HunkKind,
+    text::{
+        ellipsize,
+        lines::{self, LineRange},
+        placeholder,
+        position::Range,
+    },
+    workflow::Mode,
+    workspace::{DecisionKind, Item, Selection},
+};
+
+pub(crate) struct Action {
+    pub(crate) title: String,
+    pub(crate) kind: ActionKind,
+    pub(crate) command: &'static str,
+    pub(crate) argument: Value,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ActionKind {
+    QuickFix,
+    Rewrite,
+    Other,
+}
+
+pub(crate) struct Diagnostic {
+    pub(crate) range: Range,
+    pub(crate) message: String,
+}
+
+const ON_SELECTION: [(&str, Mode, ActionKind, &str); 4] = [
+    (
+        "Explain",
+        Mode::Ask,
+        ActionKind::Other,
+        "Explain what this code does, and anything surprising in it.",
+    ),
+    (
+        "Refactor",
+        Mode::Edit,
+        ActionKind::Rewrite,
+        "Refactor this code to be simpler and clearer. Keep its behaviour and its public names.",
+    ),
+    (
+        "Add documentation",
+        Mode::Edit,
+        ActionKind::Rewrite,
+        "Add a docstring or doc comment to this code. Keep the code unchanged.",
+    ),
+    (
+        "Write tests",
+        Mode::Agent,
+        ActionKind::Other,
+        "Write tests for this code, where and how the project keeps its tests.",
+    ),
+];
+
+impl Engine {
+    pub(crate) fn code_actions(
+        &self,
+        uri: &str,
+        range: Range,
+        diagnostics: &[Diagnostic],
+    ) -> Vec<Action> {
+        let selection = self.workspace.select_in_buffer(uri, range);
+        let mut actions = Vec::new();
+        for conversation in self.conversations().iter().rev() {
+            if let Some(selection) = &selection {
+                review_actions(conversation, selection, &mut actions);
+            }
+            if conversation.is_running() {
+                actions.push(action(
+                    "Stop",
+                    ActionKind::Other,
+                    "pairls.cancel",
+                    json!({ "conversation": conversation.id }),
+                ));
+            }
+        }
+        if let Some(selection) = &selection {
+            request_actions(uri, range, selection, diagnostics, &mut actions);
+        }
+        actions
+    }
+}
+
+fn action(title: &str, kind: ActionKind, command: &'static str, argument: Value) -> Action {
+    Action { title: format!("pairls: {title}"), kind, command, argument }
+}
+
+fn review_actions(conversation: &Conversation, selection: &Selection, actions: &mut Vec<Action>) {
+    let selected = selection.lines();
+    let is_here = |item: &&Item| item.path == selection.path && is_at(item, &selected);
+    let mut add = |title: &str, command, mut argument: Value| {
+        argument["conversation"] = conversation.id.as_str().into();
+        actions.push(action(title, ActionKind::QuickFix, command, argument));
+    };
+    let hunks = |items: &[&Item]| json!({ "hunks": items.iter().map(|item| item.id.to_string()).collect::<Value>() });
+
+    let pending = conversation.proposal.items();
+    let (conflicts, plain): (Vec<_>, Vec<_>) =
+        pending.iter().filter(is_here).partition(|item| item.conflict);
+    // A file's deletion or rename is decided apart from the lines under the cursor.
+    for group in plain.chunk_by(|a, b| a.kind == b.kind) {
+        let subject = match group[0].kind {
+            HunkKind::Edit | HunkKind::Create => "",
+            HunkKind::Delete => " deleting this file",
+            HunkKind::Rename => " renaming this file",
+        };
+        add(&format!("Accept{subject}"), "pairls.accept", hunks(group));
+        add(&format!("Reject{subject}"), "pairls.reject", hunks(group));
+    }
+    if !conflicts.is_empty() {
+        add("Keep mine", "pairls.reject", hunks(&conflicts));
+        add("Take proposed", "pairls.accept", hunks(&conflicts));
+        add("Redo on my text", "pairls.redo", hunks(&conflicts));
+    }
+    // A proposal may be all in files that are not open, or that do not exist yet.
+    let came_from_here =
+        || conversation.last_request().selection.is_some_and(|asked| asked.path == selection.path);
+    let is_elsewhere = pending.iter().all(|item| item.path != selection.path);
+    if !plain.is_empty()
+        || !conflicts.is_empty()
+        || (!pending.is_empty() && is_elsewhere && came_from_here())
+    {
+        add("Accept all", "pairls.accept", json!({}));
+        add("Reject all", "pairls.reject", json!({}));
+        add("Review", "pairls.review", json!({}));
+    }
+    if let Some((kind, items)) = conversation.proposal.last_decision()
+        && items.iter().any(|item| is_here(&item))
+    {
+        match kind {
+            DecisionKind::Reject => add("Undo reject", "pairls.undo", json!({})),
+            DecisionKind::Accept => add("Undo accept", "pairls.undo", json!({})),
+        }
+        if kind == DecisionKind::Accept && items.iter().any(|item| item.conflict) {
+            add("Undo anyway", "pairls.undo", json!({ "force": true }));
+        }
+    }
+}
+
+/// An insertion has no line of its own, so it belongs to both of its neighbours.
+fn is_at(item: &Item, selected: &LineRange) -> bool {
+    let reach = usize::from(item.lines.is_empty());
+    item.kind != HunkKind::Edit
+        || (item.lines.start < selected.end + reach && selected.start < item.lines.end + reach)
+}
+
+fn request_actions(
+    uri: &str,
+    range: Range,
+    selection: &Selection,
+    diagnostics: &[Diagnostic],
+    actions: &mut Vec<Action>,
+) {
+    let mut add = |title: &str, mode: Mode, kind, prompt: &str, range: Range| {
+        let argument = json!({ "prompt": prompt, "mode": mode.name(), "uri": uri, "range": range });
+        actions.push(action(title, kind, "pairls.run", argument));
+    };
+    let length = selection.chars.as_ref().map_or(0, ExactSizeIterator::len);
+    // Helix's cursor is a selection of one character.
+    let range = if length > 1 { range } else { Range::of_lines(&selection.lines()) };
+
+    if !diagnostics.is_empty() {
+        let mut prompt = String::from("Fix these problems:");
+        for Diagnostic { range, message } in diagnostics.iter().take(20) {
+            _ = write!(
+                prompt,
+                "\n- line {}: {}",
+                range.start.line.saturating_add(1),
+                ellipsize(message, 1_000)
+            );
+        }
+        // With no selection to confine it, the fix may lie anywhere, as a missing import does.
+        let mode = if length > 1 { Mode::Edit } else { Mode::Agent };
+        add("Fix", mode, ActionKind::QuickFix, &prompt, range);
+    }
+    if let Some(comment) = comment_at(selection) {
+        let covered = Range::of_lines(
+            &(comment.start.min(selection.lines().start)..comment.end.max(selection.lines().end)),
+        );
+        add(
+            "Do what this comment says",
+            Mode::Agent,
+            ActionKind::Rewrite,
+            "Do what this comment says.",
+            covered,
+        );
+    }
+    if length > 0 {
+        for (title, mode, kind, prompt) in ON_SELECTION {
+            add(title, mode, kind, prompt, range);
+        }
+    }
+}
+
+/// The comment that the selection starts on: a block of comment lines, or one after code.
+fn comment_at(selection: &Selection) -> Option<LineRange> {
+    const REACH: usize = 50;
+    let head = |line: usize| {
+        let chars = lines::chars(&selection.text, &(line..line + 1));
+        String::from(selection.text.slice(chars.start..chars.end.min(chars.start + 400)))
+    };
+    let is_comment = |line: &usize| placeholder::comment(&head(*line)).is_some();
+    let line = selection.lines().start;
+    if !is_comment(&line) {
+        let text = head(line);
+        let column = selection.chars.as_ref()?.start - selection.text.line_to_char(line);
+        let marker =
+            [" // ", " # ", " /* ", " -- "].iter().filter_map(|marker| text.find(marker)).min()?;
+        return (text[..marker].chars().count() < column).then_some(line..line + 1);
+    }
+    let above = (line.saturating_sub(REACH)..line).rev().take_while(is_comment).count();
+    Some(line - above..line + (line..line + REACH).take_while(is_comment).count())
+}

@@ -1,0 +1,101 @@
+//! The commands and their arguments, as the protocol names them.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::{settings::ModelName, text::position::Range, workflow::Mode};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) enum Command {
+    #[serde(rename = "pairls.run")]
+    Run(RunArguments),
+    #[serde(rename = "pairls.steer")]
+    Steer { text: String, conversation: Option<String> },
+    #[serde(rename = "pairls.cancel")]
+    Cancel { conversation: Option<String> },
+    #[serde(rename = "pairls.status")]
+    Status { conversation: Option<String> },
+    #[serde(rename = "pairls.review")]
+    Review { conversation: Option<String> },
+    #[serde(rename = "pairls.accept")]
+    Accept { hunks: Option<Vec<String>>, conversation: Option<String> },
+    #[serde(rename = "pairls.reject")]
+    Reject { hunks: Option<Vec<String>>, reason: Option<String>, conversation: Option<String> },
+    #[serde(rename = "pairls.redo")]
+    Redo { hunks: Option<Vec<String>>, conversation: Option<String> },
+    #[serde(rename = "pairls.undo")]
+    Undo {
+        #[serde(default)]
+        force: bool,
+        conversation: Option<String>,
+    },
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RunArguments {
+    pub(crate) prompt: String,
+    #[serde(default)]
+    pub(crate) mode: Mode,
+    pub(crate) uri: Option<String>,
+    pub(crate) range: Option<Range>,
+    pub(crate) conversation: Option<String>,
+    pub(crate) model: Option<ModelName>,
+    #[serde(default)]
+    pub(crate) options: Map<String, Value>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CommandError {
+    #[error("{0}")]
+    Argument(String),
+    /// The argument is sound, but the command cannot be carried out now.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Command {
+    pub(crate) const NAMES: [&str; 9] = [
+        "pairls.run",
+        "pairls.steer",
+        "pairls.cancel",
+        "pairls.status",
+        "pairls.review",
+        "pairls.accept",
+        "pairls.reject",
+        "pairls.redo",
+        "pairls.undo",
+    ];
+
+    pub(crate) fn parse(name: &str, arguments: Vec<Value>) -> Result<Self, CommandError> {
+        let invalid = |problem: &str| CommandError::Argument(format!("{name}: {problem}"));
+        if !Self::NAMES.contains(&name) {
+            return Err(invalid(&format!(
+                "no such command; the commands are {}",
+                Self::NAMES.join(", ")
+            )));
+        }
+        let mut arguments = arguments.into_iter();
+        let mut fields = match (arguments.next().unwrap_or_default(), arguments.next()) {
+            (Value::Object(fields), None) => fields,
+            (Value::Null, None) => Map::new(),
+            // Lua's empty table.
+            (Value::Array(items), None) if items.is_empty() => Map::new(),
+            (text @ Value::String(_), None) if name == "pairls.run" => {
+                Map::from_iter([("prompt".into(), text)])
+            }
+            (text @ Value::String(_), None) if name == "pairls.steer" => {
+                Map::from_iter([("text".into(), text)])
+            }
+            _ => return Err(invalid("the argument must be one object")),
+        };
+        fields.retain(|key, value| !(value.is_null() || (key == "options" && *value == json!([]))));
+        serde_path_to_error::deserialize(json!({ name: fields })).map_err(|error| {
+            match error.path().to_string().strip_prefix(&format!("{name}.")) {
+                Some(field) => invalid(&format!("`{field}`: {}", error.inner())),
+                None => invalid(&error.inner().to_string()),
+            }
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! Sending an accept or an undo to the editor, and finding out what arrived.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{OwnedMutexGuard, oneshot},
+    time::timeout,
+};
+
+use super::{
+    Conversation, Engine,
+    review::{names, path_names},
+};
+use crate::{
+    host::{Level, Request},
+    text::counted,
+    workspace::Delivery,
+};
+
+/// How long other edits wait for an editor that does not answer, such as one that asks the user.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(10);
+/// How long after its answer an editor may take to report the change. Later still counts.
+const REPORT_PATIENCE: Duration = Duration::from_secs(2);
+
+type Turn = OwnedMutexGuard<()>;
+
+impl Engine {
+    /// Does `work` now if no edit is on its way, and otherwise after that one.
+    pub(super) fn in_turn(&self, work: impl FnOnce(Self, Turn) + Send + 'static) {
+        let (engine, lock) = (self.clone(), self.shared.edit_turn.clone());
+        match lock.clone().try_lock_owned() {
+            Ok(turn) => work(engine, turn),
+            Err(_) => _ = tokio::spawn(async move { work(engine, lock.lock_owned().await) }),
+        }
+    }
+
+    /// Says whether everything arrived.
+    pub(super) async fn deliver(
+        self,
+        conversation: Arc<Conversation>,
+        mut delivery: Delivery,
+        mut turn: Turn,
+    ) -> bool {
+        loop {
+            let refusal = self.send_batches(&conversation, &mut delivery, turn).await.err();
+            conversation.publish_hunks();
+            let arrived = self.report(&conversation, &delivery, refusal);
+            if delivery.waiting.is_empty() {
+                return arrived;
+            }
+            let paths: Vec<_> = delivery.waiting.iter().map(|item| item.path.clone()).collect();
+            let proposal = &conversation.proposal;
+            self.until(|| !paths.iter().any(|path| proposal.is_outdated(path))).await;
+            // The user typed on instead of reloading, so this is no longer what they accepted.
+            if paths.iter().any(|path| proposal.is_unsaved(path)) {
+                return false;
+            }
+            delivery.resume();
+            turn = self.shared.edit_turn.clone().lock_owned().await;
+        }
+    }
+
+    async fn send_batches(
+        &self,
+        conversation: &Conversation,
+        delivery: &mut Delivery,
+        turn: Turn,
+    ) -> Result<(), String> {
+        let proposal = &conversation.proposal;
+        let (mut turn, mut outcome) = (Some(turn), Ok(()));
+        while let Some(edits) = proposal.next_batch(delivery) {
+            if edits.is_empty() {
+                continue;
+            }
+            let label =
+                if delivery.is_undo() { "Undo pairls changes" } else { "Accept pairls changes" }
+                    .to_owned();
+            let (reply, mut answer) = oneshot::channel();
+            self.outbox.request(Request::ApplyEdit { label, edits, reply });
+            let answer = match timeout(ANSWER_PATIENCE, &mut answer).await {
+                Ok(answer) => answer,
+                Err(_) => {
+                    drop(turn.take());
+                    answer.await
+                }
+            };
+            outcome = answer.unwrap_or_else(|_| Err("it did not answer".into()));
+            if outcome.is_err() {
+                break;
+            }
+            proposal.believe(delivery);
+        }
+        _ = timeout(REPORT_PATIENCE, self.until(|| proposal.has_landed(delivery))).await;
+        outcome
+    }
+
+    /// Checks `condition` now, and again whenever the editor reports a change.
+    async fn until(&self, condition: impl Fn() -> bool) {
+        let mut changes = self.workspace.changes();
+        while !condition() && changes.changed().await.is_ok() {}
+    }
+
+    fn report(
+        &self,
+        conversation: &Conversation,
+        delivery: &Delivery,
+        refusal: Option<String>,
+    ) -> bool {
+        let mut missing = conversation.proposal.undelivered(delivery);
+        let arrived = delivery.len() - missing.len();
+        let (done, outcome) = if delivery.is_undo() {
+            ("Undid", "Not undone")
+        } else {
+            ("Accepted", "Still pending")
+        };
+        if arrived > 0 {
+            let unsaved: Vec<_> = delivery
+                .files
+                .iter()
+                .filter(|path| conversation.proposal.is_unsaved(path))
+                .collect();
+            let mut message = format!("{done} {}.", counted(arrived, "change"));
+            if !unsaved.is_empty() {
+                message += &format!(" Unsaved: {}.", path_names(conversation, unsaved.into_iter()));
+            }
+            self.notify(Level::Info, message);
+        }
+        for problem in &delivery.problems {
+            self.notify(
+                Level::Warning,
+                format!(
+                    "{outcome}: {} {}.",
+                    conversation.scope().name(&problem.path),
+                    problem.reason
+                ),
+            );
+        }
+        if !delivery.waiting.is_empty() {
+            let files = names(conversation, &delivery.waiting);
+            self.notify(
+                Level::Warning,
+                format!("{files} changed on disk. Reload it in the editor, and the edit follows."),
+            );
+        }
+        missing.retain(|item| {
+            !delivery.problems.iter().any(|problem| problem.path == item.path)
+                && !delivery.waiting.iter().any(|waiting| waiting.id == item.id)
+        });
+        if !missing.is_empty() {
+            let cause = refusal.map_or("the editor has not reported the edit".into(), |reason| {
+                format!("the editor did not apply the edit ({reason})")
+            });
+            self.notify(
+                Level::Warning,
+                format!(
+                    "{outcome}: {} in {}, because {cause}.",
+                    counted(missing.len(), "change"),
+                    names(conversation, &missing)
+                ),
+            );
+        }
+        arrived == delivery.len()
+    }
+}

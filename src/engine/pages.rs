@@ -1,0 +1,58 @@
+//! Files that exist only to be opened in the editor: diffs and long replies.
+
+use std::{io, path::PathBuf};
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{CommandError, Engine};
+use crate::{host::Request, settings, workspace::path_to_uri};
+
+/// A folder that only the user can read, and the number of pages in it.
+#[derive(Default)]
+pub(super) struct Pages(Mutex<Option<(TempDir, usize)>>);
+
+impl Pages {
+    /// Every page gets a new name, because editors do not reload a file that they have open.
+    fn write(&self, name: &str, extension: &str, content: &[u8]) -> io::Result<PathBuf> {
+        let mut pages = self.0.lock();
+        let (folder, count) = match &mut *pages {
+            Some(existing) => existing,
+            None => pages.insert((private_folder()?, 0)),
+        };
+        *count += 1;
+        let path = folder.path().join(format!("{name}-{count}.{extension}"));
+        std::fs::write(&path, content).map(|()| path)
+    }
+
+    pub(super) fn remove(&self) {
+        self.0.lock().take();
+    }
+}
+
+fn private_folder() -> io::Result<TempDir> {
+    let parent = settings::cache_dir().unwrap_or_else(std::env::temp_dir);
+    std::fs::create_dir_all(&parent)?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("pages-").tempdir_in(parent)
+}
+
+impl Engine {
+    pub(super) fn show_page(
+        &self,
+        name: &str,
+        extension: &str,
+        content: &[u8],
+    ) -> Result<Value, CommandError> {
+        let path = self.shared.pages.write(name, extension, content);
+        let path = path.map_err(|error| {
+            CommandError::Refused(format!("cannot write the {name} to the cache folder: {error}"))
+        })?;
+        let uri = path_to_uri(&path);
+        self.outbox.request(Request::ShowFile { path });
+        Ok(json!({ "uri": uri }))
+    }
+}

@@ -1,0 +1,231 @@
+//! The user's decisions on hunks.
+
+use std::{fmt::Write, sync::Arc};
+
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use super::{CommandError, Conversation, Engine, conversation::RunRequest};
+use crate::{
+    host::{Level, Request},
+    text::{counted, ellipsize, fence, patch::HunkId},
+    workflow::Mode,
+    workspace::{DiffStyle, FilePath, Item, Undo},
+};
+
+impl Engine {
+    pub(super) fn review(&self, conversation: &Conversation) -> Result<Value, CommandError> {
+        let scope = conversation.scope();
+        let diff = conversation.proposal.diff(&scope, DiffStyle::Reading);
+        if diff.is_empty() {
+            self.notify(Level::Info, "There is nothing to review.");
+            return Ok(Value::Null);
+        }
+        let mut page = String::new();
+        for item in conversation.proposal.items().iter().filter(|item| item.conflict) {
+            _ = writeln!(
+                page,
+                "# Conflict at {}: accepting it replaces your own change.",
+                place(conversation, item)
+            );
+        }
+        self.show_page("proposal", "diff", &[page.as_bytes(), &diff].concat())
+    }
+
+    /// A conflict is taken only if `ids` names it.
+    pub(super) fn accept(
+        &self,
+        conversation: &Arc<Conversation>,
+        ids: Option<&[String]>,
+    ) -> Result<Value, CommandError> {
+        let (chosen, skipped) = self.choose_to_accept(conversation, ids)?;
+        let result = json!({ "hunks": id_strings(&chosen), "skipped": id_strings(&skipped) });
+        if !chosen.is_empty() {
+            let (conversation, delivery) =
+                (conversation.clone(), conversation.proposal.accept(&chosen));
+            self.in_turn(move |engine, turn| {
+                _ = tokio::spawn(engine.deliver(conversation, delivery, turn))
+            });
+        }
+        Ok(result)
+    }
+
+    /// Accepts everything, and says whether all of it arrived.
+    pub(crate) async fn apply(&self, conversation: &Arc<Conversation>) -> bool {
+        let Ok((chosen, skipped)) = self.choose_to_accept(conversation, None) else { return false };
+        let turn = self.shared.edit_turn.clone().lock_owned().await;
+        self.clone()
+            .deliver(conversation.clone(), conversation.proposal.accept(&chosen), turn)
+            .await
+            && skipped.is_empty()
+    }
+
+    fn choose_to_accept(
+        &self,
+        conversation: &Conversation,
+        ids: Option<&[String]>,
+    ) -> Result<(Vec<Item>, Vec<Item>), CommandError> {
+        let (chosen, skipped): (Vec<_>, Vec<_>) = choose(conversation, ids)?
+            .into_iter()
+            .partition(|item| ids.is_some() || !item.conflict);
+        if !skipped.is_empty() {
+            let places: Vec<_> = skipped.iter().map(|item| place(conversation, item)).collect();
+            let conflicts = counted(skipped.len(), "conflict");
+            self.notify(
+                Level::Warning,
+                format!(
+                    "Skipped {conflicts} with your own changes, at {}.",
+                    ellipsize(&places.join(", "), 400)
+                ),
+            );
+        } else if chosen.is_empty() {
+            self.notify(Level::Info, "There is nothing to accept.");
+        }
+        Ok((chosen, skipped))
+    }
+
+    pub(super) fn reject(
+        &self,
+        conversation: &Conversation,
+        ids: Option<&[String]>,
+        reason: Option<String>,
+    ) -> Result<Value, CommandError> {
+        let chosen = choose(conversation, ids)?;
+        let reason = reason.filter(|reason| !reason.trim().is_empty());
+        conversation
+            .proposal
+            .reject(&chosen.iter().map(|item| item.id).collect::<Vec<_>>(), reason);
+        conversation.publish_hunks();
+        Ok(json!({ "hunks": id_strings(&chosen) }))
+    }
+
+    /// Drops conflicts, and has the model make the same changes on the user's text.
+    pub(super) fn redo(
+        &self,
+        conversation: &Arc<Conversation>,
+        ids: Option<&[String]>,
+    ) -> Result<Value, CommandError> {
+        let mut chosen = choose(conversation, ids)?;
+        chosen.retain(|item| ids.is_some() || item.conflict);
+        if chosen.is_empty() {
+            return Err(CommandError::Refused("there is no conflict to redo".into()));
+        }
+        let mut prompt = String::from(
+            "I have changed the code myself since you proposed this. Make the same change on my text, and keep what I changed.\n",
+        );
+        for item in &chosen {
+            let (old, new) = conversation.proposal.texts(item);
+            let (old, new) = (
+                fence::wrap(&ellipsize(&old, 4_000), ""),
+                fence::wrap(&ellipsize(&new, 4_000), ""),
+            );
+            _ = write!(
+                prompt,
+                "\nAt {} you had changed\n{old}\nto\n{new}\n",
+                place(conversation, item)
+            );
+        }
+        let last = conversation.last_request();
+        if last.mode == Mode::Edit && !conversation.is_running() {
+            self.start(Some(conversation.clone()), RunRequest { prompt, ..last })?;
+        } else if let Err(ended) = conversation.steer(prompt) {
+            self.start(
+                Some(conversation.clone()),
+                RunRequest { prompt: ended.0, mode: Mode::Agent, selection: None, ..last },
+            )?;
+        }
+        let ids: Vec<_> = chosen.iter().map(|item| item.id).collect();
+        conversation.proposal.reject(&ids, Some("it is to be redone on their text".into()));
+        conversation.publish_hunks();
+        Ok(conversation.ids())
+    }
+
+    pub(super) fn undo(&self, conversation: Arc<Conversation>, force: bool) {
+        self.in_turn(move |engine, turn| {
+            match conversation.proposal.undo(force) {
+                Undo::Nothing => engine.notify(Level::Info, "There is nothing to undo."),
+                Undo::Restored { count, superseded: 0 } => {
+                    engine.notify(
+                        Level::Info,
+                        format!("Brought back {}.", counted(count, "rejected change")),
+                    );
+                }
+                Undo::Restored { count, superseded } => {
+                    let count = counted(count, "rejected change");
+                    engine.notify(
+                        Level::Warning,
+                        format!(
+                            "Brought back {count}; newer ones have taken the place of {superseded}."
+                        ),
+                    );
+                }
+                Undo::Send(delivery) => {
+                    _ = tokio::spawn(engine.deliver(conversation.clone(), *delivery, turn))
+                }
+                Undo::Overlaps(paths) => engine.offer_forced_undo(conversation.clone(), &paths),
+            }
+            conversation.publish_hunks();
+        });
+    }
+
+    fn offer_forced_undo(self, conversation: Arc<Conversation>, paths: &[FilePath]) {
+        let preview = conversation.proposal.undo_preview(&conversation.scope());
+        if let Err(error) = self.show_page("undo", "diff", &preview) {
+            self.notify(Level::Error, error.to_string());
+        }
+        let files = path_names(&conversation, paths.iter());
+        let message = format!(
+            "Nothing was undone, because later changes in {files} overlap the accept. “Undo anyway” replaces them, as the preview shows."
+        );
+        let (reply, pressed) = oneshot::channel();
+        self.outbox.request(Request::Offer { message, action: "Undo anyway".into(), reply });
+        tokio::spawn(async move {
+            if pressed.await.is_ok() {
+                conversation.proposal.sync();
+                // The user agreed to this preview, and may have typed since.
+                let is_unchanged =
+                    conversation.proposal.undo_preview(&conversation.scope()) == preview;
+                self.undo(conversation, is_unchanged);
+            }
+        });
+    }
+}
+
+/// The pending items with these ids, or all of them.
+fn choose(conversation: &Conversation, ids: Option<&[String]>) -> Result<Vec<Item>, CommandError> {
+    conversation.proposal.sync();
+    let mut items = conversation.proposal.items();
+    let Some(ids) = ids else { return Ok(items) };
+    let pending = |id: &String| {
+        let found = id.parse::<HunkId>().ok().filter(|id| items.iter().any(|item| item.id == *id));
+        found.ok_or_else(|| {
+            CommandError::Argument(format!(
+                "the hunk `{id}` is not pending; it was decided, or the agent changed it"
+            ))
+        })
+    };
+    let ids = ids.iter().map(pending).collect::<Result<Vec<_>, _>>()?;
+    items.retain(|item| ids.contains(&item.id));
+    Ok(items)
+}
+
+fn id_strings(items: &[Item]) -> Vec<String> {
+    items.iter().map(|item| item.id.to_string()).collect()
+}
+
+fn place(conversation: &Conversation, item: &Item) -> String {
+    format!("{}:{}", conversation.scope().name(&item.path), item.lines.start + 1)
+}
+
+pub(super) fn names(conversation: &Conversation, items: &[Item]) -> String {
+    path_names(conversation, items.iter().map(|item| &item.path))
+}
+
+pub(super) fn path_names<'a>(
+    conversation: &Conversation,
+    paths: impl Iterator<Item = &'a FilePath>,
+) -> String {
+    let scope = conversation.scope();
+    let names: std::collections::BTreeSet<_> = paths.map(|path| scope.name(path)).collect();
+    ellipsize(&Vec::from_iter(names).join(", "), 400)
+}

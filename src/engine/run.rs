@@ -1,0 +1,226 @@
+//! Starting a run, owning its task, and telling the user how it ended.
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures::FutureExt;
+use serde_json::Value;
+
+use super::{
+    CommandError, Conversation, Engine, RunArguments,
+    conversation::{Run, RunRequest},
+};
+use crate::{
+    agent::{Halt, Task},
+    host::{Events, Failure, Level, RunState},
+    model::{self, Model},
+    settings::Review,
+    text::counted,
+    tools::ToolContext,
+    workflow::Mode,
+    workspace::{FilePath, View},
+};
+
+const MAX_RUNS: usize = 16;
+/// Past this many, the oldest that has nothing left to review is dropped.
+const MAX_CONVERSATIONS: usize = 100;
+/// A longer reply is opened as a page, since editors show a message on one line.
+const MAX_MESSAGE_CHARS: usize = 160;
+
+impl Engine {
+    pub(crate) fn run(&self, arguments: RunArguments) -> Result<Arc<Conversation>, CommandError> {
+        let RunArguments { prompt, mode, uri, range, conversation, model, options } = arguments;
+        let invalid = |problem: String| CommandError::Argument(problem);
+        if let Some(option) = options.keys().next() {
+            return Err(invalid(format!("mode `{mode}` has no option `{option}`")));
+        }
+        if uri.is_none() && (range.is_some() || mode == Mode::Edit) {
+            return Err(invalid(
+                "a selection, and mode `edit`, need the file that they are in".into(),
+            ));
+        }
+        let selection = uri.map(|uri| {
+            let path = FilePath::from_uri(&uri)
+                .ok_or_else(|| invalid(format!("{uri} is not a file; save it first")))?;
+            self.workspace
+                .select(&path, range)
+                .map_err(|reason| invalid(format!("{} {reason}", path.display())))
+        });
+        let request = RunRequest { prompt, mode, model, selection: selection.transpose()? };
+        self.start(conversation.map(|id| self.require(Some(&id))).transpose()?, request)
+    }
+
+    pub(super) fn steer(
+        &self,
+        text: String,
+        conversation: Option<&str>,
+    ) -> Result<Value, CommandError> {
+        require_words(&text)?;
+        let conversation = self.require(conversation)?;
+        if let Err(ended) = conversation.steer(text) {
+            let (prompt, last) = *ended;
+            // Only an edit cannot do without its selection; the other modes have the history.
+            let selection = last.selection.clone().filter(|_| last.mode == Mode::Edit);
+            self.start(Some(conversation.clone()), RunRequest { prompt, selection, ..last })?;
+        }
+        Ok(conversation.ids())
+    }
+
+    pub(super) fn start(
+        &self,
+        conversation: Option<Arc<Conversation>>,
+        request: RunRequest,
+    ) -> Result<Arc<Conversation>, CommandError> {
+        require_words(&request.prompt)?;
+        let refused = |problem: &str| CommandError::Refused(problem.to_owned());
+        let scope =
+            self.workspace.scope(request.selection.as_ref().map(|selection| &selection.path));
+        let run = Run::new(request);
+
+        let mut conversations = self.shared.conversations.lock();
+        if conversations.iter().filter(|conversation| conversation.is_running()).count() >= MAX_RUNS
+        {
+            return Err(refused(&format!(
+                "the limit of {MAX_RUNS} runs at once is reached; stop one first"
+            )));
+        }
+        let conversation = match conversation {
+            Some(conversation) if conversation.begin(&run, scope.clone()) => conversation,
+            Some(_) => {
+                return Err(refused("that conversation has a run going; steer it or cancel it"));
+            }
+            None => {
+                let scope =
+                    scope.or_else(|| self.workspace.scope(Some(&self.workspace.active_file()?)));
+                let scope = scope.ok_or_else(|| refused("open a folder or a file first"))?;
+                Arc::new(Conversation::new(
+                    self.workspace.new_proposal(),
+                    self.outbox.clone(),
+                    scope,
+                    &run,
+                ))
+            }
+        };
+        conversations.retain(|other| other.id != conversation.id);
+        let is_spent =
+            |old: &Arc<Conversation>| !old.is_running() && old.proposal.items().is_empty();
+        if conversations.len() >= MAX_CONVERSATIONS
+            && let Some(oldest) = conversations.iter().position(is_spent)
+        {
+            conversations.remove(oldest);
+        }
+        conversations.push(conversation.clone());
+        tokio::spawn(self.clone().drive(conversation.clone(), run));
+        Ok(conversation)
+    }
+
+    async fn drive(self, conversation: Arc<Conversation>, run: Run) {
+        let turn = conversation.task_turn.lock().await;
+        let work = AssertUnwindSafe(self.work(&conversation, &run)).catch_unwind();
+        let Some(outcome) = run.cancel.run_until_cancelled(work).await else { return };
+        drop(turn);
+        let outcome = outcome
+            .unwrap_or_else(|_| Err(Halt::Failed("an internal error; the log has details".into())));
+        let (state, reason, failure) = match &outcome {
+            Ok(()) => (RunState::Done, None, None),
+            Err(Halt::Stopped(reason)) => (RunState::Stopped, Some(reason.clone()), None),
+            Err(Halt::Failed(reason)) => (RunState::Failed, Some(reason.clone()), None),
+            Err(Halt::Unready(failure, reason)) => {
+                (RunState::Failed, Some(reason.clone()), Some(*failure))
+            }
+        };
+        if !conversation.end(&run.id, state, reason, failure) {
+            return;
+        }
+        match outcome {
+            Ok(()) => self.conclude(&conversation, run.request.mode),
+            Err(Halt::Stopped(reason)) => self.notify(Level::Warning, format!("Stopped: {reason}")),
+            Err(Halt::Failed(reason) | Halt::Unready(_, reason)) => {
+                self.notify(Level::Error, format!("Failed: {reason}"))
+            }
+        }
+    }
+
+    async fn work(&self, conversation: &Arc<Conversation>, run: &Run) -> Result<(), Halt> {
+        let RunRequest { prompt, mode, model, selection } = run.request.clone();
+        let (engine, scope) = (self.clone(), conversation.scope());
+        let folder = scope.base().clone();
+        let settings =
+            tokio::task::spawn_blocking(move || engine.load_settings(Some(&folder), model)).await;
+        let settings = settings.map_err(|error| Halt::Failed(error.to_string()))?;
+        let settings =
+            settings.map_err(|error| Halt::Unready(Failure::Settings, error.to_string()))?;
+        conversation.set_review_setting(settings.review);
+        let endpoint = model::resolve(&settings)
+            .await
+            .map_err(|error| Halt::Unready(error.failure(), error.to_string()))?;
+
+        let (sink, run_id) = (conversation.clone(), run.id.clone());
+        let events: Events = Arc::new(move |event| sink.emit(&run_id, event));
+        let context = ToolContext {
+            view: View::new(
+                conversation.proposal.clone(),
+                scope.allowing_secrets(settings.allow_secret_files.clone()),
+            ),
+            model: Model::new(endpoint, settings.limits.clone(), events.clone()),
+            seen: conversation.session.seen.clone(),
+            events,
+            cancel: run.cancel.clone(),
+        };
+        let task =
+            Task { prompt, selection, session: conversation.session.clone(), settings, context };
+        let seconds = task.settings.limits.max_duration_s.map_or(u64::MAX, u64::from);
+        let out_of_time =
+            |_| Halt::Stopped(format!("the run reached its limit `max_duration_s` of {seconds}"));
+        tokio::time::timeout(Duration::from_secs(seconds), mode.run(&task))
+            .await
+            .map_err(out_of_time)?
+    }
+
+    fn conclude(&self, conversation: &Arc<Conversation>, mode: Mode) {
+        let too_late = conversation.session.take_steering();
+        let outcome = if too_late.is_empty() {
+            self.present(conversation, mode)
+        } else {
+            self.steer(too_late.join("\n\n"), Some(&conversation.id))
+        };
+        if let Err(error) = outcome {
+            self.notify(Level::Error, error.to_string());
+        }
+    }
+
+    fn present(&self, conversation: &Arc<Conversation>, mode: Mode) -> Result<Value, CommandError> {
+        if !self.editor.is_interactive {
+            return Ok(Value::Null);
+        }
+        let items = conversation.proposal.items();
+        let has_proposal = !items.is_empty() && mode != Mode::Ask;
+        if has_proposal && conversation.review_setting() == Review::Apply {
+            return self.accept(conversation, None);
+        }
+        let reply = conversation.reply();
+        let reply = reply.trim();
+        match mode {
+            _ if has_proposal && self.editor.draws_events => {}
+            _ if has_proposal => {
+                let (changes, files) =
+                    (counted(items.len(), "change"), super::review::names(conversation, &items));
+                self.notify(Level::Info, format!("Proposed {changes} in {files}. The code actions there review, accept and reject."));
+            }
+            Mode::Edit => self.notify(Level::Info, "The model left the code as it was."),
+            _ if self.editor.draws_events => {}
+            _ if reply.chars().count() <= MAX_MESSAGE_CHARS && !reply.contains('\n') => {
+                self.notify(Level::Info, reply)
+            }
+            _ => return self.show_page("reply", "md", format!("{reply}\n").as_bytes()),
+        }
+        Ok(Value::Null)
+    }
+}
+
+fn require_words(prompt: &str) -> Result<(), CommandError> {
+    if prompt.trim().is_empty() {
+        Err(CommandError::Argument("the prompt is empty".into()))
+    } else {
+        Ok(())
+    }
+}

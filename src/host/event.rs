@@ -1,0 +1,184 @@
+//! The events of a run.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::text::position::Range;
+
+/// Where a run reports its events.
+pub(crate) type Events = Arc<dyn Fn(Event) + Send + Sync>;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+pub(crate) enum Event {
+    RunStart {
+        mode: String,
+        prompt: String,
+    },
+    RunEnd {
+        state: RunState,
+        reason: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        failure: Option<Failure>,
+    },
+    Iteration {
+        number: u32,
+        model: String,
+    },
+    ReasoningStart {
+        id: String,
+    },
+    ReasoningDelta {
+        id: String,
+        content: String,
+    },
+    ReasoningComplete {
+        id: String,
+    },
+    TextStart {
+        id: String,
+    },
+    TextDelta {
+        id: String,
+        content: String,
+    },
+    TextComplete {
+        id: String,
+    },
+    ToolStart {
+        id: String,
+        name: String,
+        arguments: serde_json::Value,
+    },
+    ToolOutput {
+        id: String,
+        output: String,
+    },
+    ToolEnd {
+        id: String,
+        name: String,
+        ok: bool,
+    },
+    Todos {
+        todos: Vec<Todo>,
+    },
+    Proposal {
+        hunks: Vec<HunkInfo>,
+    },
+    Usage {
+        usage: UsageInfo,
+    },
+}
+
+/// The two kinds of streamed text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Block {
+    Reasoning,
+    Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum RunState {
+    Running,
+    Done,
+    Stopped,
+    Cancelled,
+    Failed,
+}
+
+/// The failures that a front end can help with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Failure {
+    Settings,
+    NoModel,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Todo {
+    pub(crate) content: String,
+    pub(crate) status: TodoStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum TodoStatus {
+    Pending,
+    InProgress,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct UsageInfo {
+    pub(crate) input_tokens: u64,
+    pub(crate) output_tokens: u64,
+    /// In US dollars, if the provider said.
+    pub(crate) cost: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct HunkInfo {
+    pub(crate) id: String,
+    pub(crate) kind: HunkKind,
+    pub(crate) uri: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) new_uri: Option<String>,
+    pub(crate) range: Range,
+    pub(crate) old_text: String,
+    pub(crate) new_text: String,
+    pub(crate) conflict: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum HunkKind {
+    Edit,
+    Create,
+    Delete,
+    Rename,
+}
+
+impl Block {
+    pub(crate) fn start(self, id: String) -> Event {
+        match self {
+            Self::Reasoning => Event::ReasoningStart { id },
+            Self::Text => Event::TextStart { id },
+        }
+    }
+
+    pub(crate) fn delta(self, id: String, content: String) -> Event {
+        match self {
+            Self::Reasoning => Event::ReasoningDelta { id, content },
+            Self::Text => Event::TextDelta { id, content },
+        }
+    }
+
+    pub(crate) fn complete(self, id: String) -> Event {
+        match self {
+            Self::Reasoning => Event::ReasoningComplete { id },
+            Self::Text => Event::TextComplete { id },
+        }
+    }
+}
+
+impl Todo {
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self.status, TodoStatus::Pending | TodoStatus::InProgress)
+    }
+}
+
+impl Event {
+    /// A tool call in a few words, such as `read_file src/main.rs`.
+    pub(crate) fn describe_call(name: &str, arguments: &serde_json::Value) -> String {
+        let subject = ["file_path", "pattern"].iter().find_map(|key| arguments[key].as_str());
+        let subject = subject.and_then(|subject| subject.lines().next()).unwrap_or_default();
+        crate::text::ellipsize(format!("{name} {subject}").trim_end(), 100)
+    }
+}

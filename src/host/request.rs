@@ -1,0 +1,71 @@
+//! Requests to the front end, and what it is able to do.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use tokio::sync::oneshot;
+
+use crate::text::position::{Encoding, Range};
+
+/// The editor's abilities and habits, resolved once. The default is the terminal, which has none.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Editor {
+    /// It stays to review a proposal after the run.
+    pub(crate) is_interactive: bool,
+    pub(crate) encoding: Encoding,
+    pub(crate) lone_cr_ends_line: bool,
+    /// Neovim counts positions as if every text had a final newline, even one it reported without.
+    pub(crate) implies_final_newline: bool,
+    pub(crate) applies_edits: bool,
+    pub(crate) applies_file_operations: bool,
+    /// It checks the version of every file in an edit. Neovim checks only the first.
+    pub(crate) checks_every_version: bool,
+    /// The front end shows replies from the events, so they need not be shown another way.
+    pub(crate) draws_events: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Request {
+    Notify {
+        level: Level,
+        message: String,
+    },
+    /// The reply is the editor's own word, which may be wrong.
+    ApplyEdit {
+        label: String,
+        edits: Vec<FileEdit>,
+        reply: oneshot::Sender<Result<(), String>>,
+    },
+    ShowFile {
+        path: PathBuf,
+    },
+    /// A message with one button. Dropping the reply means that it was not pressed.
+    Offer {
+        message: String,
+        action: String,
+        reply: oneshot::Sender<()>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+/// One step of a `WorkspaceEdit`, with URIs in the editor's own spelling.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum FileEdit {
+    Text { uri: String, version: Option<i32>, edits: Vec<TextEdit> },
+    Create { uri: String },
+    Delete { uri: String },
+    Rename { uri: String, new_uri: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct TextEdit {
+    pub(crate) range: Range,
+    pub(crate) new_text: String,
+}

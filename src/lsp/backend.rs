@@ -1,0 +1,180 @@
+//! The requests that tower-lsp routes. Each is answered at once.
+
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicBool, Ordering},
+};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tower_lsp::{
+    Client, LanguageServer,
+    jsonrpc::{Error, ErrorCode, Result},
+    lsp_types::{
+        self, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams,
+        CodeActionResponse, ExecuteCommandParams, InitializeParams, InitializeResult,
+        InitializedParams, ServerInfo,
+    },
+};
+
+use super::{capabilities::Abilities, outbox};
+use crate::{
+    engine::{ActionKind, Command, CommandError, Diagnostic, Engine},
+    host::Level,
+    text::position::{Position, Range},
+};
+
+/// LSP's code for a sound request that could not be carried out.
+const REQUEST_FAILED: ErrorCode = ErrorCode::ServerError(-32803);
+
+pub(super) struct Backend {
+    /// Goes to the outbox, so that no handler can wait for the editor.
+    client: Mutex<Option<Client>>,
+    session: OnceLock<(Engine, Abilities)>,
+    folder_uris: Mutex<Vec<String>>,
+    is_shut_down: AtomicBool,
+}
+
+impl Backend {
+    pub(super) fn new(client: Client) -> Self {
+        let (session, folder_uris, is_shut_down) = Default::default();
+        Self { client: Mutex::new(Some(client)), session, folder_uris, is_shut_down }
+    }
+
+    /// There is one between `initialize` and `shutdown`.
+    pub(super) fn engine(&self) -> Option<&Engine> {
+        self.session
+            .get()
+            .filter(|_| !self.is_shut_down.load(Ordering::Relaxed))
+            .map(|(engine, _)| engine)
+    }
+
+    /// Keeps the folders' URIs as the editor spelled them, before tower-lsp parses them.
+    pub(super) fn note_spellings(&self, method: &str, params: &Value) {
+        if method == "initialize" {
+            let folders = params["workspaceFolders"].as_array().into_iter().flatten();
+            let mut uris: Vec<String> =
+                folders.filter_map(|folder| folder["uri"].as_str()).map(Into::into).collect();
+            if uris.is_empty() {
+                uris.extend(params["rootUri"].as_str().map(Into::into));
+            }
+            *self.folder_uris.lock() = uris;
+        }
+    }
+
+    /// Ends every run, and says whether the editor had asked for that.
+    pub(super) fn stop(&self) -> bool {
+        if let Some((engine, _)) = self.session.get() {
+            engine.shut_down();
+        }
+        self.is_shut_down.swap(true, Ordering::Relaxed)
+    }
+
+    fn session(&self) -> Result<&(Engine, Abilities)> {
+        self.session.get().ok_or_else(Error::invalid_request)
+    }
+}
+
+#[tower_lsp::async_trait]
+impl LanguageServer for Backend {
+    async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
+        let (engine, abilities) = self.session.get_or_init(|| {
+            let abilities = Abilities::of(&params);
+            (Engine::new(abilities.editor, &self.folder_uris.lock()), abilities)
+        });
+        engine.configure(
+            params
+                .initialization_options
+                .map(|options| options["settings"].clone())
+                .unwrap_or_default(),
+        );
+        Ok(InitializeResult {
+            capabilities: abilities.server_capabilities(),
+            server_info: Some(ServerInfo {
+                name: "pairls".into(),
+                version: Some(env!("CARGO_PKG_VERSION").into()),
+            }),
+        })
+    }
+
+    async fn initialized(&self, _: InitializedParams) {
+        if let Some(((engine, abilities), client)) =
+            self.session.get().zip(self.client.lock().take())
+        {
+            tokio::spawn(outbox::forward(engine.clone(), client, abilities.clone()));
+        }
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        self.stop();
+        Ok(())
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        let (engine, abilities) = self.session()?;
+        let outcome = Command::parse(&params.command, params.arguments)
+            .and_then(|command| engine.execute(command));
+        outcome.map(Some).map_err(|error| {
+            // Helix only logs an error response.
+            if !abilities.editor.draws_events {
+                engine.notify(Level::Error, error.to_string());
+            }
+            let code = match error {
+                CommandError::Argument(_) => ErrorCode::InvalidParams,
+                CommandError::Refused(_) => REQUEST_FAILED,
+            };
+            Error { code, message: error.to_string().into(), data: None }
+        })
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        let (engine, abilities) = self.session()?;
+        let diagnostics: Vec<_> = (params.context.diagnostics.into_iter())
+            .map(|diagnostic| Diagnostic {
+                range: range(diagnostic.range),
+                message: diagnostic.message,
+            })
+            .collect();
+        let is_wanted = |kind: &CodeActionKind| {
+            let covers = |only: &CodeActionKind| {
+                kind.as_str().strip_prefix(only.as_str()).is_some_and(|rest| {
+                    only.as_str().is_empty() || rest.is_empty() || rest.starts_with('.')
+                })
+            };
+            params.context.only.as_ref().is_none_or(|only| only.iter().any(covers))
+        };
+        let actions = engine.code_actions(
+            params.text_document.uri.as_str(),
+            range(params.range),
+            &diagnostics,
+        );
+        let actions = actions.into_iter().filter_map(|action| {
+            let kind = match action.kind {
+                ActionKind::QuickFix => CodeActionKind::QUICKFIX,
+                ActionKind::Rewrite => CodeActionKind::REFACTOR_REWRITE,
+                ActionKind::Other => CodeActionKind::EMPTY,
+            };
+            let command = lsp_types::Command::new(
+                action.title.clone(),
+                action.command.into(),
+                Some(vec![action.argument]),
+            );
+            is_wanted(&kind).then(|| match abilities.takes_action_literals {
+                true => CodeAction {
+                    title: action.title,
+                    kind: Some(kind),
+                    command: Some(command),
+                    ..Default::default()
+                }
+                .into(),
+                false => CodeActionOrCommand::Command(command),
+            })
+        });
+        Ok(Some(actions.collect()))
+    }
+}
+
+fn range(range: lsp_types::Range) -> Range {
+    let position = |lsp_types::Position { line, character }| Position { line, character };
+    Range { start: position(range.start), end: position(range.end) }
+}

@@ -1,0 +1,147 @@
+//! Everything that the server says unasked.
+//!
+//! Each request to the editor runs in a task that is never aborted: tower-lsp panics on an answer
+//! to a request whose future was dropped.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, Value, json};
+use tokio::sync::oneshot;
+use tower_lsp::{
+    Client,
+    lsp_types::{self, MessageActionItem, MessageType},
+};
+
+use super::{
+    capabilities::Abilities,
+    progress::{Progress, Reporters},
+};
+use crate::{
+    engine::{Engine, Output},
+    host::{FileEdit, Level, Request},
+    workspace::path_to_uri,
+};
+
+/// The typed forms of these would respell URIs.
+enum ApplyEdit {}
+enum ShowDocument {}
+
+impl lsp_types::request::Request for ApplyEdit {
+    type Params = Value;
+    type Result = Value;
+    const METHOD: &'static str = "workspace/applyEdit";
+}
+
+impl lsp_types::request::Request for ShowDocument {
+    type Params = Value;
+    type Result = Value;
+    const METHOD: &'static str = "window/showDocument";
+}
+
+pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities) {
+    let mut reporters = Reporters::default();
+    loop {
+        match engine.next_output().await {
+            Output::Event(envelope) => {
+                if abilities.shows_progress {
+                    reporters.observe(&client, &envelope);
+                }
+                if let Some(token) = &abilities.event_token {
+                    client
+                        .send_notification::<Progress>(json!({ "token": token, "value": envelope }))
+                        .await;
+                }
+            }
+            Output::Request(Request::Notify { level, message }) => {
+                show(&client, level, &message).await
+            }
+            Output::Request(Request::ApplyEdit { label, edits, reply }) => {
+                let params = json!({ "label": label, "edit": workspace_edit(edits, &abilities) });
+                tokio::spawn(apply_edit(client.clone(), params, reply));
+            }
+            Output::Request(Request::ShowFile { path }) => {
+                _ = tokio::spawn(show_file(client.clone(), path))
+            }
+            Output::Request(Request::Offer { message, action, reply }) => {
+                tokio::spawn(offer(client.clone(), message, action, reply));
+            }
+        }
+    }
+}
+
+async fn show(client: &Client, level: Level, message: &str) {
+    let kind = match level {
+        Level::Info => MessageType::INFO,
+        Level::Warning => MessageType::WARNING,
+        Level::Error => MessageType::ERROR,
+    };
+    client.show_message(kind, format!("pairls: {}", one_line(message))).await;
+}
+
+/// Helix drops line breaks, which joins the words around them.
+pub(super) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+async fn apply_edit(client: Client, params: Value, reply: oneshot::Sender<Result<(), String>>) {
+    _ = reply.send(match client.send_request::<ApplyEdit>(params).await {
+        Ok(answer) if answer["applied"] == true => Ok(()),
+        Ok(answer) => {
+            Err(answer["failureReason"].as_str().unwrap_or("it gave no reason").to_owned())
+        }
+        Err(error) => Err(error.message.into_owned()),
+    });
+}
+
+/// Asks even an editor that does not declare this, since Helix does not and yet obeys.
+async fn show_file(client: Client, path: PathBuf) {
+    let answer = client
+        .send_request::<ShowDocument>(json!({ "uri": path_to_uri(&path), "takeFocus": true }))
+        .await;
+    if !answer.is_ok_and(|answer| answer["success"] == true) {
+        show(&client, Level::Info, &format!("Open {} to read it.", path.display())).await;
+    }
+}
+
+async fn offer(client: Client, message: String, action: String, reply: oneshot::Sender<()>) {
+    let button = MessageActionItem { title: action.clone(), properties: Default::default() };
+    match client
+        .show_message_request(
+            MessageType::WARNING,
+            format!("pairls: {message}"),
+            Some(vec![button]),
+        )
+        .await
+    {
+        Ok(Some(pressed)) if pressed.title == action => _ = reply.send(()),
+        Ok(_) => {}
+        Err(_) => {
+            show(&client, Level::Warning, &format!("{message} It is among the code actions there."))
+                .await
+        }
+    }
+}
+
+fn workspace_edit(edits: Vec<FileEdit>, abilities: &Abilities) -> Value {
+    if !abilities.takes_document_changes {
+        let changes = edits.into_iter().filter_map(|edit| match edit {
+            FileEdit::Text { uri, edits, .. } => Some((uri, json!(edits))),
+            FileEdit::Create { .. } | FileEdit::Delete { .. } | FileEdit::Rename { .. } => None,
+        });
+        return json!({ "changes": changes.collect::<Map<_, _>>() });
+    }
+    // Without this, a file that appeared in the last moment would be emptied or overwritten.
+    let keep_existing = json!({ "overwrite": false, "ignoreIfExists": true });
+    let changes = edits.into_iter().map(|edit| match edit {
+        FileEdit::Text { uri, version, edits } => {
+            // Neovim takes a version ahead of its own, and its first change jumps past 1.
+            let version = if abilities.ignores_version_zero { version.map(|version| version.max(1)) } else { version };
+            json!({ "textDocument": { "uri": uri, "version": version }, "edits": edits })
+        }
+        FileEdit::Create { uri } if abilities.needs_plain_create => json!({ "kind": "create", "uri": uri }),
+        FileEdit::Create { uri } => json!({ "kind": "create", "uri": uri, "options": keep_existing }),
+        FileEdit::Delete { uri } => json!({ "kind": "delete", "uri": uri, "options": { "recursive": false, "ignoreIfNotExists": true } }),
+        FileEdit::Rename { uri, new_uri } => json!({ "kind": "rename", "oldUri": uri, "newUri": new_uri, "options": keep_existing }),
+    });
+    json!({ "documentChanges": changes.collect::<Value>() })
+}

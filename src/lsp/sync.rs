@@ -1,0 +1,115 @@
+//! Notifications about documents, folders and settings.
+//!
+//! These are read here and not by tower-lsp, whose URI type respells what the editor sent.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::progress;
+use crate::{engine::Engine, host::Level, workspace::TextChange};
+
+#[derive(Deserialize)]
+#[serde(rename_all_fields = "camelCase")]
+enum Notification {
+    #[serde(rename = "textDocument/didOpen")]
+    Open { text_document: OpenedDocument },
+    #[serde(rename = "textDocument/didChange")]
+    Change { text_document: VersionedDocument, content_changes: Vec<TextChange> },
+    #[serde(rename = "textDocument/didSave")]
+    Save { text_document: Named },
+    #[serde(rename = "textDocument/didClose")]
+    Close { text_document: Named },
+    #[serde(rename = "workspace/didChangeWorkspaceFolders")]
+    Folders { event: FolderChange },
+    #[serde(rename = "workspace/didChangeConfiguration")]
+    Settings { settings: Value },
+    #[serde(rename = "window/workDoneProgress/cancel")]
+    CancelProgress { token: Value },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OpenedDocument {
+    uri: String,
+    #[serde(default)]
+    language_id: String,
+    version: i32,
+    text: String,
+}
+
+#[derive(Deserialize)]
+struct VersionedDocument {
+    uri: String,
+    version: i32,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    uri: String,
+}
+
+#[derive(Deserialize)]
+struct FolderChange {
+    added: Vec<Named>,
+    removed: Vec<Named>,
+}
+
+pub(super) fn handles(method: &str) -> bool {
+    method.starts_with("textDocument/did")
+        || matches!(
+            method,
+            "workspace/didChangeWorkspaceFolders"
+                | "workspace/didChangeConfiguration"
+                | "window/workDoneProgress/cancel"
+        )
+}
+
+pub(super) fn notification(engine: &Engine, method: &str, params: Value) {
+    let workspace = engine.workspace();
+    let changed = (method == "textDocument/didChange")
+        .then(|| params["textDocument"]["uri"].as_str().map(str::to_owned));
+    let uris =
+        |folders: Vec<Named>| folders.into_iter().map(|folder| folder.uri).collect::<Vec<_>>();
+    match serde_json::from_value(Value::from_iter([(method, params)])) {
+        Ok(Notification::Open {
+            text_document: OpenedDocument { uri, language_id, version, text },
+        }) => {
+            workspace.open(&uri, &language_id, version, &text);
+        }
+        Ok(Notification::Change { text_document, content_changes }) => {
+            workspace.change(&text_document.uri, text_document.version, &content_changes);
+        }
+        Ok(Notification::Save { text_document }) => workspace.save(&text_document.uri),
+        Ok(Notification::Close { text_document }) => workspace.close(&text_document.uri),
+        Ok(Notification::Folders { event }) => {
+            workspace.change_folders(&uris(event.added), &uris(event.removed))
+        }
+        // Editors also send this with other servers' settings, or with none.
+        Ok(Notification::Settings { mut settings }) => {
+            if let Some(own) = settings.get_mut("pairls") {
+                engine.configure(own.take());
+            }
+        }
+        Ok(Notification::CancelProgress { token }) => {
+            if let Some(run) = token.as_str().and_then(progress::run_of) {
+                engine.cancel_run(run);
+            }
+        }
+        Err(error) => {
+            tracing::warn!("ignored a malformed {method}: {error}");
+            if let Some(uri) = changed.flatten() {
+                lose_track_of(engine, &uri);
+            }
+        }
+    }
+}
+
+pub(super) fn lose_track_of(engine: &Engine, uri: &str) {
+    engine.workspace().lose_track_of(uri);
+    engine.notify(
+        Level::Warning,
+        format!(
+            "A change to {uri} could not be read. Save or reopen the file to go on working on it."
+        ),
+    );
+}

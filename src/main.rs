@@ -1,0 +1,37 @@
+//! pairls, a coding agent that is a language server. `docs/architecture.md` has the map.
+
+mod agent;
+mod cli;
+mod context;
+mod engine;
+mod host;
+mod lsp;
+mod model;
+mod settings;
+mod text;
+mod tools;
+mod workflow;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> std::io::Result<ExitCode> {
+    let arguments = cli::Arguments::parse();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(tracing::Level::WARN)
+        .init();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let exit = runtime.block_on(async {
+        match arguments.command {
+            Some(command) => cli::execute(command).await,
+            None => lsp::serve().await,
+        }
+    });
+    // Dropping the runtime would wait for blocking work that nobody needs any more.
+    runtime.shutdown_background();
+    Ok(exit)
+}

@@ -1,0 +1,132 @@
+//! HTTP for every wire: timeouts, size caps, and no redirects, which would carry keys elsewhere.
+
+use std::{error::Error, ops::ControlFlow, sync::OnceLock, time::Duration};
+
+use reqwest::{Client, RequestBuilder, Response, redirect::Policy};
+use url::{Host, Url};
+
+use super::{
+    MAX_REPLY_BYTES,
+    error::{ModelError, message_in},
+    sse,
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) fn client(url: &Url) -> Result<Client, ModelError> {
+    static CLIENTS: [OnceLock<Result<Client, String>>; 4] = [const { OnceLock::new() }; 4];
+    let (is_local, is_plain) = (is_loopback(url), url.scheme() == "http");
+    let client = CLIENTS[usize::from(is_local) * 2 + usize::from(is_plain)].get_or_init(|| {
+        let mut builder = Client::builder()
+            .user_agent(concat!("pairls/", env!("CARGO_PKG_VERSION")))
+            .redirect(Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT);
+        if is_local {
+            builder = builder.no_proxy();
+        }
+        if is_local && is_plain {
+            // Loading the system's roots is slow, and fails where there are none.
+            builder = builder.tls_certs_only([]);
+        }
+        builder.build().map_err(|error| root_cause(&error))
+    });
+    client.clone().map_err(|cause| unreachable(url, cause))
+}
+
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+/// `base` with `path` added, keeping its query.
+pub(super) fn join(base: &Url, path: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+    url
+}
+
+/// A successful response whose body is yet to be read.
+pub(super) struct Body {
+    response: Response,
+    idle: Duration,
+}
+
+pub(super) async fn send(
+    request: RequestBuilder,
+    url: &Url,
+    idle: Duration,
+) -> Result<Body, ModelError> {
+    let response = within(idle, request.send())
+        .await?
+        .map_err(|error| unreachable(url, root_cause(&error)))?;
+    let status = response.status();
+    let body = Body { response, idle };
+    if status.is_success() {
+        return Ok(body);
+    }
+    let message = message_in(&body.text().await.unwrap_or_default());
+    Err(ModelError::Status { status: status.as_u16(), message })
+}
+
+impl Body {
+    pub(super) fn is_json(&self) -> bool {
+        let kind = self.response.headers().get(reqwest::header::CONTENT_TYPE);
+        kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"))
+    }
+
+    pub(super) async fn text(mut self) -> Result<String, ModelError> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = within(self.idle, self.response.chunk()).await?.map_err(broken)? {
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() > MAX_REPLY_BYTES {
+                return Err(ModelError::TooLarge);
+            }
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Hands each event's data to `handle`, until that breaks or the stream ends.
+    pub(super) async fn events(
+        mut self,
+        mut handle: impl FnMut(&str) -> Result<ControlFlow<()>, ModelError>,
+    ) -> Result<(), ModelError> {
+        let mut parser = sse::Parser::default();
+        while let Some(chunk) = within(self.idle, self.response.chunk()).await?.map_err(broken)? {
+            for data in parser.feed(&chunk) {
+                if handle(&data)?.is_break() {
+                    return Ok(());
+                }
+            }
+            if parser.buffered() > MAX_REPLY_BYTES {
+                return Err(ModelError::TooLarge);
+            }
+        }
+        parser.finish().map_or(Ok(()), |data| handle(&data).map(drop))
+    }
+}
+
+async fn within<T>(idle: Duration, future: impl Future<Output = T>) -> Result<T, ModelError> {
+    tokio::time::timeout(idle, future)
+        .await
+        .map_err(|_| ModelError::Silent { seconds: idle.as_secs() })
+}
+
+fn unreachable(url: &Url, cause: String) -> ModelError {
+    // The rest of the URL may hold credentials.
+    ModelError::Unreachable { url: url.origin().ascii_serialization(), cause }
+}
+
+fn broken(error: reqwest::Error) -> ModelError {
+    ModelError::Broken(root_cause(&error))
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| Error::source(*error))
+        .last()
+        .unwrap_or(error)
+        .to_string()
+}

@@ -1,0 +1,216 @@
+//! The settings, checked once so that the rest of the program can rely on them.
+
+mod load;
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    num::{NonZeroU32, NonZeroU64},
+    path::PathBuf,
+};
+
+use etcetera::BaseStrategy;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub(crate) use self::load::{Overrides, SettingsError, load};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct Settings {
+    pub(crate) model: Option<ModelName>,
+    pub(crate) review: Review,
+    pub(crate) tool_docs: ToolDocs,
+    /// The local providers to look for when no model is set.
+    pub(crate) discover: Option<Vec<String>>,
+    /// Globs of secret files that the model may read after all.
+    pub(crate) allow_secret_files: Vec<Glob>,
+    pub(crate) providers: BTreeMap<String, Provider>,
+    pub(crate) limits: Limits,
+    check: Option<String>,
+    checkpoints: Checkpoints,
+    commands: Commands,
+    mcp: BTreeMap<String, McpServer>,
+}
+
+/// Keys that could run a program or send data, which a workspace's own file may not set.
+const NEED_TRUST: [&str; 7] =
+    ["providers", "discover", "allow_secret_files", "check", "commands", "hooks", "mcp"];
+
+/// Keys that are checked but that nothing obeys. Setting one gives a warning, so that nobody
+/// relies on a limit that does not hold.
+const WITHOUT_EFFECT: [&str; 9] = [
+    "check",
+    "checkpoints",
+    "commands",
+    "mcp",
+    "limits.max_tool_calls",
+    "limits.max_consecutive_failures",
+    "limits.stop_patterns",
+    "limits.stop_on_tools",
+    "limits.max_cost",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Review {
+    #[default]
+    Ask,
+    Apply,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ToolDocs {
+    #[default]
+    Auto,
+    Full,
+    Brief,
+}
+
+/// Adds a provider, or changes a built-in one.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct Provider {
+    pub(crate) wire: Option<Wire>,
+    pub(crate) base_url: Option<BaseUrl>,
+    pub(crate) api_key_env: Option<String>,
+    pub(crate) context_window: Option<NonZeroU32>,
+    pub(crate) idle_timeout_s: Option<NonZeroU64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Wire {
+    Chat,
+    Responses,
+    Anthropic,
+    Gemini,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct Limits {
+    max_iterations: Option<NonZeroU32>,
+    pub(crate) max_total_tokens: Option<NonZeroU64>,
+    pub(crate) max_completion_tokens: Option<NonZeroU64>,
+    pub(crate) max_duration_s: Option<NonZeroU64>,
+    max_tool_calls: Option<NonZeroU32>,
+    max_consecutive_failures: Option<NonZeroU32>,
+    stop_patterns: Vec<String>,
+    stop_on_tools: Vec<String>,
+    max_cost: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a table")]
+struct Checkpoints {
+    after_tool_calls: Option<NonZeroU32>,
+    before_tools: Vec<String>,
+    patterns: Vec<serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a table")]
+struct Commands {
+    unasked: Option<Unasked>,
+    allow: Vec<String>,
+    deny: Vec<String>,
+    timeout_s: Option<NonZeroU64>,
+    shadow: Option<Shadow>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Unasked {
+    Sandboxed,
+    Allowed,
+    All,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Shadow {
+    Auto,
+    Overlay,
+    Mirror,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a table")]
+struct McpServer {
+    command: Option<String>,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    url: Option<String>,
+}
+
+/// `provider/name`. The name may hold more slashes.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub(crate) struct ModelName {
+    pub(crate) provider: String,
+    pub(crate) name: String,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub(crate) struct BaseUrl(#[schemars(with = "String")] pub(crate) url::Url);
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub(crate) struct Glob(#[schemars(with = "String")] pub(crate) globset::GlobMatcher);
+
+impl Limits {
+    pub(crate) fn max_iterations(&self) -> u32 {
+        self.max_iterations.map_or(50, NonZeroU32::get)
+    }
+}
+
+impl TryFrom<String> for ModelName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().split_once('/') {
+            Some((provider, name)) if !provider.is_empty() && !name.is_empty() => {
+                Ok(Self { provider: provider.to_owned(), name: name.to_owned() })
+            }
+            _ => {
+                Err(format!("`{text}` is not of the form `provider/name`, such as `ollama/qwen3`"))
+            }
+        }
+    }
+}
+
+impl fmt::Display for ModelName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.provider, self.name)
+    }
+}
+
+impl TryFrom<String> for BaseUrl {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let url =
+            url::Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Self).ok_or_else(|| format!("`{text}` is not an http:// or https:// URL"))
+    }
+}
+
+impl TryFrom<String> for Glob {
+    type Error = globset::Error;
+
+    fn try_from(text: String) -> Result<Self, globset::Error> {
+        let glob = globset::GlobBuilder::new(&text).literal_separator(true).build()?;
+        Ok(Self(glob.compile_matcher()))
+    }
+}
+
+pub(crate) fn user_file() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.config_dir().join("pairls").join("config.toml"))
+}
+
+pub(crate) fn cache_dir() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("pairls"))
+}

@@ -1,0 +1,186 @@
+//! Reading the layers of settings. Each is checked alone, so that an error can name its source.
+
+use std::{
+    io::{self, Read},
+    path::Path,
+};
+
+use serde_json::{Map, Value, json};
+
+use super::{ModelName, NEED_TRUST, Settings, WITHOUT_EFFECT};
+use crate::text::nearest_word;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// The layers above the files and the environment.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Overrides {
+    pub(crate) editor: Value,
+    pub(crate) model: Option<ModelName>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Loaded {
+    pub(crate) settings: Settings,
+    pub(crate) warnings: Vec<String>,
+    /// The layers that were there, weakest first, with the keys that each one set.
+    pub(crate) sources: Vec<(String, Value)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{origin}: {problem}")]
+pub(crate) struct SettingsError {
+    origin: String,
+    problem: String,
+}
+
+pub(crate) fn load(
+    workspace: Option<&Path>,
+    overrides: &Overrides,
+) -> Result<Loaded, SettingsError> {
+    let mut loaded = Loaded::default();
+    if let Some(path) = super::user_file() {
+        loaded.add(&path.display().to_string(), read_file(&path)?)?;
+    }
+    if let Some(path) = workspace.map(|folder| folder.join(".pairls").join("config.toml")) {
+        let (origin, mut layer) = (path.display().to_string(), read_file(&path)?);
+        for key in NEED_TRUST {
+            if layer.as_object_mut().and_then(|layer| layer.shift_remove(key)).is_some() {
+                loaded.warnings.push(format!(
+                    "{origin}: `{key}` is ignored, because a workspace is not trusted to set it; \
+                     put it in your own settings"
+                ));
+            }
+        }
+        loaded.add(&origin, layer)?;
+    }
+    if let Some(model) = std::env::var("PAIRLS_MODEL").ok().filter(|model| !model.is_empty()) {
+        loaded.add("PAIRLS_MODEL", json!({ "model": model }))?;
+    }
+    loaded.add("the editor's settings", overrides.editor.clone())?;
+    if let Some(model) = &overrides.model {
+        loaded.add("the request", json!({ "model": model.to_string() }))?;
+    }
+
+    let mut merged = json!({});
+    for (_, layer) in &loaded.sources {
+        merge(&mut merged, layer);
+    }
+    loaded.settings = check("the settings", &merged)?;
+    Ok(loaded)
+}
+
+impl Loaded {
+    fn add(&mut self, origin: &str, mut layer: Value) -> Result<(), SettingsError> {
+        if is_unset(&layer) {
+            return Ok(());
+        }
+        let schema = schemars::generate::SchemaSettings::default()
+            .with(|settings| settings.inline_subschemas = true)
+            .into_generator()
+            .into_root_schema_for::<Settings>();
+        let mut warnings = Vec::new();
+        tidy(&mut layer, schema.as_value(), "", &mut warnings);
+        self.warnings.extend(warnings.into_iter().map(|warning| format!("{origin}: {warning}")));
+        check(origin, &layer)?;
+        self.sources.push((origin.to_owned(), layer));
+        Ok(())
+    }
+}
+
+fn check(origin: &str, layer: &Value) -> Result<Settings, SettingsError> {
+    serde_path_to_error::deserialize(layer).map_err(|error| {
+        let problem = match error.path().to_string().as_str() {
+            "." => error.inner().to_string(),
+            key => format!("`{key}`: {}", error.inner()),
+        };
+        let problem = problem.replace("a nonzero u32", "a whole number above 0");
+        let problem = problem.replace("a nonzero u64", "a whole number above 0");
+        SettingsError { origin: origin.to_owned(), problem }
+    })
+}
+
+/// Editors send null for a setting that is not set, and Lua's empty table arrives as a list.
+fn is_unset(table: &Value) -> bool {
+    table.is_null() || table.as_array().is_some_and(Vec::is_empty)
+}
+
+/// Drops the unset and unknown keys of a table, and warns of the latter.
+fn tidy(value: &mut Value, schema: &Value, prefix: &str, warnings: &mut Vec<String>) {
+    let Some(table) = value.as_object_mut() else { return };
+    let known = schema["properties"].as_object();
+    table.retain(|key, value| {
+        let path = format!("{prefix}{key}");
+        let Some(schema) =
+            known.map_or(Some(&schema["additionalProperties"]), |known| known.get(key))
+        else {
+            let nearest =
+                nearest_word(key, known.into_iter().flat_map(Map::keys).map(String::as_str));
+            let advice = nearest.map(|key| format!("; did you mean `{prefix}{key}`?"));
+            warnings.push(format!("unknown key `{path}`{}", advice.unwrap_or_default()));
+            return false;
+        };
+        if value.is_null() || (schema["type"] == "object" && is_unset(value)) {
+            return false;
+        }
+        if WITHOUT_EFFECT.contains(&path.as_str()) {
+            warnings.push(format!("`{path}` has no effect in this version"));
+        }
+        tidy(value, schema, &format!("{path}."), warnings);
+        true
+    });
+}
+
+fn merge(into: &mut Value, layer: &Value) {
+    match (into, layer) {
+        (Value::Object(into), Value::Object(layer)) => {
+            for (key, value) in layer {
+                merge(into.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (into, layer) => *into = layer.clone(),
+    }
+}
+
+/// Null if there is no such file.
+fn read_file(path: &Path) -> Result<Value, SettingsError> {
+    let error = |problem: String| SettingsError { origin: path.display().to_string(), problem };
+    let bytes = match read_capped(path) {
+        Ok(bytes) => bytes,
+        Err(cause)
+            if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            return Ok(Value::Null);
+        }
+        Err(cause) => return Err(error(cause.to_string())),
+    };
+    // A BOM picks the encoding. Bytes that do not decode are harmless in a comment.
+    let (text, _, lossy) = encoding_rs::UTF_8.decode(&bytes);
+    if text.contains('\0') {
+        return Err(error("this is not UTF-8 text; save it as UTF-8".into()));
+    }
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let value: Value = toml::from_str(&text).map_err(|cause| {
+        let start = cause.span().map_or(0, |span| span.start.min(text.len()));
+        error(format!(
+            "line {}: {}",
+            crate::text::lines::line_at(&text, start) + 1,
+            cause.message()
+        ))
+    })?;
+    if lossy && value.to_string().contains(char::REPLACEMENT_CHARACTER) {
+        return Err(error("a value is not UTF-8 text; save the file as UTF-8".into()));
+    }
+    Ok(value)
+}
+
+fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
+    // A repository could link this name to a pipe or a device, which would never end.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+        return Err(io::Error::other("this is not a plain file of at most 1 MiB"));
+    }
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,47 @@
+//! Pure text algorithms: positions, line diffs, patches that follow the user's typing, and edit
+//! matching. Nothing here does I/O.
+//!
+//! A line ends at LF, and a CR before it belongs to the terminator. Line ranges are zero-based and
+//! half-open.
+
+pub(crate) mod diff;
+pub(crate) mod fence;
+mod indent;
+pub(crate) mod lines;
+pub(crate) mod matching;
+pub(crate) mod patch;
+pub(crate) mod placeholder;
+pub(crate) mod position;
+#[cfg(test)]
+pub(crate) mod strategies;
+
+/// Cuts `text` to `max` characters, marking a cut with an ellipsis.
+pub(crate) fn ellipsize(text: &str, max: usize) -> String {
+    match text.char_indices().nth(max) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// `1 file`, `2 files`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    let suffix = match count {
+        1 => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{suffix}")
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub(crate) fn nearest_word<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(word, candidate), candidate))
+        .filter(|(similarity, _)| *similarity > 0.75)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}

@@ -1,0 +1,86 @@
+//! Lines and their terminators.
+
+use std::{borrow::Cow, ops::Range};
+
+use ropey::Rope;
+
+pub(crate) type LineRange = Range<usize>;
+
+/// The number of lines, not counting the empty one after a final newline.
+pub(crate) fn count(text: &Rope) -> usize {
+    text.len_lines() - usize::from(is_terminated(text))
+}
+
+/// Whether text appended to this would start on a line of its own.
+pub(crate) fn is_terminated(text: &Rope) -> bool {
+    text.len_bytes() == 0 || text.byte(text.len_bytes() - 1) == b'\n'
+}
+
+/// The characters that `lines` cover, clamped to the text.
+pub(crate) fn chars(text: &Rope, lines: &LineRange) -> Range<usize> {
+    let start_of = |line: usize| text.line_to_char(line.min(text.len_lines()));
+    start_of(lines.start)..start_of(lines.end.max(lines.start))
+}
+
+pub(crate) fn slice(text: &Rope, lines: &LineRange) -> String {
+    text.slice(chars(text, lines)).into()
+}
+
+pub(crate) fn line(text: &Rope, line: usize) -> String {
+    slice(text, &(line..line + 1))
+}
+
+/// Splits into lines that keep their terminators.
+pub(crate) fn split(text: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
+    text.split_inclusive('\n')
+}
+
+/// `text` without its last terminator.
+pub(crate) fn content(text: &str) -> &str {
+    match text.strip_suffix('\n') {
+        Some(text) => text.strip_suffix('\r').unwrap_or(text),
+        None => text,
+    }
+}
+
+/// Whether two texts differ in nothing but terminators, the final one included.
+pub(crate) fn same(a: &str, b: &str) -> bool {
+    split(a).map(content).eq(split(b).map(content))
+}
+
+/// [`same`] for whole files, where one blank line also counts as empty, as Neovim reports it.
+pub(crate) fn same_file(a: &Rope, b: &Rope) -> bool {
+    a == b || (is_blank(a) && is_blank(b)) || same(&String::from(a), &String::from(b))
+}
+
+pub(crate) fn is_blank(text: &Rope) -> bool {
+    text.len_bytes() <= 2 && content(&String::from(text)).is_empty()
+}
+
+pub(crate) fn to_lf(text: &str) -> Cow<'_, str> {
+    if text.contains("\r\n") { text.replace("\r\n", "\n").into() } else { text.into() }
+}
+
+/// Gives every terminated line of `text` the terminator `ending`.
+pub(crate) fn with_ending(text: &str, ending: &str) -> String {
+    split(text)
+        .flat_map(|line| [content(line), if line.ends_with('\n') { ending } else { "" }])
+        .collect()
+}
+
+/// The terminator for text that is put at `line`: that line's own, or the nearest above it.
+pub(crate) fn ending_near(text: &Rope, line: usize) -> &'static str {
+    let Some(last_terminated) = text.len_lines().checked_sub(2) else { return "\n" };
+    let end = text.line_to_byte(line.min(last_terminated) + 1);
+    if end >= 2 && text.byte(end - 2) == b'\r' { "\r\n" } else { "\n" }
+}
+
+/// The zero-based line that holds byte `offset`.
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+    text.as_bytes()[..offset].iter().filter(|byte| **byte == b'\n').count()
+}
+
+/// The leading spaces and tabs.
+pub(crate) fn indentation(line: &str) -> &str {
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}

@@ -1,0 +1,45 @@
+//! The `delete_file` tool.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Call, Effect, ToolContext, ToolResult,
+    docs::{Docs, Example},
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DeleteFile {
+    /// The file to delete.
+    file_path: String,
+}
+
+impl Call for DeleteFile {
+    const NAME: &'static str = "delete_file";
+    const EFFECT: Effect = Effect::Edits;
+    const DOCS: Docs = Docs {
+        summary: "Delete one file.",
+        returns: "A confirmation.",
+        hints: &["Check with grep that nothing uses it."],
+        edge_cases: &["Your edits of the file are dropped."],
+        constraints: &["No folders, links or files over 20 MiB."],
+        not_for: "Renaming; use move_file.",
+        related: &["move_file"],
+        examples: &[Example {
+            purpose: "one file",
+            arguments: r#"{"file_path":"notes.txt"}"#,
+            result: "Deleted notes.txt.",
+        }],
+    };
+
+    async fn run(self, context: ToolContext) -> ToolResult {
+        let delete = move |context: &ToolContext| {
+            let path = context.resolve_unlinked(&self.file_path)?;
+            context.view.delete(&path).map_err(context.about(&path))?;
+            context.seen.lock().moved(&path, None);
+            Ok(format!("Deleted {}.", context.name(&path)))
+        };
+        context.blocking(delete).await
+    }
+}

@@ -1,0 +1,130 @@
+//! How tools document themselves, and the three renderings of that.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use super::{TOOLS, Tool, schema};
+use crate::{model::ToolSpec, settings::ToolDocs, text::fence};
+
+/// Below this many tokens of context, `auto` means brief.
+const SMALL_WINDOW: usize = 32_000;
+
+pub(super) struct Docs {
+    /// All that the brief description has.
+    pub(super) summary: &'static str,
+    pub(super) returns: &'static str,
+    pub(super) hints: &'static [&'static str],
+    pub(super) edge_cases: &'static [&'static str],
+    pub(super) constraints: &'static [&'static str],
+    pub(super) not_for: &'static str,
+    pub(super) related: &'static [&'static str],
+    pub(super) examples: &'static [Example],
+}
+
+/// A call on [`EXAMPLE_FILES`], which a test makes.
+pub(super) struct Example {
+    pub(super) purpose: &'static str,
+    pub(super) arguments: &'static str,
+    pub(super) result: &'static str,
+}
+
+const EXAMPLE_FILES: [(&str, &str); 2] = [
+    (
+        "src/shop.py",
+        "TAX = 0.2\n\ndef total(price):\n    log(price)\n    return price * (1 + TAX)\n",
+    ),
+    ("notes.txt", "Ship on Friday.\n"),
+];
+
+impl Tool {
+    pub(crate) fn spec(&self, setting: ToolDocs, context_window: usize) -> ToolSpec {
+        let mut parameters = (self.parameters)();
+        let mut description = self.docs.summary.to_owned();
+        if setting == ToolDocs::Brief
+            || (setting == ToolDocs::Auto && context_window < SMALL_WINDOW)
+        {
+            schema::keep_keywords(
+                &mut parameters,
+                &["type", "properties", "required", "items", "enum"],
+            );
+        } else {
+            for (heading, lines) in self.docs.sections() {
+                _ = write!(description, "\n{heading}: {}", lines.join(" "));
+            }
+            for Example { purpose, arguments, .. } in self.docs.examples {
+                _ = write!(description, "\nExample, {purpose}: {arguments}");
+            }
+        }
+        ToolSpec { name: self.name.to_owned(), description, parameters }
+    }
+
+    fn write_reference(&self, page: &mut String) {
+        _ = writeln!(
+            page,
+            "\n## `{}`\n\n{}\n\n| Argument | Type | Meaning |\n|---|---|---|",
+            self.name, self.docs.summary
+        );
+        let parameters = (self.parameters)();
+        for (name, property) in parameters["properties"].as_object().into_iter().flatten() {
+            let is_required =
+                parameters["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+            let text = |key: &str| property[key].as_str().unwrap_or_default();
+            let mark = if is_required { "" } else { "?" };
+            _ = writeln!(page, "| `{name}{mark}` | {} | {} |", text("type"), text("description"));
+        }
+        page.push('\n');
+        for (heading, lines) in self.docs.sections() {
+            _ = writeln!(page, "- **{heading}:** {}", lines.join(" "));
+        }
+        for Example { purpose, arguments, result } in self.docs.examples {
+            _ = writeln!(
+                page,
+                "\nExample, {purpose}: `{arguments}`\n\n{}",
+                fence::wrap(result, "text")
+            );
+        }
+    }
+}
+
+impl Docs {
+    fn sections(&self) -> impl Iterator<Item = (&'static str, Vec<String>)> {
+        let owned =
+            |lines: &[&str]| lines.iter().map(|line| (*line).to_owned()).collect::<Vec<_>>();
+        let sections = [
+            ("Returns", owned(&[self.returns])),
+            ("Hints", owned(self.hints)),
+            ("Edge cases", owned(self.edge_cases)),
+            ("Constraints", owned(self.constraints)),
+            ("Not for", owned(&[self.not_for])),
+            ("Related", vec![self.related.join(", ")]),
+        ];
+        sections.into_iter().filter(|(_, lines)| lines.iter().any(|line| !line.is_empty()))
+    }
+}
+
+pub(crate) fn reference_page() -> String {
+    let mut page = String::from(
+        "# Tools\n\n\
+         <!-- Generated: pairls tools > docs/tools.md -->\n\n\
+         Tools work on the view: the proposal, over unsaved buffers, over the disk. Paths are relative to the\n\
+         workspace, or absolute inside it. A failed call is a result for the model and never ends the run. A result\n\
+         is cut at 2,000 lines or a quarter of the context window, and a line at 2,000 characters, with a notice that\n\
+         says how to get the rest. With `tool_docs = \"brief\"` the model gets only each tool's first paragraph and\n\
+         its argument types.\n\nThe examples start from these files.\n",
+    );
+    for (name, content) in EXAMPLE_FILES {
+        _ = writeln!(page, "\n`{name}`\n\n{}", fence::wrap(content, "text"));
+    }
+    TOOLS.iter().for_each(|tool| tool.write_reference(&mut page));
+    page
+}
+
+pub(crate) fn reference_json() -> Value {
+    let tools = TOOLS.iter().map(|tool| {
+        let ToolSpec { name, description, parameters } = tool.spec(ToolDocs::Full, 0);
+        let examples = tool.docs.examples.iter().map(|example| json!({ "arguments": example.arguments, "result": example.result }));
+        json!({ "name": name, "description": description, "parameters": parameters, "examples": examples.collect::<Value>() })
+    });
+    json!({ "tools": tools.collect::<Value>(), "exampleFiles": Value::from_iter(EXAMPLE_FILES) })
+}

@@ -1,0 +1,125 @@
+//! What the model has been shown of each file, so that an edit written for old text is not applied
+//! to new text.
+
+use std::collections::HashMap;
+
+use ropey::Rope;
+
+use crate::{
+    text::{
+        diff::{self, FinalNewline},
+        lines::{self, LineRange},
+        patch::Patch,
+    },
+    workspace::FilePath,
+};
+
+const MAX_SIGHTINGS: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Seen {
+    files: HashMap<FilePath, SeenFile>,
+    /// Results that the model has not had yet. The other calls of a reply were written without them.
+    unsent: Vec<Unsent>,
+}
+
+struct Unsent {
+    path: FilePath,
+    sighting: Sighting,
+    /// After a full read, what the model is going to believe.
+    believed: Option<Rope>,
+}
+
+struct SeenFile {
+    /// What the model believes that the file holds: the last full read, with its own edits.
+    believed: Rope,
+    sightings: Vec<Sighting>,
+}
+
+/// These lines were shown, numbered as in this text.
+struct Sighting {
+    text: Rope,
+    lines: Vec<LineRange>,
+}
+
+impl Seen {
+    pub(crate) fn show(
+        &mut self,
+        path: &FilePath,
+        text: &Rope,
+        lines: impl IntoIterator<Item = LineRange>,
+    ) {
+        let sighting = Sighting { text: text.clone(), lines: lines.into_iter().collect() };
+        let is_whole = sighting.lines.iter().any(|shown| *shown == (0..lines::count(text)));
+        self.unsent.push(Unsent {
+            path: path.clone(),
+            sighting,
+            believed: is_whole.then(|| text.clone()),
+        });
+    }
+
+    /// The model is about to get everything that was shown.
+    pub(crate) fn deliver(&mut self) {
+        for Unsent { path, sighting, believed } in std::mem::take(&mut self.unsent) {
+            let file = self.file(&path, &sighting.text);
+            if let Some(believed) = believed {
+                file.believed = believed;
+                file.sightings.clear();
+            } else if file.sightings.len() == MAX_SIGHTINGS {
+                file.sightings.remove(0);
+            }
+            file.sightings.push(sighting);
+        }
+    }
+
+    /// The model changed the file from `before` to `after`.
+    pub(crate) fn edited(&mut self, path: &FilePath, before: &Rope, after: &Rope) {
+        let edit = Patch::between(before.clone(), after);
+        let apply = |believed: &mut Rope| {
+            let mut edit = edit.clone();
+            edit.rebase(believed);
+            *believed = edit.text_with(|_| true);
+        };
+        apply(&mut self.file(path, before).believed);
+        let unsent = self.unsent.iter_mut().filter(|unsent| unsent.path == *path);
+        unsent.filter_map(|unsent| unsent.believed.as_mut()).for_each(apply);
+    }
+
+    pub(super) fn moved(&mut self, from: &FilePath, to: Option<&FilePath>) {
+        self.unsent.retain(|unsent| unsent.path != *from);
+        if let Some((file, to)) = self.files.remove(from).zip(to) {
+            self.files.insert(to.clone(), file);
+        }
+    }
+
+    pub(super) fn believed(&self, path: &FilePath) -> Option<Rope> {
+        self.files.get(path).map(|file| file.believed.clone())
+    }
+
+    /// Whether `wanted` are in `current` the lines that the model knows by these numbers.
+    pub(super) fn numbers_hold(&self, path: &FilePath, current: &Rope, wanted: &LineRange) -> bool {
+        let Some(SeenFile { sightings, .. }) = self.files.get(path) else { return true };
+        // A line that was never shown was counted from what was shown last.
+        let source_of = |line: usize| {
+            let shows =
+                |sighting: &Sighting| sighting.lines.iter().any(|shown| shown.contains(&line));
+            sightings.iter().rposition(shows).unwrap_or(sightings.len() - 1)
+        };
+        let sources: Vec<_> = (wanted.start..wanted.end.max(wanted.start + 1))
+            .map(|line| (line, source_of(line)))
+            .collect();
+        sources.chunk_by(|a, b| a.1 == b.1).all(|run| {
+            let (numbers, then) = (run[0].0..run[0].0 + run.len(), &sightings[run[0].1].text);
+            let edits = diff::diff_ropes(then, current, FinalNewline::Ignored);
+            diff::map_range(&numbers, &edits) == numbers
+                && lines::same(&lines::slice(then, &numbers), &lines::slice(current, &numbers))
+        })
+    }
+
+    fn file(&mut self, path: &FilePath, text: &Rope) -> &mut SeenFile {
+        self.files.entry(path.clone()).or_insert_with(|| SeenFile {
+            believed: text.clone(),
+            sightings: vec![Sighting { text: text.clone(), lines: Vec::new() }],
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! The `write_file` tool.
+
+use ropey::Rope;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Call, Effect, ToolContext, ToolError, ToolResult,
+    docs::{Docs, Example},
+};
+use crate::{
+    text::{counted, lines, placeholder},
+    workspace::ChangeError,
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WriteFile {
+    /// The file to write.
+    file_path: String,
+    /// All of its text.
+    content: String,
+}
+
+impl Call for WriteFile {
+    const NAME: &'static str = "write_file";
+    const EFFECT: Effect = Effect::Edits;
+    const DOCS: Docs = Docs {
+        summary: "Create a file, or replace all of its text.",
+        returns: "What was written.",
+        hints: &["Missing folders are created."],
+        edge_cases: &[
+            "An existing file keeps its line endings, and what the user changed since you read it.",
+        ],
+        constraints: &["Write every line: a comment that stands in for existing code is refused."],
+        not_for: "Small changes; use edit_file.",
+        related: &["edit_file", "move_file"],
+        examples: &[Example {
+            purpose: "a new file",
+            arguments: r#"{"file_path":"tests/test_shop.py","content":"import shop\n"}"#,
+            result: "Created tests/test_shop.py with 1 line.",
+        }],
+    };
+
+    async fn run(self, context: ToolContext) -> ToolResult {
+        context.blocking(|context| self.write(context)).await
+    }
+}
+
+impl WriteFile {
+    fn write(self, context: &ToolContext) -> ToolResult {
+        if self.file_path.ends_with('/') || self.content.contains('\0') {
+            return Err("only text files can be written, not folders or binary data".into());
+        }
+        let path = context.resolve(&self.file_path)?;
+        let name = context.name(&path);
+        let current = match context.view.read(&path) {
+            Err(ChangeError::Missing) => None,
+            other => Some(other.map_err(context.about(&path))?),
+        };
+        // The file's own BOM stays, so one in the text would be a second.
+        let wanted = Rope::from(self.content.trim_start_matches('\u{feff}'));
+        let size = counted(lines::count(&wanted), "line");
+        let believed = current
+            .as_ref()
+            .map(|current| context.seen.lock().believed(&path).unwrap_or_else(|| current.clone()));
+        if let Some(believed) = &believed {
+            refuse_placeholder(&String::from(believed), &self.content)?;
+        }
+        let conflicts =
+            context.view.write(&path, believed.as_ref(), &wanted).map_err(context.about(&path))?;
+
+        let mut seen = context.seen.lock();
+        seen.moved(&path, None);
+        seen.edited(&path, &wanted, &wanted);
+        Ok(match believed.zip(current) {
+            None => format!("Created {name} with {size}."),
+            Some(_) if conflicts > 0 => format!("Wrote {name}. {}", conflict_notice(conflicts)),
+            Some((believed, current)) if !lines::same_file(&believed, &current) => {
+                format!(
+                    "Wrote {name}, keeping what the user changed since you read it. Read it again before more edits."
+                )
+            }
+            Some(_) => format!("Wrote {size} to {name}."),
+        })
+    }
+}
+
+pub(super) fn refuse_placeholder(old: &str, new: &str) -> ToolResult<()> {
+    placeholder::find(old, new).map_or(Ok(()), |comment| {
+        Err(ToolError(format!(
+            "`{comment}` is a placeholder, and would delete the code that it stands for. Nothing was changed. \
+             Write that code out, or make a targeted edit with edit_file"
+        )))
+    })
+}
+
+pub(super) fn conflict_notice(conflicts: usize) -> String {
+    format!(
+        "The user has changed the same lines meanwhile, so their text stays in {}, for them to decide. Read the file again before more edits.",
+        counted(conflicts, "conflict")
+    )
+}

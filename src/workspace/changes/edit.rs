@@ -1,0 +1,180 @@
+//! The agent's writes, deletions and moves, recorded as changes.
+
+use ropey::Rope;
+
+use super::{Action, Changes, Edits, Operation, Source};
+use crate::{
+    text::patch::{Patch, Stale},
+    workspace::{
+        disk::{Content, File},
+        documents::Documents,
+        path::FilePath,
+    },
+};
+
+/// Worded to follow the file's name.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ChangeError {
+    #[error("does not exist")]
+    Missing,
+    #[error("cannot be moved there, because that path is taken; delete the file there first")]
+    Taken,
+    #[error("has changed since you read it; read it again")]
+    Stale,
+    #[error("would be both a file and a folder")]
+    FileAndFolder,
+    #[error("{0}")]
+    Unusable(String),
+}
+
+impl Changes {
+    /// Proposes the change from `seen` to `wanted`, or with no `seen` the whole of `wanted`.
+    /// Returns how many conflicts with the user's changes since `seen` that made.
+    pub(in crate::workspace) fn write(
+        &mut self,
+        documents: &Documents,
+        path: &FilePath,
+        seen: Option<&Rope>,
+        wanted: &Rope,
+    ) -> Result<usize, ChangeError> {
+        let apply = |patch: &mut Patch| {
+            let seen = seen.cloned().unwrap_or_else(|| patch.text());
+            patch.merge(&seen, wanted).map_err(|Stale| ChangeError::Stale)
+        };
+        match self.source(path) {
+            Source::Created(file) => {
+                let mut patch = Patch::new(text_of(file)?);
+                if apply(&mut patch)? > 0 {
+                    return Err(ChangeError::Stale);
+                }
+                if !patch.hunks().is_empty() {
+                    self.create(path, file.with_text(patch.text()))?;
+                }
+                Ok(0)
+            }
+            Source::Removed => {
+                let base = text_of(&documents.current(path).ok_or(ChangeError::Missing)?)?;
+                self.reclaim(documents, path)?;
+                self.set_patch(path, Patch::between(base, wanted));
+                Ok(0)
+            }
+            Source::User(source) => {
+                let source = source.clone();
+                let Some(file) = documents.current(&source) else {
+                    return self.create(path, File::plain(wanted.clone())).map(|()| 0);
+                };
+                let base = text_of(&file)?;
+                let edits = self.edits.get(&source);
+                let mut patch = edits.map_or_else(|| Patch::new(base), |edits| edits.patch.clone());
+                let conflicts = apply(&mut patch)?;
+                self.operations
+                    .retain(|operation| !(operation.conflict && operation.path == *path));
+                self.set_patch(&source, patch);
+                Ok(conflicts)
+            }
+        }
+    }
+
+    pub(in crate::workspace) fn delete(
+        &mut self,
+        documents: &Documents,
+        path: &FilePath,
+    ) -> Result<(), ChangeError> {
+        let source = match self.source(path) {
+            Source::Removed => return Err(ChangeError::Missing),
+            Source::Created(_) => {
+                self.drop_operation_on(path);
+                return Ok(());
+            }
+            Source::User(source) => source.clone(),
+        };
+        let file = documents.current(&source).ok_or(ChangeError::Missing)?;
+        // Undo could not bring back a file that was never read.
+        readable(&file)?;
+        self.drop_operation_on(path);
+        self.edits.remove(&source);
+        self.operations.push(Operation::new(source, Action::Delete(file)));
+        Ok(())
+    }
+
+    pub(in crate::workspace) fn rename(
+        &mut self,
+        documents: &Documents,
+        from: &FilePath,
+        to: &FilePath,
+    ) -> Result<(), ChangeError> {
+        let file = self.file(documents, from).ok_or(ChangeError::Missing)?;
+        if self.file(documents, to).is_some() {
+            return Err(ChangeError::Taken);
+        }
+        match (self.source(from), self.source(to)) {
+            (Source::User(source), _) if source == to => self.drop_operation_on(to),
+            (Source::User(source), Source::User(_)) => {
+                if !source.is_file() {
+                    readable(&file)?;
+                }
+                let operation = Operation::new(source.clone(), Action::RenameTo(to.clone()));
+                self.check_room(to)?;
+                self.drop_operation_on(from);
+                self.drop_operation_on(to);
+                self.operations.push(operation);
+            }
+            (_, Source::User(_)) => {
+                self.create(to, file)?;
+                self.delete(documents, from)?;
+            }
+            // The user still has a file there, so this is an edit of it.
+            _ => {
+                self.write(documents, to, None, &text_of(&file)?)?;
+                self.delete(documents, from)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn create(&mut self, path: &FilePath, file: File) -> Result<(), ChangeError> {
+        self.check_room(path)?;
+        self.drop_operation_on(path);
+        self.edits.remove(path);
+        self.operations.push(Operation::new(path.clone(), Action::Create(file)));
+        Ok(())
+    }
+
+    /// Keeps the user's file at `path` after all. A rename away from it becomes a copy.
+    fn reclaim(&mut self, documents: &Documents, path: &FilePath) -> Result<(), ChangeError> {
+        match self.operation_on(path).and_then(Operation::renamed_to).cloned() {
+            Some(to) => self.create(&to, self.file(documents, &to).ok_or(ChangeError::Missing)?),
+            None => {
+                self.drop_operation_on(path);
+                Ok(())
+            }
+        }
+    }
+
+    fn check_room(&self, path: &FilePath) -> Result<(), ChangeError> {
+        let nested = |other: &FilePath| {
+            other != path && (other.starts_with(path) || path.starts_with(other))
+        };
+        if self.paths().any(nested) { Err(ChangeError::FileAndFolder) } else { Ok(()) }
+    }
+
+    fn set_patch(&mut self, path: &FilePath, patch: Patch) {
+        self.edits.remove(path);
+        self.add_edits(path, Edits { patch, orphaned: false });
+    }
+
+    fn drop_operation_on(&mut self, path: &FilePath) {
+        self.operations.retain(|operation| operation.paths().all(|own| own != path));
+    }
+}
+
+fn text_of(file: &File) -> Result<Rope, ChangeError> {
+    file.require_text().cloned().map_err(|reason| ChangeError::Unusable(reason.to_owned()))
+}
+
+fn readable(file: &File) -> Result<(), ChangeError> {
+    match &file.content {
+        Content::Unreadable(reason) => Err(ChangeError::Unusable(reason.clone())),
+        Content::Text { .. } | Content::Binary(_) => Ok(()),
+    }
+}

@@ -1,0 +1,157 @@
+//! Which files a conversation may touch, and what it calls them.
+
+use std::path::{Path, PathBuf};
+
+use super::path::{FilePath, with_slashes};
+use crate::settings::Glob;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Scope {
+    /// The folder that relative paths start from.
+    base: FilePath,
+    /// The editor's workspace folders.
+    folders: Vec<FilePath>,
+    /// What files outside those brought along: their folder, or in the home folder just themselves.
+    brought: Vec<FilePath>,
+    allowed_secrets: Vec<Glob>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PathError {
+    #[error("the path is empty or holds a control character")]
+    Malformed,
+    #[error("{} is outside the workspace", .0.display())]
+    Outside(PathBuf),
+    #[error("{0} belongs to git itself, which is off limits")]
+    Git(String),
+    #[error(
+        "{0} may hold secrets, so it is off limits unless the user lists it in `allow_secret_files`"
+    )]
+    Secret(String),
+}
+
+impl Scope {
+    /// The scope for work on `file`. One that is in no folder brings its own.
+    pub(super) fn new(folders: &[FilePath], file: Option<&FilePath>) -> Option<Self> {
+        let holding = |file: &FilePath| folders.iter().find(|folder| file.starts_with(folder));
+        let mut brought = Vec::new();
+        let base = match file {
+            None => folders.first()?.clone(),
+            Some(file) => holding(file).cloned().or_else(|| {
+                let parent = FilePath::assume_real(file.parent()?);
+                let home = std::env::home_dir().map(|home| FilePath::resolve(&home));
+                let too_wide =
+                    parent.parent().is_none() || home.is_some_and(|home| home.starts_with(&parent));
+                brought.push(if too_wide { file.clone() } else { parent.clone() });
+                Some(parent)
+            })?,
+        };
+        Some(Self { base, folders: folders.to_vec(), brought, allowed_secrets: Vec::new() })
+    }
+
+    /// Takes in the roots of a later request, and keeps the base that the history relies on.
+    pub(crate) fn update(&mut self, later: Self) {
+        self.folders = later.folders;
+        self.brought.retain(|root| !later.brought.contains(root));
+        self.brought.extend(later.brought);
+    }
+
+    pub(crate) fn allowing_secrets(self, allowed_secrets: Vec<Glob>) -> Self {
+        Self { allowed_secrets, ..self }
+    }
+
+    pub(crate) fn base(&self) -> &FilePath {
+        &self.base
+    }
+
+    /// The roots, without those that lie inside another.
+    pub(crate) fn roots(&self) -> impl Iterator<Item = &FilePath> {
+        let is_nested = |root: &FilePath| {
+            self.all_roots().any(|other| other != root && root.starts_with(other))
+        };
+        self.all_roots().filter(move |root| !is_nested(root))
+    }
+
+    fn all_roots(&self) -> impl Iterator<Item = &FilePath> {
+        self.folders.iter().chain(&self.brought)
+    }
+
+    /// Checks a path that the model gave, after following its links.
+    pub(crate) fn resolve(&self, given: &str) -> Result<FilePath, PathError> {
+        if given.trim().is_empty() || given.contains(char::is_control) {
+            return Err(PathError::Malformed);
+        }
+        let path = FilePath::resolve(&self.base.join(given));
+        self.check(&path)?;
+        Ok(path)
+    }
+
+    pub(crate) fn check(&self, path: &FilePath) -> Result<(), PathError> {
+        let inside = self.all_roots().find_map(|root| path.strip_prefix(root).ok());
+        let inside = inside.ok_or_else(|| PathError::Outside(path.to_path_buf()))?;
+        if inside.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
+            return Err(PathError::Git(self.name(path)));
+        }
+        let allowed = |glob: &Glob| glob.0.is_match(inside) || glob.0.is_match(path);
+        if is_secret(path) && !self.allowed_secrets.iter().any(allowed) {
+            return Err(PathError::Secret(self.name(path)));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_link(&self, given: &str) -> bool {
+        self.base.join(given).is_symlink()
+    }
+
+    /// Relative in the base folder, and absolute in the others.
+    pub(crate) fn name(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.base) {
+            Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
+            Ok(relative) => with_slashes(relative),
+            Err(_) => path.display().to_string(),
+        }
+    }
+}
+
+fn is_secret(path: &Path) -> bool {
+    const FOLDERS: [&str; 4] = [".ssh", ".aws", ".gnupg", ".kube"];
+    const EXTENSIONS: [&str; 8] = ["env", "pem", "key", "p12", "pfx", "jks", "keystore", "ppk"];
+    const TEMPLATES: [&str; 6] = ["example", "sample", "template", "tpl", "dist", "defaults"];
+    const NAMES: [&str; 13] = [
+        ".envrc",
+        ".git-credentials",
+        ".netrc",
+        "_netrc",
+        ".npmrc",
+        ".pgpass",
+        ".pypirc",
+        "credentials.json",
+        "credentials.toml",
+        "id_dsa",
+        "id_ecdsa",
+        "id_ed25519",
+        "id_rsa",
+    ];
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_template = name.split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part));
+    let by_name = NAMES.contains(&name.as_str())
+        || name.starts_with(".env.")
+        || name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension));
+    (by_name && !is_template)
+        || path.iter().any(|name| FOLDERS.iter().any(|folder| name == *folder))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_told_from_their_templates() {
+        for secret in [".env", ".ENV.local", "prod.env", "a/id_rsa", "tls.key", ".aws/config"] {
+            assert!(is_secret(Path::new(secret)), "{secret}");
+        }
+        for plain in [".env.example", "sample.env", "id_rsa.pub", "env.rs", "key.rs"] {
+            assert!(!is_secret(Path::new(plain)), "{plain}");
+        }
+    }
+}

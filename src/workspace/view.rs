@@ -1,0 +1,124 @@
+//! The files as the agent sees them: its proposal, over the buffers, over the disk.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use ropey::Rope;
+
+use super::{
+    changes::{ChangeError, Changes},
+    disk::{self, File, MAX_FILE_BYTES},
+    documents::Documents,
+    path::FilePath,
+    review::ProposalHandle,
+    scope::Scope,
+};
+
+/// Its methods touch the disk, so call them off the async threads.
+#[derive(Clone, Debug)]
+pub(crate) struct View {
+    proposal: ProposalHandle,
+    scope: Arc<Scope>,
+}
+
+impl View {
+    pub(crate) fn new(proposal: ProposalHandle, scope: Scope) -> Self {
+        Self { proposal, scope: Arc::new(scope) }
+    }
+
+    pub(crate) fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub(crate) fn proposal(&self) -> &ProposalHandle {
+        &self.proposal
+    }
+
+    pub(crate) fn read(&self, path: &FilePath) -> Result<Rope, ChangeError> {
+        let known = self.proposal.with_state(|state, key| {
+            state.documents.is_tracked(path).then(|| {
+                state.sync_with_partner(key, path);
+                state.proposals.entry(key).or_default().pending.file(&state.documents, path)
+            })
+        });
+        // Any other file is read outside the lock, so that the editor never waits for it.
+        let file = known.unwrap_or_else(|| disk::read(path)).ok_or(ChangeError::Missing)?;
+        let text =
+            file.require_text().map_err(|reason| ChangeError::Unusable(reason.to_owned()))?;
+        within_limit(text).cloned()
+    }
+
+    /// Whether there is a file or folder at `path`, on the disk or only in the view.
+    pub(crate) fn has(&self, path: &FilePath) -> bool {
+        path.exists()
+            || self.overlay().iter().any(|(own, file)| file.is_some() && own.starts_with(path))
+    }
+
+    /// Proposes the change from `seen` to `wanted`, or with no `seen` the whole of `wanted`.
+    /// Returns how many conflicts with the user's changes since `seen` that made.
+    pub(crate) fn write(
+        &self,
+        path: &FilePath,
+        seen: Option<&Rope>,
+        wanted: &Rope,
+    ) -> Result<usize, ChangeError> {
+        within_limit(wanted)?;
+        self.change(&[path], |changes, documents| changes.write(documents, path, seen, wanted))
+    }
+
+    /// As [`Self::write`], for a file that must still exist.
+    pub(crate) fn edit(
+        &self,
+        path: &FilePath,
+        seen: &Rope,
+        wanted: &Rope,
+    ) -> Result<usize, ChangeError> {
+        within_limit(wanted)?;
+        self.change(&[path], |changes, documents| {
+            changes.file(documents, path).ok_or(ChangeError::Missing)?;
+            changes.write(documents, path, Some(seen), wanted)
+        })
+    }
+
+    pub(crate) fn delete(&self, path: &FilePath) -> Result<(), ChangeError> {
+        self.change(&[path], |changes, documents| changes.delete(documents, path))
+    }
+
+    pub(crate) fn rename(&self, from: &FilePath, to: &FilePath) -> Result<(), ChangeError> {
+        self.change(&[from, to], |changes, documents| changes.rename(documents, from, to))
+    }
+
+    fn change<T>(
+        &self,
+        paths: &[&FilePath],
+        change: impl FnOnce(&mut Changes, &Documents) -> T,
+    ) -> T {
+        self.proposal.with_state(|state, key| {
+            for path in paths {
+                state.sync_with_partner(key, path);
+            }
+            let proposal = state.proposals.entry(key).or_default();
+            proposal.dirty = true;
+            change(&mut proposal.pending, &state.documents)
+        })
+    }
+
+    /// Every path at which the view may differ from the disk.
+    pub(super) fn overlay(&self) -> BTreeMap<FilePath, Option<File>> {
+        self.proposal.with_state(|state, key| {
+            let paths = state.documents.tracked();
+            for path in &paths {
+                state.sync(path);
+            }
+            let pending = &state.proposals.entry(key).or_default().pending;
+            let file = |path: FilePath| (path.clone(), pending.file(&state.documents, &path));
+            paths.into_iter().map(file).collect()
+        })
+    }
+}
+
+fn within_limit(text: &Rope) -> Result<&Rope, ChangeError> {
+    if text.len_bytes() as u64 > MAX_FILE_BYTES {
+        return Err(ChangeError::Unusable(disk::too_large()));
+    }
+    Ok(text)
+}
