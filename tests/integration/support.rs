@@ -1,0 +1,55 @@
+//! The harness.
+
+mod editor;
+mod model;
+mod project;
+mod server;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub use self::{
+    editor::{Answer, Editor, Kind},
+    model::{Model, Reply},
+    project::Project,
+    server::Server,
+};
+
+/// Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn range(start: (u32, u32), end: (u32, u32)) -> Value {
+    json!({ "start": { "line": start.0, "character": start.1 }, "end": { "line": end.0, "character": end.1 } })
+}
+
+pub fn replace(file: &str, old: &str, new: &str) -> (&'static str, Value) {
+    ("edit_file", json!({ "file_path": file, "old_string": old, "new_string": new }))
+}
+
+pub fn write(file: &str, content: &str) -> (&'static str, Value) {
+    ("write_file", json!({ "file_path": file, "content": content }))
+}
+
+pub fn read(file: &str) -> (&'static str, Value) {
+    ("read_file", json!({ "file_path": file }))
+}
+
+pub fn delete(file: &str) -> (&'static str, Value) {
+    ("delete_file", json!({ "file_path": file }))
+}
+
+pub fn rename(file: &str, to: &str) -> (&'static str, Value) {
+    ("move_file", json!({ "file_path": file, "to": to }))
+}
+
+/// Says so past the test runner's capture, so that a skip cannot pass unnoticed.
+pub fn skip(reason: &str) {
+    use std::io::Write;
+    writeln!(std::io::stderr(), "\nSKIPPED: {reason}").unwrap();
+}
+
+#[track_caller]
+pub fn assert_has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+}

@@ -1,0 +1,440 @@
+//! A fake editor, with the habits of the real ones.
+
+use std::{collections::HashMap, fs, path::PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{Project, Server};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Counts UTF-16, and reports an edit after answering it.
+    VsCode,
+    /// Counts UTF-8, and calls a stale edit applied though it skips it.
+    Neovim,
+    /// Reports an edit before answering it, and keeps a deleted file's buffer open.
+    Helix,
+    /// Counts UTF-32, and has no file operations.
+    Eglot,
+}
+
+/// What the editor does with `workspace/applyEdit`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    Apply,
+    /// Applies it to buffers that the server is not attached to.
+    ApplyUnreported,
+    Refuse,
+    Lie,
+    /// Leaves it for the test to pass to [`Editor::apply`].
+    Later,
+}
+
+pub struct Editor<'a> {
+    pub server: Server,
+    pub answer: Answer,
+    /// Presses the first button of a message.
+    pub agrees: bool,
+    pub capabilities: Value,
+    project: &'a Project,
+    kind: Kind,
+    buffers: HashMap<PathBuf, Buffer>,
+    log: Vec<Value>,
+    /// The messages that a wait has already returned.
+    taken: Vec<usize>,
+    next_id: u64,
+}
+
+struct Buffer {
+    uri: String,
+    text: String,
+    version: i64,
+    is_reported: bool,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::VsCode, Self::Neovim, Self::Helix, Self::Eglot];
+
+    fn initialize_params(self) -> Value {
+        let operations = ["create", "rename", "delete"];
+        let (name, encoding, edit) = match self {
+            Self::VsCode => (
+                "code-server",
+                "utf-16",
+                json!({ "documentChanges": true, "resourceOperations": operations }),
+            ),
+            Self::Neovim => ("Neovim", "utf-8", json!({ "resourceOperations": operations })),
+            Self::Helix => (
+                "helix",
+                "utf-8",
+                json!({ "documentChanges": true, "resourceOperations": operations }),
+            ),
+            Self::Eglot => ("Eglot", "utf-32", json!({ "documentChanges": true })),
+        };
+        let capabilities = json!({
+            "general": { "positionEncodings": [encoding] },
+            "window": { "workDoneProgress": true },
+            "workspace": { "applyEdit": true, "workspaceEdit": edit },
+            "textDocument": { "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": [] } } } },
+        });
+        json!({ "clientInfo": { "name": name }, "capabilities": capabilities, "initializationOptions": { "eventToken": "events" } })
+    }
+
+    fn width(self, character: char) -> usize {
+        match self {
+            Self::VsCode => character.len_utf16(),
+            Self::Neovim | Self::Helix => character.len_utf8(),
+            Self::Eglot => 1,
+        }
+    }
+
+    fn offset(self, text: &str, position: &Value) -> usize {
+        let number = |key: &str| position[key].as_u64().unwrap() as usize;
+        let start: usize = text.split_inclusive('\n').take(number("line")).map(str::len).sum();
+        let mut column = 0;
+        let before =
+            text[start..].lines().next().unwrap_or_default().chars().take_while(|character| {
+                column += self.width(*character);
+                column <= number("character")
+            });
+        start + before.map(char::len_utf8).sum::<usize>()
+    }
+
+    fn position(self, text: &str, offset: usize) -> Value {
+        let column: usize =
+            text[..offset].rsplit('\n').next().unwrap().chars().map(|char| self.width(char)).sum();
+        json!({ "line": text[..offset].matches('\n').count(), "character": column })
+    }
+}
+
+impl<'a> Editor<'a> {
+    pub fn start(project: &'a Project) -> Self {
+        Self::start_as(project, Kind::VsCode, |_| {})
+    }
+
+    /// With no plugin, and so no event token.
+    pub fn start_plain(project: &'a Project) -> Self {
+        Self::start_as(project, Kind::Helix, |params| params["initializationOptions"] = json!({}))
+    }
+
+    pub fn start_as(project: &'a Project, kind: Kind, adjust: impl FnOnce(&mut Value)) -> Self {
+        let mut editor = Self {
+            server: Server::start(project.pairls()),
+            answer: Answer::Apply,
+            agrees: false,
+            capabilities: Value::Null,
+            project,
+            kind,
+            buffers: HashMap::new(),
+            log: Vec::new(),
+            taken: Vec::new(),
+            next_id: 0,
+        };
+        let mut params = kind.initialize_params();
+        params["workspaceFolders"] = json!([{ "name": "project", "uri": project.uri("") }]);
+        adjust(&mut params);
+        editor.capabilities = editor.request("initialize", params).unwrap()["capabilities"].take();
+        editor.notify("initialized", json!({}));
+        editor
+    }
+
+    pub fn notify(&mut self, method: &str, params: Value) {
+        self.server.send(json!({ "method": method, "params": params }));
+    }
+
+    #[track_caller]
+    pub fn request(&mut self, method: &str, params: Value) -> Result<Value, Value> {
+        self.next_id += 1;
+        let id = self.next_id;
+        self.server.send(json!({ "id": id, "method": method, "params": params }));
+        let mut response = self.wait(|message| message["id"] == id && message["method"].is_null());
+        if response["error"].is_null() {
+            Ok(response["result"].take())
+        } else {
+            Err(response["error"].take())
+        }
+    }
+
+    #[track_caller]
+    pub fn try_command(&mut self, name: &str, argument: Value) -> Result<Value, Value> {
+        self.request(
+            "workspace/executeCommand",
+            json!({ "command": format!("pairls.{name}"), "arguments": [argument] }),
+        )
+    }
+
+    #[track_caller]
+    pub fn command(&mut self, name: &str, argument: Value) -> Value {
+        self.try_command(name, argument).unwrap()
+    }
+
+    /// The first matching message, past or future, that no wait has returned yet.
+    #[track_caller]
+    pub fn wait(&mut self, matches: impl Fn(&Value) -> bool) -> Value {
+        for index in 0.. {
+            if index == self.log.len() {
+                let message = self.server.receive();
+                self.react(&message);
+                self.log.push(message);
+            }
+            if matches(&self.log[index]) && !self.taken.contains(&index) {
+                self.taken.push(index);
+                break;
+            }
+        }
+        self.log[*self.taken.last().unwrap()].clone()
+    }
+
+    #[track_caller]
+    pub fn wait_event(&mut self, kind: &str) -> Value {
+        self.wait(|message| {
+            message["params"]["token"] == "events" && message["params"]["value"]["type"] == kind
+        })["params"]["value"]
+            .take()
+    }
+
+    #[track_caller]
+    pub fn wait_message(&mut self, part: &str) -> String {
+        let text =
+            |message: &Value| message["params"]["message"].as_str().unwrap_or_default().to_owned();
+        text(&self.wait(|message| {
+            message["method"] == "window/showMessage" && text(message).contains(part)
+        }))
+    }
+
+    /// Waits for a document to be shown, and returns its text.
+    #[track_caller]
+    pub fn wait_page(&mut self) -> String {
+        fs::read_to_string(path_of(
+            &self.wait(|message| message["method"] == "window/showDocument")["params"]["uri"],
+        ))
+        .unwrap()
+    }
+
+    /// The params of every message so far with this method.
+    pub fn seen(&self, method: &str) -> Vec<Value> {
+        self.log
+            .iter()
+            .filter(|message| message["method"] == method)
+            .map(|message| message["params"].clone())
+            .collect()
+    }
+
+    pub fn events(&self) -> Vec<Value> {
+        let progress = self.seen("$/progress").into_iter();
+        progress
+            .filter(|params| params["token"] == "events")
+            .map(|mut params| params["value"].take())
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn status(&mut self) -> Value {
+        self.command("status", json!({}))
+    }
+
+    #[track_caller]
+    pub fn hunks(&mut self) -> Vec<Value> {
+        self.status()["hunks"].as_array().unwrap().clone()
+    }
+
+    /// Waits for a run to end, and returns the status.
+    #[track_caller]
+    pub fn finish(&mut self) -> Value {
+        self.wait_event("run-end");
+        self.status()
+    }
+
+    #[track_caller]
+    pub fn run(&mut self, argument: Value) -> Value {
+        self.command("run", argument);
+        self.finish()
+    }
+
+    /// Has the model make these calls in the latest conversation, and returns their results.
+    #[track_caller]
+    pub fn call(&mut self, calls: impl IntoIterator<Item = (&'static str, Value)>) -> Vec<String> {
+        let calls: Vec<_> = calls.into_iter().collect();
+        self.project.model.will_call(calls.clone());
+        let conversation = self.status()["conversation"].take();
+        let status = self.run(json!({ "prompt": "go", "conversation": conversation }));
+        assert_eq!(status["state"], "done", "{status}");
+        let mut results = self.project.model.heard("tool");
+        results.split_off(results.len() - calls.len())
+    }
+
+    #[track_caller]
+    pub fn accept(&mut self, argument: Value) -> String {
+        self.command("accept", argument);
+        self.wait_message("Accepted")
+    }
+
+    #[track_caller]
+    pub fn undo(&mut self) {
+        self.command("undo", json!({}));
+        self.wait_message("Undid");
+    }
+
+    #[track_caller]
+    pub fn actions(&mut self, name: &str, range: Value, context: Value) -> Vec<Value> {
+        let params = json!({ "textDocument": { "uri": self.project.uri(name) }, "range": range, "context": context });
+        serde_json::from_value(self.request("textDocument/codeAction", params).unwrap()).unwrap()
+    }
+
+    pub fn open(&mut self, name: &str) {
+        self.open_uri(&self.project.uri(name));
+    }
+
+    pub fn open_uri(&mut self, uri: &str) {
+        self.load(uri, true);
+    }
+
+    fn load(&mut self, uri: &str, is_reported: bool) {
+        let path = path_of(&json!(uri));
+        let text =
+            self.buffers.remove(&path).map_or_else(|| text_on_disk(&path), |hidden| hidden.text);
+        let version = i64::from(self.kind == Kind::VsCode);
+        if is_reported {
+            self.notify("textDocument/didOpen", json!({ "textDocument": { "uri": uri, "languageId": "text", "version": version, "text": text } }));
+        }
+        self.buffers.insert(path, Buffer { uri: uri.to_owned(), text, version, is_reported });
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        &self.buffers[&self.project.path(name)].text
+    }
+
+    /// Replaces the first `old` in a buffer.
+    #[track_caller]
+    pub fn type_over(&mut self, name: &str, old: &str, new: &str) {
+        let start = self.text(name).find(old).unwrap();
+        let change =
+            self.change(&self.project.path(name), vec![(start..start + old.len(), new.to_owned())]);
+        self.server.send(change);
+    }
+
+    pub fn reload(&mut self, name: &str) {
+        let path = self.project.path(name);
+        let change = self.change(&path, vec![(0..self.text(name).len(), text_on_disk(&path))]);
+        self.server.send(change);
+    }
+
+    pub fn save(&mut self, name: &str) {
+        let had_bom = fs::read(self.project.path(name))
+            .is_ok_and(|bytes| bytes.starts_with("\u{feff}".as_bytes()));
+        self.project
+            .write(name, format!("{}{}", if had_bom { "\u{feff}" } else { "" }, self.text(name)));
+        self.notify(
+            "textDocument/didSave",
+            json!({ "textDocument": { "uri": self.project.uri(name) } }),
+        );
+    }
+
+    pub fn close(&mut self, name: &str) {
+        self.buffers.remove(&self.project.path(name));
+        self.notify(
+            "textDocument/didClose",
+            json!({ "textDocument": { "uri": self.project.uri(name) } }),
+        );
+    }
+
+    /// Makes sorted replacements, and returns their `didChange`.
+    fn change(&mut self, path: &PathBuf, edits: Vec<(std::ops::Range<usize>, String)>) -> Value {
+        let buffer = self.buffers.get_mut(path).unwrap();
+        buffer.version += if self.kind == Kind::Neovim { 3 } else { 1 };
+        let changes = edits.into_iter().rev().map(|(bytes, text)| {
+            let [start, end] =
+                [bytes.start, bytes.end].map(|offset| self.kind.position(&buffer.text, offset));
+            buffer.text.replace_range(bytes, &text);
+            json!({ "range": { "start": start, "end": end }, "text": text })
+        });
+        let changes: Value = changes.collect();
+        let params = json!({ "textDocument": { "uri": buffer.uri, "version": buffer.version }, "contentChanges": changes });
+        json!({ "method": "textDocument/didChange", "params": params })
+    }
+
+    fn react(&mut self, message: &Value) {
+        let result = match (message["method"].as_str(), self.answer) {
+            (Some("workspace/applyEdit"), Answer::Apply | Answer::ApplyUnreported) => {
+                return self.apply(message);
+            }
+            (Some("workspace/applyEdit"), Answer::Refuse) => {
+                json!({ "applied": false, "failureReason": "read-only" })
+            }
+            (Some("workspace/applyEdit"), Answer::Lie) => json!({ "applied": true }),
+            (Some("window/workDoneProgress/create"), _) => Value::Null,
+            (Some("window/showDocument"), _) => json!({ "success": true }),
+            (Some("window/showMessageRequest"), _) if self.agrees => {
+                message["params"]["actions"][0].clone()
+            }
+            (Some("window/showMessageRequest"), _) => Value::Null,
+            _ => return,
+        };
+        self.server.send(json!({ "id": message["id"], "result": result }));
+    }
+
+    /// Like the real editors, it overwrites and deletes without a check.
+    pub fn apply(&mut self, request: &Value) {
+        let (mut reports, mut applied) = (Vec::new(), true);
+        for step in request["params"]["edit"]["documentChanges"].as_array().unwrap() {
+            assert!(step["kind"].is_null() || self.kind != Kind::Eglot);
+            match step["kind"].as_str() {
+                Some("create") => self.project.write(path_of(&step["uri"]).to_str().unwrap(), ""),
+                Some("delete") => {
+                    fs::remove_file(path_of(&step["uri"])).unwrap();
+                    if self.kind != Kind::Helix && self.buffers.contains_key(&path_of(&step["uri"]))
+                    {
+                        self.close(path_of(&step["uri"]).to_str().unwrap());
+                    }
+                }
+                Some(_) => {
+                    let (from, to) = (path_of(&step["oldUri"]), path_of(&step["newUri"]));
+                    fs::create_dir_all(to.parent().unwrap()).unwrap();
+                    fs::rename(&from, &to).unwrap();
+                    if let Some(buffer) = self.buffers.remove(&from) {
+                        self.close(from.to_str().unwrap());
+                        self.buffers.insert(to, buffer);
+                        self.open_uri(step["newUri"].as_str().unwrap());
+                    }
+                }
+                None => match self.edit_text(step) {
+                    Some(report) => reports.extend(report),
+                    None => applied = self.kind == Kind::Neovim,
+                },
+            }
+        }
+        let at = if self.kind == Kind::Helix { reports.len() } else { 0 };
+        reports.insert(at, json!({ "id": request["id"], "result": { "applied": applied } }));
+        reports.into_iter().for_each(|message| self.server.send(message));
+    }
+
+    /// `None` if the edit is stale, and otherwise the `didChange` if there is to be one.
+    fn edit_text(&mut self, step: &Value) -> Option<Option<Value>> {
+        let (uri, version) =
+            (&step["textDocument"]["uri"], step["textDocument"]["version"].as_i64());
+        let path = path_of(uri);
+        if !self.buffers.contains_key(&path) {
+            self.load(uri.as_str().unwrap(), self.answer != Answer::ApplyUnreported);
+        }
+        let buffer = &self.buffers[&path];
+        let is_stale = version.is_some_and(|version| match self.kind {
+            Kind::Neovim => version > 0 && version < buffer.version,
+            _ => version != buffer.version,
+        });
+        let edits = step["edits"].as_array().unwrap().iter().map(|edit| {
+            let [start, end] =
+                ["start", "end"].map(|side| self.kind.offset(&buffer.text, &edit["range"][side]));
+            (start..end, edit["newText"].as_str().unwrap().to_owned())
+        });
+        let (edits, is_reported) = (edits.collect(), buffer.is_reported);
+        (!is_stale).then(|| Some(self.change(&path, edits)).filter(|_| is_reported))
+    }
+}
+
+fn path_of(uri: &Value) -> PathBuf {
+    url::Url::parse(uri.as_str().unwrap()).unwrap().to_file_path().unwrap()
+}
+
+fn text_on_disk(path: &PathBuf) -> String {
+    fs::read_to_string(path).unwrap_or_default().trim_start_matches('\u{feff}').to_owned()
+}

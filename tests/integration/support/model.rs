@@ -1,0 +1,226 @@
+//! A scripted Chat Completions server. A request waits until the test has given it a reply, and
+//! every request is checked for calls without results.
+
+use std::{
+    collections::VecDeque,
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    sync::{
+        Arc, Condvar, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use serde_json::{Value, json};
+
+use super::PATIENCE;
+
+pub struct Model {
+    port: u16,
+    shared: Arc<(Mutex<State>, Condvar)>,
+}
+
+#[derive(Default)]
+struct State {
+    replies: VecDeque<Reply>,
+    /// Each request's head and body.
+    requests: Vec<(String, Value)>,
+    faults: Vec<String>,
+}
+
+pub struct Reply {
+    head: String,
+    body: Vec<u8>,
+    hangs: bool,
+}
+
+impl Reply {
+    pub fn raw(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
+        let head =
+            format!("HTTP/1.1 {status} X\r\nContent-Type: {content_type}\r\nConnection: close\r\n");
+        Self { head, body: body.into(), hangs: false }
+    }
+
+    /// Deltas, with no end.
+    pub fn deltas(deltas: impl IntoIterator<Item = Value>) -> Self {
+        let stream = Self::raw(200, "text/event-stream", "");
+        deltas
+            .into_iter()
+            .fold(stream, |reply, delta| reply.event(json!({ "choices": [{ "delta": delta }] })))
+    }
+
+    pub fn event(mut self, data: Value) -> Self {
+        self.body.extend(format!("data: {data}\n\n").bytes());
+        self
+    }
+
+    pub fn finish(self, reason: &str) -> Self {
+        let mut reply = self
+            .event(json!({ "choices": [{ "delta": {}, "finish_reason": reason }] }))
+            .event(json!({ "choices": [], "usage": { "prompt_tokens": 100, "completion_tokens": 10 } }));
+        reply.body.extend(b"data: [DONE]\n\n");
+        reply
+    }
+
+    pub fn header(mut self, header: &str) -> Self {
+        self.head.extend([header, "\r\n"]);
+        self
+    }
+
+    /// Keeps the connection open after the body, until the client leaves.
+    pub fn hang(self) -> Self {
+        Self { hangs: true, ..self }
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::deltas(text.split_inclusive(' ').map(|word| json!({ "content": word })))
+            .finish("stop")
+    }
+
+    pub fn code(code: &str) -> Self {
+        Self::text(&format!("```\n{code}\n```"))
+    }
+
+    pub fn calls(calls: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
+        static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
+        let fragments = calls.into_iter().enumerate().flat_map(|(index, (name, arguments))| {
+            let id = format!("id{}", NEXT_ID.fetch_add(1, Ordering::Relaxed));
+            let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), Into::into);
+            let (head, tail) = arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2));
+            [
+                json!({ "index": index, "id": id, "function": { "name": name, "arguments": head } }),
+                json!({ "index": index, "function": { "arguments": tail } }),
+            ]
+        });
+        Self::deltas(fragments.map(|fragment| json!({ "tool_calls": [fragment] })))
+            .finish("tool_calls")
+    }
+}
+
+impl Model {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let model = Self { port: listener.local_addr().unwrap().port(), shared: Arc::default() };
+        let shared = model.shared.clone();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let shared = shared.clone();
+                std::thread::spawn(move || serve(&stream, &shared));
+            }
+        });
+        model
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}/v1", self.port)
+    }
+
+    pub fn script(&self, replies: impl IntoIterator<Item = Reply>) {
+        self.shared.0.lock().unwrap().replies.extend(replies);
+        self.shared.1.notify_all();
+    }
+
+    /// One reply with these calls, and then a last word.
+    pub fn will_call(&self, calls: impl IntoIterator<Item = (&'static str, Value)>) {
+        self.script([Reply::calls(calls), Reply::text("Done.")]);
+    }
+
+    /// Waits for the request with this zero-based number.
+    #[track_caller]
+    pub fn request(&self, number: usize) -> Value {
+        let state = self.shared.0.lock().unwrap();
+        let (state, _) = self
+            .shared
+            .1
+            .wait_timeout_while(state, PATIENCE, |state| state.requests.len() <= number)
+            .unwrap();
+        state.requests.get(number).expect("the request never came").1.clone()
+    }
+
+    pub fn head(&self, number: usize) -> String {
+        self.shared.0.lock().unwrap().requests[number].0.to_lowercase()
+    }
+
+    pub fn requests(&self) -> Vec<Value> {
+        self.shared.0.lock().unwrap().requests.iter().map(|(_, body)| body.clone()).collect()
+    }
+
+    /// The contents of the last request's messages with this role.
+    pub fn heard(&self, role: &str) -> Vec<String> {
+        let last = self.requests().pop().unwrap();
+        let messages =
+            last["messages"].as_array().unwrap().iter().filter(|message| message["role"] == role);
+        messages.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            assert_eq!(self.shared.0.lock().unwrap().faults, [""; 0]);
+        }
+    }
+}
+
+fn serve(mut stream: &TcpStream, (state, changed): &(Mutex<State>, Condvar)) -> Option<()> {
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") {
+        reader.read_line(&mut head).ok().filter(|count| *count > 0)?;
+    }
+    let length = head
+        .to_lowercase()
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body).ok()?;
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+
+    let mut state = state.lock().unwrap();
+    state.faults.extend(check_pairs(&body).err());
+    state.requests.push((head, body));
+    changed.notify_all();
+    let number = state.requests.len();
+    let (mut state, _) =
+        changed.wait_timeout_while(state, PATIENCE, |state| state.replies.is_empty()).unwrap();
+    // A request that its client has given up must not take the reply meant for a later one.
+    stream.set_nonblocking(true).ok()?;
+    if number < state.requests.len() && stream.peek(&mut [0]).is_ok_and(|count| count == 0) {
+        return None;
+    }
+    stream.set_nonblocking(false).ok()?;
+    let reply = state.replies.pop_front()?;
+    drop(state);
+
+    stream.write_all(&[reply.head.as_bytes(), b"\r\n", &reply.body].concat()).ok()?;
+    if reply.hangs {
+        reader.read(&mut [0]).ok()?;
+    }
+    Some(())
+}
+
+/// Real providers refuse a history in which calls and results do not pair up.
+fn check_pairs(body: &Value) -> Result<(), String> {
+    let (mut open, mut used) = (Vec::new(), Vec::new());
+    for message in body["messages"].as_array().into_iter().flatten() {
+        if message["role"] == "tool" {
+            let index = open.iter().position(|id| *id == &message["tool_call_id"]);
+            open.remove(index.ok_or(format!("a result without a call: {message}"))?);
+            continue;
+        }
+        if !open.is_empty() {
+            break;
+        }
+        for call in message["tool_calls"].as_array().into_iter().flatten() {
+            let is_json =
+                serde_json::from_str::<Value>(call["function"]["arguments"].as_str().unwrap())
+                    .is_ok();
+            if !is_json || call["id"] == "" || used.contains(&&call["id"]) {
+                return Err(format!("a malformed call: {call}"));
+            }
+            open.push(&call["id"]);
+            used.push(&call["id"]);
+        }
+    }
+    if open.is_empty() { Ok(()) } else { Err(format!("calls without results: {open:?}")) }
+}

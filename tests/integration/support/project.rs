@@ -1,0 +1,108 @@
+//! A scratch project with its own home, settings and model.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsStr,
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use tempfile::TempDir;
+
+use super::Model;
+
+pub struct Project {
+    pub root: PathBuf,
+    pub model: Model,
+    scratch: TempDir,
+}
+
+impl Project {
+    pub fn new(files: &[(&str, &str)]) -> Self {
+        Self::named("project", files)
+    }
+
+    pub fn named(name: &str, files: &[(&str, &str)]) -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap().join(name);
+        fs::create_dir(&root).unwrap();
+        let project = Self { root, model: Model::start(), scratch };
+        project.configure("");
+        for (name, content) in files {
+            project.write(name, content);
+        }
+        project
+    }
+
+    /// Sets the user's settings: the scripted model, and `more` as dotted keys.
+    pub fn configure(&self, more: &str) {
+        let url = self.model.url();
+        self.configure_only(&format!(
+            "model = 'mock/m'\nproviders.mock.base_url = '{url}'\n{more}"
+        ));
+    }
+
+    /// No test may look for a model on the usual local ports.
+    pub fn configure_only(&self, settings: &str) {
+        let discover = if settings.contains("discover") { "" } else { "discover = []\n" };
+        self.write("../home/.config/pairls/config.toml", format!("{discover}{settings}"));
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        match name.strip_prefix("../") {
+            Some(outside) => self.root.parent().unwrap().join(outside),
+            None => self.root.join(name),
+        }
+    }
+
+    pub fn uri(&self, name: &str) -> String {
+        url::Url::from_file_path(self.path(name)).unwrap().into()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.path(name).exists()
+    }
+
+    /// Every file with its bytes.
+    pub fn contents(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let files = ignore::WalkBuilder::new(&self.root).standard_filters(false).build().flatten();
+        let relative = |path: &Path| path.strip_prefix(&self.root).unwrap().to_owned();
+        files
+            .filter_map(|entry| Some((relative(entry.path()), fs::read(entry.path()).ok()?)))
+            .collect()
+    }
+
+    /// A command that inherits no key, proxy or setting.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        command
+            .env("HOME", self.scratch.path().join("home"))
+            .current_dir(&self.root)
+            .stdin(Stdio::null());
+        command
+    }
+
+    pub fn pairls(&self) -> Command {
+        self.command(env!("CARGO_BIN_EXE_pairls"))
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
+        let output = self.command("git").args(identity).args(arguments).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+}
