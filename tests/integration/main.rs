@@ -1,6 +1,6 @@
 //! Drives the built binary with a fake editor and a scripted model.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stderr)]
+#![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod actions;
 mod agent;

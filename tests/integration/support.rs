@@ -46,7 +46,7 @@ pub fn rename(file: &str, to: &str) -> (&'static str, Value) {
 /// Says so past the test runner's capture, so that a skip cannot pass unnoticed.
 pub fn skip(reason: &str) {
     use std::io::Write;
-    writeln!(std::io::stderr(), "\nSKIPPED: {reason}").unwrap();
+    std::io::stderr().write_all(format!("\nSKIPPED: {reason}\n").as_bytes()).unwrap();
 }
 
 #[track_caller]

@@ -194,7 +194,7 @@ fn serve(mut stream: &TcpStream, (state, changed): &(Mutex<State>, Condvar)) -> 
 
     stream.write_all(&[reply.head.as_bytes(), b"\r\n", &reply.body].concat()).ok()?;
     if reply.hangs {
-        reader.read(&mut [0]).ok()?;
+        reader.read_exact(&mut [0]).ok()?;
     }
     Some(())
 }
