@@ -27,7 +27,7 @@ pub(crate) struct Task {
     pub(crate) prompt: String,
     pub(crate) selection: Option<Selection>,
     pub(crate) session: Arc<Session>,
-    pub(crate) settings: Settings,
+    pub(crate) settings: Arc<Settings>,
     pub(crate) context: ToolContext,
 }
 

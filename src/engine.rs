@@ -11,6 +11,7 @@ mod outbox;
 mod pages;
 mod review;
 mod run;
+mod snapshot;
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -23,10 +24,16 @@ pub(crate) use self::{
     conversation::Conversation,
     outbox::{Envelope, Output},
 };
-use self::{outbox::Outbox, pages::Pages};
+use self::{
+    outbox::Outbox,
+    pages::Pages,
+    snapshot::{ModeInfo, Snapshot},
+};
 use crate::{
-    host::{Editor, Level, Request},
+    host::{Answer, Editor, Level, Request},
+    model,
     settings::{self, ModelName, Overrides, Settings, SettingsError},
+    workflow::Mode,
     workspace::{FilePath, Workspace},
 };
 
@@ -43,6 +50,8 @@ struct Shared {
     /// The one that ran last is last.
     conversations: Mutex<Vec<Arc<Conversation>>>,
     editor_settings: Mutex<Value>,
+    /// For the pickers, as of the last reading of the settings.
+    models: Mutex<Vec<String>>,
     shown_warnings: Mutex<HashSet<String>>,
     /// Held while an edit is on its way, so that the next is planned from the text that it left.
     edit_turn: Arc<tokio::sync::Mutex<()>>,
@@ -93,11 +102,35 @@ impl Engine {
                     .is_some_and(|conversation| conversation.cancel());
                 Ok(json!({ "cancelled": cancelled }))
             }
-            Command::Status { conversation } => Ok(self
-                .find(conversation.as_deref())?
-                .map_or(Value::Null, |conversation| conversation.snapshot())),
+            Command::Answer { choice, text, question, conversation } => {
+                let asking = self.conversations().into_iter().rfind(|asking| {
+                    conversation.is_none()
+                        && asking
+                            .question()
+                            .is_some_and(|open| question.as_ref().is_none_or(|id| *id == open.id))
+                });
+                let conversation =
+                    asking.map_or_else(|| self.require(conversation.as_deref()), Ok)?;
+                conversation
+                    .answer(question.as_deref(), Answer { choice, text })
+                    .map(|()| Value::Null)
+            }
+            Command::Status { conversation } => {
+                Ok(json!(self.snapshot(self.find(conversation.as_deref())?.as_deref())))
+            }
+            Command::Transcript { conversation } => self.show_page(
+                "conversation",
+                "md",
+                self.require(conversation.as_deref())?.snapshot().page().as_bytes(),
+            ),
+            Command::Preview { uri, conversation } => {
+                let path = FilePath::from_uri(&uri)
+                    .ok_or_else(|| CommandError::Argument(format!("{uri} is not a file")))?;
+                let (old, new) = self.require(conversation.as_deref())?.proposal.preview(&path);
+                Ok(json!({ "oldText": old, "newText": new }))
+            }
             Command::Review { conversation } => {
-                self.review(&*self.require(conversation.as_deref())?)
+                self.review(&self.require(conversation.as_deref())?)
             }
             Command::Accept { hunks, conversation } => {
                 self.accept(&self.require(conversation.as_deref())?, hunks.as_deref())
@@ -118,14 +151,26 @@ impl Engine {
     /// Takes the editor's layer of settings, and reports what is wrong with the result.
     pub(crate) fn configure(&self, editor_settings: Value) {
         *self.shared.editor_settings.lock() = editor_settings;
-        let engine = self.clone();
-        tokio::task::spawn_blocking(move || {
-            let scope = engine.workspace.scope(None);
-            if let Err(error) = engine.load_settings(scope.as_ref().map(|scope| scope.base()), None)
-            {
-                engine.notify(Level::Error, error.to_string());
-            }
-        });
+        let scope = self.workspace.scope(None);
+        if let Err(error) = self.load_settings(scope.as_ref().map(|scope| scope.base()), None) {
+            self.notify(Level::Error, error.to_string());
+        }
+    }
+
+    pub(crate) fn snapshot(&self, conversation: Option<&Conversation>) -> Snapshot {
+        let mut snapshot = conversation.map(Conversation::snapshot).unwrap_or_default();
+        let describe = |mode: Mode| ModeInfo {
+            name: mode.name().into(),
+            description: mode.description().into(),
+        };
+        snapshot.modes = Mode::ALL.map(describe).into();
+        snapshot.models = self.shared.models.lock().clone();
+        snapshot
+            .models
+            .extend(snapshot.model.clone().filter(|model| !snapshot.models.contains(model)));
+        let live = self.conversations().into_iter().filter(|conversation| conversation.is_live());
+        snapshot.conversations = live.map(|conversation| conversation.id.clone()).collect();
+        snapshot
     }
 
     /// Reads the files afresh, so that a change counts from the next run on.
@@ -136,6 +181,9 @@ impl Engine {
     ) -> Result<Settings, SettingsError> {
         let overrides = Overrides { editor: self.shared.editor_settings.lock().clone(), model };
         let loaded = settings::load(folder.map(|folder| &**folder), &overrides)?;
+        if overrides.model.is_none() {
+            *self.shared.models.lock() = model::choices(&loaded.settings);
+        }
         let mut shown = self.shared.shown_warnings.lock();
         for warning in loaded.warnings.into_iter().filter(|warning| shown.insert(warning.clone())) {
             self.notify(Level::Warning, warning);

@@ -2,11 +2,14 @@
 //! it. The serialised forms here are the public protocol.
 
 mod event;
+mod question;
 mod request;
 
 pub(crate) use self::{
     event::{
-        Block, Event, Events, Failure, HunkInfo, HunkKind, RunState, Todo, TodoStatus, UsageInfo,
+        Block, Check, CheckState, Event, Events, Failure, HunkInfo, HunkKind, RunState, Todo,
+        TodoStatus, UsageInfo,
     },
+    question::{Answer, Ask, Choice, Question, QuestionKind, User},
     request::{Editor, FileEdit, Level, Request, TextEdit},
 };

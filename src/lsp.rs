@@ -8,6 +8,7 @@
 mod backend;
 mod capabilities;
 mod framing;
+mod marks;
 mod outbox;
 mod progress;
 mod sync;

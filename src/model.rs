@@ -17,7 +17,7 @@ use self::reply::Assembler;
 pub(crate) use self::{
     error::ModelError,
     message::{Message, Part, Prompt, ToolCall, ToolResult, ToolSpec, Turn},
-    provider::{Endpoint, resolve},
+    provider::{Endpoint, choices, key_variables, resolve},
     reply::{Finish, Reply},
 };
 use crate::{

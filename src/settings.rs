@@ -20,6 +20,8 @@ pub(crate) use self::load::{Overrides, SettingsError, load};
 pub(crate) struct Settings {
     pub(crate) model: Option<ModelName>,
     pub(crate) review: Review,
+    /// Whether a plugin saves the accepted files that were clean before.
+    pub(crate) save_accepted: Option<bool>,
     pub(crate) tool_docs: ToolDocs,
     /// The local providers to look for when no model is set.
     pub(crate) discover: Option<Vec<String>>,

@@ -26,6 +26,14 @@ impl Mode {
         }
     }
 
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Agent => "Reads, edits and runs commands",
+            Self::Ask => "Answers, and changes nothing",
+            Self::Edit => "Rewrites the selection in one call",
+        }
+    }
+
     pub(crate) async fn run(self, task: &Task) -> Result<(), Halt> {
         match self {
             Self::Agent => agent::tool_loop(task, Access::ReadWrite).await,

@@ -43,7 +43,10 @@ use self::{
 };
 use crate::{
     host::Editor,
-    text::diff::{self, FinalNewline},
+    text::{
+        diff::{self, FinalNewline},
+        patch::Patch,
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -91,6 +94,11 @@ impl Workspace {
         self.state.lock().documents.active().map(|buffer| buffer.path.clone())
     }
 
+    /// Looks at the disk again.
+    pub(crate) fn refresh(&self, path: &FilePath) {
+        self.state.lock().sync(path);
+    }
+
     pub(crate) fn open(&self, uri: &str, language: &str, version: i32, text: &str) {
         self.report(Cause::Replaced, |documents| documents.open(uri, language, version, text));
     }
@@ -117,7 +125,9 @@ impl Workspace {
         let is_live =
             state.documents.buffer(&path).is_some_and(|buffer| buffer.standing == Standing::Live);
         if is_live && state.mentions(&path) {
+            state.patches(&path).for_each(Patch::checkpoint);
             state.follow_typing(&path, &steps);
+            state.patches(&path).for_each(Patch::recover);
             self.changed.send_replace(());
         }
     }
@@ -134,6 +144,11 @@ impl Workspace {
 impl State {
     fn mentions(&self, path: &FilePath) -> bool {
         self.proposals.values().any(|proposal| proposal.mentions(path))
+    }
+
+    fn patches(&mut self, path: &FilePath) -> impl Iterator<Item = &mut Patch> {
+        let changes = self.proposals.values_mut().flat_map(Proposal::all_changes_mut);
+        changes.filter_map(|changes| Some(&mut changes.edits.get_mut(path)?.patch))
     }
 
     fn prune(&mut self) {

@@ -23,11 +23,7 @@ pub(super) async fn run(task: &Task, tools: &[&Tool], calls: &[ToolCall]) {
         for call in group {
             let arguments =
                 call.parsed_arguments().unwrap_or_else(|_| Value::from(call.arguments.as_str()));
-            (task.context.events)(Event::ToolStart {
-                id: call.id.clone(),
-                name: call.name.clone(),
-                arguments,
-            });
+            (task.context.events)(Event::tool_start(call.id.clone(), call.name.clone(), arguments));
         }
         for result in
             futures::future::join_all(group.iter().map(|call| run_one(task, tools, call))).await

@@ -54,10 +54,11 @@ pub(super) async fn run(arguments: Arguments) -> Exit {
     let diff = conversation
         .proposal
         .diff(&scope, if is_for_reading { DiffStyle::Reading } else { DiffStyle::Applying });
-    let (mut snapshot, items) = (conversation.snapshot(), conversation.proposal.items());
+    let (mut snapshot, items) =
+        (json!(engine.snapshot(Some(&conversation))), conversation.proposal.items());
     let applies = exit == Exit::Done
         && !items.is_empty()
-        && (arguments.apply || conversation.review_setting() == Review::Apply);
+        && (arguments.apply || conversation.settings().review == Review::Apply);
     if applies && !engine.apply(&conversation).await {
         exit = Exit::NotApplied;
     }
@@ -178,7 +179,9 @@ async fn watch(
         }
         if let Event::RunEnd { state, failure, .. } = envelope.event {
             return match (state, failure) {
-                (RunState::Running | RunState::Done, _) => Exit::Done,
+                (RunState::Idle | RunState::Running | RunState::Waiting | RunState::Done, _) => {
+                    Exit::Done
+                }
                 (RunState::Stopped, _) => Exit::Stopped,
                 (RunState::Cancelled, _) => Exit::Cancelled,
                 (RunState::Failed, failure) => failure.map_or(Exit::Failed, Exit::from),

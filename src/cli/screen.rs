@@ -43,8 +43,8 @@ impl Screen {
             Event::TextDelta { content, .. } => self.reply(content),
             Event::TextComplete { .. } if self.is_mid_line => self.reply("\n"),
             Event::ReasoningComplete { .. } if self.is_mid_line => self.stream(PLAIN, "\n"),
-            Event::ToolStart { name, arguments, .. } if name != "write_todos" => {
-                line(CYAN, &format!("· {}", Event::describe_call(name, arguments)));
+            Event::ToolStart { name, title, .. } if name != "write_todos" => {
+                line(CYAN, &format!("· {title}"));
             }
             Event::ToolOutput { id, output } => {
                 self.outputs
@@ -112,7 +112,7 @@ impl Screen {
 
     fn draw_end(&self, state: RunState, reason: &str) {
         match state {
-            RunState::Running | RunState::Done => {}
+            RunState::Idle | RunState::Running | RunState::Waiting | RunState::Done => {}
             RunState::Stopped => warning(&format!("stopped: {reason}")),
             RunState::Cancelled => line(YELLOW, "Cancelled."),
             RunState::Failed => error(reason),

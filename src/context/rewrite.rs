@@ -89,17 +89,16 @@ impl<'a> Rewrite<'a> {
     /// The whole file, with the reply's code in place of the selection.
     pub(crate) fn apply(&self, reply: &str) -> Result<Rope, RewriteError> {
         let old = self.old();
-        // Of several blocks, the others tend to be the old code or an example of use.
-        let score = |block: &String| {
-            if block.trim() == old.trim() { -1.0 } else { strsim::sorensen_dice(block, &old) }
-        };
         let blocks = fence::blocks(&lines::to_lf(reply));
-        let block = blocks
-            .into_iter()
-            .rev()
-            .max_by(|a, b| score(a).total_cmp(&score(b)))
+        // Models also quote the old code, and show how to use the new.
+        let is_new = |block: &&String| !old.contains(block.trim());
+        let is_related = |block: &&String| strsim::sorensen_dice(block, &old) > 0.3;
+        let block = (blocks.iter().filter(is_new).find(is_related))
+            .or_else(|| blocks.iter().find(|block| block.trim() == old.trim()))
+            .or_else(|| blocks.iter().find(is_new))
+            .or(blocks.first())
             .ok_or(RewriteError::NoBlock)?;
-        let new = self.fit(self.without_echo(&block));
+        let new = self.fit(self.without_echo(block));
         if let Some(comment) = placeholder::find(&old, &new) {
             return Err(RewriteError::Placeholder(comment.to_owned()));
         }
@@ -123,16 +122,19 @@ impl<'a> Rewrite<'a> {
         let head = (line_starts.map(|start| self.above[start..].trim_start()))
             .filter(|head| is_telling(head) && !old.trim_start().starts_with(head.trim_end()))
             .find_map(|head| block.trim_start().strip_prefix(head));
+        let is_in_place = first_indentation(block) == first_indentation(&old);
         let block = head.unwrap_or(block);
         // A closing bracket alone is an echo only if the line that opened it was one.
+        let is_echo = |tail: &&str| {
+            head.is_some()
+                || (is_in_place && is_telling(tail) && !old.trim_end().ends_with(tail.trim_start()))
+        };
+        let is_at_edge = |rest: &&str| !old.ends_with('\n') || rest.ends_with('\n');
         let line_ends = self.below.match_indices('\n').map(|(at, _)| at).chain([self.below.len()]);
         let tail = (line_ends.rev().map(|end| self.below[..end].trim_end()))
-            .filter(|tail| {
-                !tail.is_empty()
-                    && (head.is_some()
-                        || (is_telling(tail) && !old.trim_end().ends_with(tail.trim_start())))
-            })
-            .find_map(|tail| block.trim_end().strip_suffix(tail));
+            .filter(|tail| !tail.is_empty())
+            .filter(is_echo)
+            .find_map(|tail| block.trim_end().strip_suffix(tail).filter(is_at_edge));
         tail.unwrap_or(block)
     }
 
@@ -169,6 +171,10 @@ impl<'a> Rewrite<'a> {
             (&old[..old.len() - old.trim_start().len()], &old[old.trim_end().len()..]);
         format!("{before}{}{after}", code.trim())
     }
+}
+
+fn first_indentation(text: &str) -> &str {
+    lines::indentation(trim_blank_lines(text))
 }
 
 /// From the start of the first line with content to the end of the last.
@@ -213,6 +219,34 @@ mod tests {
         check("  let x = «a + b»;\n", "sum(a, b)", "  let x = sum(a, b);\n");
         check("  let x = «a»;\n", "f(\n  a,\n)", "  let x = f(\n    a,\n  );\n");
         check("  let x = «f(\n    a\n  )»;\n", "g(\n    b\n  )", "  let x = g(\n    b\n  );\n");
+    }
+
+    #[test]
+    fn new_code_that_resembles_the_surroundings_stays() {
+        let guarded = "def f():\n    x = 2\n    if x:\n        return x\n    return x\n";
+        check("def f():\n«    x = 1\n»    return x\n", "x = 2\nif x:\n    return x", guarded);
+        check("«count = 0\n»total\n", "count = subtotal", "count = subtotal\ntotal\n");
+    }
+
+    #[test]
+    fn quotes_and_examples_are_not_the_answer() {
+        let (old, new) =
+            ("def f(a):\n    return a+1\n", "def f(a):\n    'Adds one.'\n    return a+1\n");
+        let selection = Selection {
+            path: FilePath::resolve("/a".as_ref()),
+            language: String::new(),
+            text: old.into(),
+            chars: None,
+        };
+        let rewrite = Rewrite::new(&selection, Budget::for_window(4000)).unwrap();
+        for (blocks, expected) in
+            [([old, "print(f(1))"], old), ([new, "return a+1"], new), (["return a+1", new], new)]
+        {
+            assert_eq!(
+                rewrite.apply(&blocks.map(|block| fence::wrap(block, "")).join("\n")).unwrap(),
+                expected
+            );
+        }
     }
 
     #[test]

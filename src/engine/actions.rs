@@ -8,7 +8,7 @@ use super::{Conversation, Engine};
 use crate::{
     host::HunkKind,
     text::{
-        ellipsize,
+        ellipsize, fence,
         lines::{self, LineRange},
         placeholder,
         position::Range,
@@ -73,15 +73,21 @@ impl Engine {
         let selection = self.workspace.select_in_buffer(uri, range);
         let mut actions = Vec::new();
         for conversation in self.conversations().iter().rev() {
+            let before = actions.len();
+            question_actions(conversation, &mut actions);
             if let Some(selection) = &selection {
                 review_actions(conversation, selection, &mut actions);
             }
+            let argument = || json!({ "conversation": conversation.id });
             if conversation.is_running() {
+                actions.push(action("Stop", ActionKind::Other, "pairls.cancel", argument()));
+            }
+            if actions.len() > before && !self.editor.draws_events {
                 actions.push(action(
-                    "Stop",
+                    "Show conversation",
                     ActionKind::Other,
-                    "pairls.cancel",
-                    json!({ "conversation": conversation.id }),
+                    "pairls.transcript",
+                    argument(),
                 ));
             }
         }
@@ -89,6 +95,53 @@ impl Engine {
             request_actions(uri, range, selection, diagnostics, &mut actions);
         }
         actions
+    }
+
+    /// The hunks at the cursor, as Markdown.
+    pub(crate) fn hover(&self, uri: &str, cursor: Range) -> Option<String> {
+        let selection = self.workspace.select_in_buffer(uri, cursor)?;
+        let mut sections = Vec::new();
+        for conversation in self.conversations().iter().rev() {
+            let items = conversation.proposal.items().into_iter();
+            for item in items.filter(|item| {
+                item.path == selection.path
+                    && item.kind == HunkKind::Edit
+                    && is_at(item, &selection.lines())
+            }) {
+                let (old, new) = (
+                    lines::slice(&selection.text, &item.lines),
+                    conversation.proposal.texts(&item).1,
+                );
+                let side = |sign, text: &str| {
+                    text.lines().map(|line| format!("{sign}{line}\n")).collect::<String>()
+                };
+                let title = if item.conflict {
+                    "pairls proposes, in conflict with your change"
+                } else {
+                    "pairls proposes"
+                };
+                sections.push(format!(
+                    "**{title}**\n{}",
+                    fence::wrap(&(side('-', &old) + &side('+', &new)), "diff")
+                ));
+            }
+        }
+        (!sections.is_empty()).then(|| sections.join("\n\n"))
+    }
+}
+
+fn question_actions(conversation: &Conversation, actions: &mut Vec<Action>) {
+    let Some(question) = conversation.question() else { return };
+    let subject = ellipsize(question.detail.lines().next().unwrap_or(&question.title), 60);
+    for (choice, label) in &question.labels {
+        let argument =
+            json!({ "choice": choice, "question": question.id, "conversation": conversation.id });
+        actions.push(action(
+            &format!("{label} · {subject}"),
+            ActionKind::QuickFix,
+            "pairls.answer",
+            argument,
+        ));
     }
 }
 
@@ -125,7 +178,7 @@ fn review_actions(conversation: &Conversation, selection: &Selection, actions: &
     }
     // A proposal may be all in files that are not open, or that do not exist yet.
     let came_from_here =
-        || conversation.last_request().selection.is_some_and(|asked| asked.path == selection.path);
+        || conversation.last_request().selection.is_none_or(|asked| asked.path == selection.path);
     let is_elsewhere = pending.iter().all(|item| item.path != selection.path);
     if !plain.is_empty()
         || !conflicts.is_empty()

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{settings::ModelName, text::position::Range, workflow::Mode};
+use crate::{host::Choice, settings::ModelName, text::position::Range, workflow::Mode};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -14,8 +14,19 @@ pub(crate) enum Command {
     Steer { text: String, conversation: Option<String> },
     #[serde(rename = "pairls.cancel")]
     Cancel { conversation: Option<String> },
+    #[serde(rename = "pairls.answer")]
+    Answer {
+        choice: Choice,
+        text: Option<String>,
+        question: Option<String>,
+        conversation: Option<String>,
+    },
     #[serde(rename = "pairls.status")]
     Status { conversation: Option<String> },
+    #[serde(rename = "pairls.transcript")]
+    Transcript { conversation: Option<String> },
+    #[serde(rename = "pairls.preview")]
+    Preview { uri: String, conversation: Option<String> },
     #[serde(rename = "pairls.review")]
     Review { conversation: Option<String> },
     #[serde(rename = "pairls.accept")]
@@ -56,11 +67,14 @@ pub(crate) enum CommandError {
 }
 
 impl Command {
-    pub(crate) const NAMES: [&str; 9] = [
+    pub(crate) const NAMES: [&str; 12] = [
         "pairls.run",
         "pairls.steer",
         "pairls.cancel",
+        "pairls.answer",
         "pairls.status",
+        "pairls.transcript",
+        "pairls.preview",
         "pairls.review",
         "pairls.accept",
         "pairls.reject",
@@ -87,6 +101,9 @@ impl Command {
             }
             (text @ Value::String(_), None) if name == "pairls.steer" => {
                 Map::from_iter([("text".into(), text)])
+            }
+            (text @ Value::String(_), None) if name == "pairls.answer" => {
+                Map::from_iter([("choice".into(), text)])
             }
             _ => return Err(invalid("the argument must be one object")),
         };

@@ -1,7 +1,7 @@
-//! One conversation, and the record of its events that `pairls.status` returns.
+//! One conversation, and the record of its events.
 //!
 //! Every event passes through here, which is what guarantees that a run ends exactly once, with
-//! its blocks and tool calls closed, and says nothing afterwards.
+//! its blocks, calls and question closed, and says nothing afterwards.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -9,15 +9,19 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::outbox::Outbox;
+use super::{
+    CommandError,
+    outbox::{self, Outbox},
+    snapshot::{Entry, Snapshot},
+};
 use crate::{
     agent::Session,
-    host::{Block, Event, Failure, HunkInfo, RunState, Todo, UsageInfo},
-    settings::{ModelName, Review},
+    host::{Answer, Block, Event, Failure, Question, RunState},
+    settings::{ModelName, Settings},
     workflow::Mode,
     workspace::{ProposalHandle, Scope, Selection},
 };
@@ -51,25 +55,11 @@ pub(super) struct Run {
 struct Record {
     scope: Scope,
     run: Run,
-    state: RunState,
-    reason: Option<String>,
-    model: Option<String>,
-    review: Review,
-    reply: String,
-    usage: UsageInfo,
-    todos: Vec<Todo>,
-    transcript: Vec<Entry>,
+    /// As of the last run's start.
+    settings: Arc<Settings>,
+    snapshot: Snapshot,
     open_block: Option<(Block, String)>,
-    published: Vec<HunkInfo>,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
-enum Entry {
-    User { text: String },
-    Reasoning { text: String },
-    Text { text: String },
-    Tool { id: String, name: String, arguments: Value, output: String, ok: Option<bool> },
+    answer_to: Option<oneshot::Sender<Answer>>,
 }
 
 fn new_id(prefix: char) -> String {
@@ -94,21 +84,15 @@ impl Conversation {
         scope: Scope,
         run: &Run,
     ) -> Self {
+        let (settings, snapshot, session, task_turn) = Default::default();
         let record = Record {
             scope,
             run: run.clone(),
-            state: RunState::Running,
-            reason: None,
-            model: None,
-            review: Review::Ask,
-            reply: String::new(),
-            usage: UsageInfo::default(),
-            todos: Vec::new(),
-            transcript: Vec::new(),
+            settings,
+            snapshot,
             open_block: None,
-            published: Vec::new(),
+            answer_to: None,
         };
-        let (session, task_turn) = Default::default();
         let conversation = Self {
             id: new_id('c'),
             proposal,
@@ -117,14 +101,14 @@ impl Conversation {
             outbox,
             record: Mutex::new(record),
         };
-        conversation.emit(&run.id, run.start_event());
+        conversation.begin(run, None);
         conversation
     }
 
-    /// Starts a later run, unless one is going.
+    /// Starts a run, unless one is going.
     pub(super) fn begin(&self, run: &Run, scope: Option<Scope>) -> bool {
         let mut record = self.record.lock();
-        if record.state == RunState::Running {
+        if record.snapshot.state.is_going() {
             return false;
         }
         if let Some(scope) = scope {
@@ -137,26 +121,57 @@ impl Conversation {
         true
     }
 
-    /// Queues `text` for the running run. If there is none, gives it back with the last request.
-    pub(super) fn steer(&self, text: String) -> Result<(), Box<(String, RunRequest)>> {
+    /// Queues `text` for the run that is going. If there is none, gives it back.
+    pub(super) fn steer(&self, text: String) -> Result<(), String> {
         let mut record = self.record.lock();
-        if record.state != RunState::Running {
-            return Err(Box::new((text, record.run.request.clone())));
+        if !record.snapshot.state.is_going() {
+            return Err(text);
         }
-        record.transcript.push(Entry::User { text: text.clone() });
-        self.session.steer(text);
+        self.session.steer(text.clone());
+        self.send(&mut record, Event::Steer { text });
         Ok(())
     }
 
     pub(super) fn emit(&self, run: &str, event: Event) {
         let mut record = self.record.lock();
-        if record.run.id == run && record.state == RunState::Running {
+        if record.is_current(run) {
             let may_have_edited = matches!(event, Event::ToolEnd { .. });
             self.send(&mut record, event);
             if may_have_edited {
-                self.send_hunks(&mut record);
+                self.send_proposal(&mut record);
             }
         }
+    }
+
+    pub(super) fn ask(&self, run: &str, question: Question, answer_to: oneshot::Sender<Answer>) {
+        let mut record = self.record.lock();
+        if record.is_current(run) {
+            record.answer_to = Some(answer_to);
+            self.send(&mut record, Event::Question { question: Some(question) });
+        }
+    }
+
+    /// With an `id`, answers only that question, so that a late answer cannot hit the next one.
+    pub(crate) fn answer(&self, id: Option<&str>, answer: Answer) -> Result<(), CommandError> {
+        let mut record = self.record.lock();
+        let open = record
+            .snapshot
+            .question
+            .as_ref()
+            .filter(|question| id.is_none_or(|id| id == question.id));
+        let question =
+            open.ok_or_else(|| CommandError::Refused("that question is not open".into()))?;
+        if !question.choices.contains(&answer.choice) {
+            return Err(CommandError::Argument(format!(
+                "the choices are {}",
+                json!(question.choices)
+            )));
+        }
+        self.send(&mut record, Event::Question { question: None });
+        if let Some(answer_to) = record.answer_to.take() {
+            _ = answer_to.send(answer);
+        }
+        Ok(())
     }
 
     /// Ends the run, and says whether it was still going.
@@ -168,21 +183,24 @@ impl Conversation {
         failure: Option<Failure>,
     ) -> bool {
         let mut record = self.record.lock();
-        if record.run.id != run || record.state != RunState::Running {
+        if !record.is_current(run) {
             return false;
         }
         record.run.cancel.cancel();
         let open_block = record.open_block.clone().map(|(block, id)| block.complete(id));
-        let open_calls = record.transcript.iter().filter_map(|entry| match entry {
+        let open_question = record.answer_to.take().map(|_| Event::Question { question: None });
+        let open_calls = record.snapshot.transcript.iter().filter_map(|entry| match entry {
             Entry::Tool { id, name, ok: None, .. } => {
                 Some(Event::ToolEnd { id: id.clone(), name: name.clone(), ok: false })
             }
             _ => None,
         });
-        for event in open_block.into_iter().chain(open_calls).collect::<Vec<_>>() {
+        for event in
+            open_block.into_iter().chain(open_question).chain(open_calls).collect::<Vec<_>>()
+        {
             self.send(&mut record, event);
         }
-        self.send_hunks(&mut record);
+        self.send_proposal(&mut record);
         self.send(&mut record, Event::RunEnd { state, reason, failure });
         true
     }
@@ -193,24 +211,45 @@ impl Conversation {
     }
 
     pub(super) fn publish_hunks(&self) {
-        self.send_hunks(&mut self.record.lock());
+        self.send_proposal(&mut self.record.lock());
     }
 
-    fn send_hunks(&self, record: &mut Record) {
-        if let Some(hunks) =
-            self.proposal.hunks_if_changed().filter(|hunks| *hunks != record.published)
+    fn send_proposal(&self, record: &mut Record) {
+        if let Some(hunks) = self
+            .proposal
+            .hunks_if_changed(&record.scope)
+            .filter(|hunks| *hunks != record.snapshot.hunks)
         {
             self.send(record, Event::Proposal { hunks });
         }
     }
 
     fn send(&self, record: &mut Record, event: Event) {
-        record.take_in(&event);
+        match &event {
+            Event::ReasoningStart { id } => {
+                record.open_block = Some((Block::Reasoning, id.clone()))
+            }
+            Event::TextStart { id } => record.open_block = Some((Block::Text, id.clone())),
+            Event::ReasoningComplete { .. } | Event::TextComplete { .. } => {
+                record.open_block = None
+            }
+            _ => {}
+        }
+        record.snapshot.take_in(&event, outbox::now());
         self.outbox.event(&self.id, &record.run.id, event);
     }
 
     pub(super) fn is_running(&self) -> bool {
-        self.record.lock().state == RunState::Running
+        self.record.lock().snapshot.state.is_going()
+    }
+
+    /// Whether it has a run going, or something left to review.
+    pub(super) fn is_live(&self) -> bool {
+        self.is_running() || !self.proposal.items().is_empty()
+    }
+
+    pub(super) fn question(&self) -> Option<Question> {
+        self.record.lock().snapshot.question.clone()
     }
 
     pub(crate) fn scope(&self) -> Scope {
@@ -221,111 +260,38 @@ impl Conversation {
         self.record.lock().run.request.clone()
     }
 
-    pub(crate) fn review_setting(&self) -> Review {
-        self.record.lock().review
+    pub(crate) fn settings(&self) -> Arc<Settings> {
+        self.record.lock().settings.clone()
     }
 
-    pub(super) fn set_review_setting(&self, review: Review) {
-        self.record.lock().review = review;
+    pub(super) fn set_settings(&self, settings: Arc<Settings>) {
+        self.record.lock().settings = settings;
     }
 
     pub(super) fn reply(&self) -> String {
-        self.record.lock().reply.clone()
+        self.record.lock().snapshot.text.clone()
     }
 
     pub(super) fn ids(&self) -> Value {
         json!({ "run": self.record.lock().run.id, "conversation": self.id })
     }
 
-    pub(crate) fn snapshot(&self) -> Value {
+    pub(crate) fn snapshot(&self) -> Snapshot {
         self.proposal.sync();
         let mut record = self.record.lock();
-        self.send_hunks(&mut record);
-        json!({
-            "conversation": self.id,
-            "run": record.run.id,
-            "state": record.state,
-            "reason": record.reason,
-            "mode": record.run.request.mode.name(),
-            "model": record.model,
-            "text": record.reply,
-            "todos": record.todos,
-            "usage": record.usage,
-            "question": null,
-            "hunks": self.proposal.hunks(),
-            "transcript": record.transcript,
-            "modes": Mode::ALL.map(Mode::name),
-        })
+        self.send_proposal(&mut record);
+        let (conversation, run) = (Some(self.id.clone()), Some(record.run.id.clone()));
+        Snapshot {
+            conversation,
+            run,
+            seq: self.outbox.seal(&record.run.id),
+            ..record.snapshot.clone()
+        }
     }
 }
 
 impl Record {
-    fn take_in(&mut self, event: &Event) {
-        match event {
-            Event::RunStart { prompt, .. } => {
-                (self.state, self.reason, self.usage) =
-                    (RunState::Running, None, UsageInfo::default());
-                self.reply.clear();
-                self.transcript.push(Entry::User { text: prompt.clone() });
-            }
-            Event::RunEnd { state, reason, .. } => {
-                (self.state, self.reason) = (*state, reason.clone())
-            }
-            Event::Iteration { model, .. } => self.model = Some(model.clone()),
-            Event::ReasoningStart { id } => {
-                self.open_block = Some((Block::Reasoning, id.clone()));
-                self.transcript.push(Entry::Reasoning { text: String::new() });
-            }
-            Event::TextStart { id } => {
-                self.open_block = Some((Block::Text, id.clone()));
-                self.reply.clear();
-                self.transcript.push(Entry::Text { text: String::new() });
-            }
-            Event::ReasoningDelta { content, .. } => self.extend_block(content),
-            Event::TextDelta { content, .. } => {
-                self.reply.push_str(content);
-                self.extend_block(content);
-            }
-            Event::ReasoningComplete { .. } | Event::TextComplete { .. } => self.open_block = None,
-            Event::ToolStart { id, name, arguments } => {
-                let (id, name, arguments) = (id.clone(), name.clone(), arguments.clone());
-                self.transcript.push(Entry::Tool {
-                    id,
-                    name,
-                    arguments,
-                    output: String::new(),
-                    ok: None,
-                });
-            }
-            Event::ToolOutput { id, output: more } => {
-                if let Some(Entry::Tool { output, .. }) = self.call(id) {
-                    output.push_str(more);
-                }
-            }
-            Event::ToolEnd { id, ok: outcome, .. } => {
-                if let Some(Entry::Tool { ok, .. }) = self.call(id) {
-                    *ok = Some(*outcome);
-                }
-            }
-            Event::Todos { todos } => self.todos.clone_from(todos),
-            Event::Proposal { hunks } => self.published.clone_from(hunks),
-            Event::Usage { usage } => self.usage = *usage,
-        }
-    }
-
-    fn extend_block(&mut self, content: &str) {
-        // The user may have steered since the block began.
-        let block =
-            self.transcript.iter_mut().rev().find(|entry| !matches!(entry, Entry::User { .. }));
-        if let Some(Entry::Reasoning { text } | Entry::Text { text }) = block {
-            text.push_str(content);
-        }
-    }
-
-    fn call(&mut self, wanted: &str) -> Option<&mut Entry> {
-        self.transcript
-            .iter_mut()
-            .rev()
-            .find(|entry| matches!(entry, Entry::Tool { id, .. } if id == wanted))
+    fn is_current(&self, run: &str) -> bool {
+        self.run.id == run && self.snapshot.state.is_going()
     }
 }

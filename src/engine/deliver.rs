@@ -1,6 +1,6 @@
 //! Sending an accept or an undo to the editor, and finding out what arrived.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use tokio::{
     sync::{OwnedMutexGuard, oneshot},
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     host::{Level, Request},
     text::counted,
-    workspace::Delivery,
+    workspace::{Delivery, FilePath},
 };
 
 /// How long other edits wait for an editor that does not answer, such as one that asks the user.
@@ -44,6 +44,13 @@ impl Engine {
         loop {
             let refusal = self.send_batches(&conversation, &mut delivery, turn).await.err();
             conversation.publish_hunks();
+            if conversation.settings().save_accepted.unwrap_or(true) {
+                self.save(
+                    &conversation,
+                    delivery.files.iter().filter(|path| !delivery.were_unsaved.contains(path)),
+                )
+                .await;
+            }
             let arrived = self.report(&conversation, &delivery, refusal);
             if delivery.waiting.is_empty() {
                 return arrived;
@@ -53,9 +60,17 @@ impl Engine {
             self.until(|| !paths.iter().any(|path| proposal.is_outdated(path))).await;
             // The user typed on instead of reloading, so this is no longer what they accepted.
             if paths.iter().any(|path| proposal.is_unsaved(path)) {
+                self.notify(
+                    Level::Warning,
+                    format!(
+                        "{} was edited instead of reloaded, so the waiting edit was not made.",
+                        names(&conversation, &delivery.waiting)
+                    ),
+                );
                 return false;
             }
-            delivery.resume();
+            let outstanding = proposal.undelivered(&delivery);
+            delivery.resume(&outstanding);
             turn = self.shared.edit_turn.clone().lock_owned().await;
         }
     }
@@ -76,8 +91,18 @@ impl Engine {
                 if delivery.is_undo() { "Undo pairls changes" } else { "Accept pairls changes" }
                     .to_owned();
             let (reply, mut answer) = oneshot::channel();
-            self.outbox.request(Request::ApplyEdit { label, edits, reply });
-            let answer = match timeout(ANSWER_PATIENCE, &mut answer).await {
+            self.outbox.request(Request::ApplyEdit {
+                label,
+                edits,
+                is_preview: delivery.is_preview,
+                reply,
+            });
+            let answer = match timeout(
+                if delivery.is_preview { Duration::ZERO } else { ANSWER_PATIENCE },
+                &mut answer,
+            )
+            .await
+            {
                 Ok(answer) => answer,
                 Err(_) => {
                     drop(turn.take());
@@ -92,6 +117,26 @@ impl Engine {
         }
         _ = timeout(REPORT_PATIENCE, self.until(|| proposal.has_landed(delivery))).await;
         outcome
+    }
+
+    /// Has a plugin save those of `paths` that are unsaved.
+    pub(super) async fn save(
+        &self,
+        conversation: &Conversation,
+        paths: impl Iterator<Item = &FilePath>,
+    ) {
+        let proposal = &conversation.proposal;
+        let paths: BTreeSet<_> =
+            paths.filter(|path| self.editor.saves_files && proposal.is_unsaved(path)).collect();
+        if !paths.is_empty() {
+            let (reply, saved) = oneshot::channel();
+            self.outbox.request(Request::Save {
+                uris: paths.iter().map(|path| proposal.uri(path)).collect(),
+                reply,
+            });
+            _ = timeout(ANSWER_PATIENCE, saved).await;
+            paths.into_iter().for_each(|path| self.workspace.refresh(path));
+        }
     }
 
     /// Checks `condition` now, and again whenever the editor reports a change.
@@ -146,7 +191,7 @@ impl Engine {
             !delivery.problems.iter().any(|problem| problem.path == item.path)
                 && !delivery.waiting.iter().any(|waiting| waiting.id == item.id)
         });
-        if !missing.is_empty() {
+        if !missing.is_empty() && !delivery.is_preview {
             let cause = refusal.map_or("the editor has not reported the edit".into(), |reason| {
                 format!("the editor did not apply the edit ({reason})")
             });

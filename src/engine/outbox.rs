@@ -19,13 +19,13 @@ pub(crate) enum Output {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Envelope {
     pub(crate) conversation: String,
     pub(crate) run: String,
-    /// Given on the way out, after merging, so that it rises by one.
+    /// Rises by one in a run; a merged delta takes no number.
     seq: u64,
-    /// Milliseconds since 1970.
-    time: u128,
+    time: u64,
     #[serde(flatten)]
     pub(crate) event: Event,
 }
@@ -39,17 +39,31 @@ pub(super) struct Outbox {
 #[derive(Default)]
 struct State {
     queue: VecDeque<Output>,
-    last_seq: HashMap<String, u64>,
+    counters: HashMap<String, Counter>,
+}
+
+#[derive(Default)]
+struct Counter {
+    last: u64,
+    /// A snapshot reflects the events up to this one, so nothing may be merged into them.
+    sealed: u64,
+}
+
+/// Milliseconds since 1970.
+pub(super) fn now() -> u64 {
+    let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    elapsed.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
 impl Outbox {
     pub(super) fn event(&self, conversation: &str, run: &str, event: Event) {
-        let mut state = self.state.lock();
-        let last_of_run = state.queue.iter_mut().rev().find_map(|output| match output {
+        let State { queue, counters } = &mut *self.state.lock();
+        let counter = counters.entry(run.to_owned()).or_default();
+        let last_of_run = queue.iter_mut().rev().find_map(|output| match output {
             Output::Event(envelope) if envelope.run == run => Some(&mut envelope.event),
             Output::Event(_) | Output::Request(_) => None,
         });
-        match (last_of_run, event) {
+        match (last_of_run.filter(|_| counter.last > counter.sealed), event) {
             (Some(Event::TextDelta { content, .. }), Event::TextDelta { content: more, .. })
             | (
                 Some(Event::ReasoningDelta { content, .. }),
@@ -59,16 +73,15 @@ impl Outbox {
             }
             (Some(Event::Proposal { hunks }), Event::Proposal { hunks: newer }) => *hunks = newer,
             (_, event) => {
-                let time =
-                    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+                counter.last += 1;
                 let envelope = Envelope {
                     conversation: conversation.to_owned(),
                     run: run.to_owned(),
-                    seq: 0,
-                    time,
+                    seq: counter.last,
+                    time: now(),
                     event,
                 };
-                state.queue.push_back(Output::Event(envelope));
+                queue.push_back(Output::Event(envelope));
                 self.filled.notify_one();
             }
         }
@@ -89,13 +102,14 @@ impl Outbox {
     }
 
     pub(super) fn try_next(&self) -> Option<Output> {
+        self.state.lock().queue.pop_front()
+    }
+
+    /// The number of the run's last event so far.
+    pub(super) fn seal(&self, run: &str) -> u64 {
         let mut state = self.state.lock();
-        let mut output = state.queue.pop_front()?;
-        if let Output::Event(envelope) = &mut output {
-            let seq = state.last_seq.entry(envelope.run.clone()).or_default();
-            *seq += 1;
-            envelope.seq = *seq;
-        }
-        Some(output)
+        let counter = state.counters.entry(run.to_owned()).or_default();
+        counter.sealed = counter.last;
+        counter.last
     }
 }

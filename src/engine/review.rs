@@ -10,11 +10,19 @@ use crate::{
     host::{Level, Request},
     text::{counted, ellipsize, fence, patch::HunkId},
     workflow::Mode,
-    workspace::{DiffStyle, FilePath, Item, Undo},
+    workspace::{Delivery, DiffStyle, FilePath, Item, Undo},
 };
 
 impl Engine {
-    pub(super) fn review(&self, conversation: &Conversation) -> Result<Value, CommandError> {
+    pub(super) fn review(&self, conversation: &Arc<Conversation>) -> Result<Value, CommandError> {
+        let mut plain = choose(conversation, None)?;
+        plain.retain(|item| !item.conflict);
+        if self.editor.previews_edits && !plain.is_empty() {
+            let mut delivery = conversation.proposal.accept(&plain);
+            delivery.is_preview = true;
+            self.send(conversation.clone(), delivery);
+            return Ok(Value::Null);
+        }
         let scope = conversation.scope();
         let diff = conversation.proposal.diff(&scope, DiffStyle::Reading);
         if diff.is_empty() {
@@ -41,13 +49,15 @@ impl Engine {
         let (chosen, skipped) = self.choose_to_accept(conversation, ids)?;
         let result = json!({ "hunks": id_strings(&chosen), "skipped": id_strings(&skipped) });
         if !chosen.is_empty() {
-            let (conversation, delivery) =
-                (conversation.clone(), conversation.proposal.accept(&chosen));
-            self.in_turn(move |engine, turn| {
-                _ = tokio::spawn(engine.deliver(conversation, delivery, turn))
-            });
+            self.send(conversation.clone(), conversation.proposal.accept(&chosen));
         }
         Ok(result)
+    }
+
+    fn send(&self, conversation: Arc<Conversation>, delivery: Delivery) {
+        self.in_turn(move |engine, turn| {
+            _ = tokio::spawn(engine.deliver(conversation, delivery, turn))
+        });
     }
 
     /// Accepts everything, and says whether all of it arrived.
@@ -128,10 +138,10 @@ impl Engine {
         let last = conversation.last_request();
         if last.mode == Mode::Edit && !conversation.is_running() {
             self.start(Some(conversation.clone()), RunRequest { prompt, ..last })?;
-        } else if let Err(ended) = conversation.steer(prompt) {
+        } else if let Err(prompt) = conversation.steer(prompt) {
             self.start(
                 Some(conversation.clone()),
-                RunRequest { prompt: ended.0, mode: Mode::Agent, selection: None, ..last },
+                RunRequest { prompt, mode: Mode::Agent, selection: None, ..last },
             )?;
         }
         let ids: Vec<_> = chosen.iter().map(|item| item.id).collect();
@@ -178,7 +188,7 @@ impl Engine {
             "Nothing was undone, because later changes in {files} overlap the accept. “Undo anyway” replaces them, as the preview shows."
         );
         let (reply, pressed) = oneshot::channel();
-        self.outbox.request(Request::Offer { message, action: "Undo anyway".into(), reply });
+        self.outbox.request(Request::Offer { message, buttons: vec!["Undo anyway".into()], reply });
         tokio::spawn(async move {
             if pressed.await.is_ok() {
                 conversation.proposal.sync();

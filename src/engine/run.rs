@@ -56,8 +56,8 @@ impl Engine {
     ) -> Result<Value, CommandError> {
         require_words(&text)?;
         let conversation = self.require(conversation)?;
-        if let Err(ended) = conversation.steer(text) {
-            let (prompt, last) = *ended;
+        if let Err(prompt) = conversation.steer(text) {
+            let last = conversation.last_request();
             // Only an edit cannot do without its selection; the other modes have the history.
             let selection = last.selection.clone().filter(|_| last.mode == Mode::Edit);
             self.start(Some(conversation.clone()), RunRequest { prompt, selection, ..last })?;
@@ -101,8 +101,7 @@ impl Engine {
             }
         };
         conversations.retain(|other| other.id != conversation.id);
-        let is_spent =
-            |old: &Arc<Conversation>| !old.is_running() && old.proposal.items().is_empty();
+        let is_spent = |old: &Arc<Conversation>| !old.is_live();
         if conversations.len() >= MAX_CONVERSATIONS
             && let Some(oldest) = conversations.iter().position(is_spent)
         {
@@ -149,7 +148,8 @@ impl Engine {
         let settings = settings.map_err(|error| Halt::Failed(error.to_string()))?;
         let settings =
             settings.map_err(|error| Halt::Unready(Failure::Settings, error.to_string()))?;
-        conversation.set_review_setting(settings.review);
+        let settings = Arc::new(settings);
+        conversation.set_settings(settings.clone());
         let endpoint = model::resolve(&settings)
             .await
             .map_err(|error| Halt::Unready(error.failure(), error.to_string()))?;
@@ -194,7 +194,7 @@ impl Engine {
         }
         let items = conversation.proposal.items();
         let has_proposal = !items.is_empty() && mode != Mode::Ask;
-        if has_proposal && conversation.review_setting() == Review::Apply {
+        if has_proposal && conversation.settings().review == Review::Apply {
             return self.accept(conversation, None);
         }
         let reply = conversation.reply();

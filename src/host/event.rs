@@ -5,12 +5,14 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Question;
 use crate::text::position::Range;
 
 /// Where a run reports its events.
 pub(crate) type Events = Arc<dyn Fn(Event) + Send + Sync>;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub(crate) enum Event {
     RunStart {
@@ -21,7 +23,17 @@ pub(crate) enum Event {
         state: RunState,
         reason: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
         failure: Option<Failure>,
+    },
+    Steer {
+        text: String,
+    },
+    Question {
+        question: Option<Question>,
+    },
+    Check {
+        check: Option<Check>,
     },
     Iteration {
         number: u32,
@@ -50,6 +62,7 @@ pub(crate) enum Event {
     ToolStart {
         id: String,
         name: String,
+        title: String,
         arguments: serde_json::Value,
     },
     ToolOutput {
@@ -79,10 +92,34 @@ pub(crate) enum Block {
     Text,
 }
 
+/// The result of the project's check, for the text as it is now.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct Check {
+    pub(crate) command: String,
+    pub(crate) state: CheckState,
+    pub(crate) label: String,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum CheckState {
+    Running,
+    Passed,
+    Failed,
+    Unchecked,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum RunState {
+    /// There has been no run yet.
+    #[default]
+    Idle,
     Running,
+    Waiting,
     Done,
     Stopped,
     Cancelled,
@@ -91,6 +128,7 @@ pub(crate) enum RunState {
 
 /// The failures that a front end can help with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Failure {
     Settings,
@@ -98,12 +136,14 @@ pub(crate) enum Failure {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Todo {
     pub(crate) content: String,
     pub(crate) status: TodoStatus,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum TodoStatus {
     Pending,
@@ -114,6 +154,7 @@ pub(crate) enum TodoStatus {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct UsageInfo {
     pub(crate) input_tokens: u64,
@@ -123,13 +164,22 @@ pub(crate) struct UsageInfo {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct HunkInfo {
     pub(crate) id: String,
     pub(crate) kind: HunkKind,
     pub(crate) uri: String,
+    /// The name to show.
+    pub(crate) path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
     pub(crate) new_uri: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub(crate) new_path: Option<String>,
+    pub(crate) added: usize,
+    pub(crate) removed: usize,
     pub(crate) range: Range,
     pub(crate) old_text: String,
     pub(crate) new_text: String,
@@ -137,6 +187,7 @@ pub(crate) struct HunkInfo {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum HunkKind {
     Edit,
@@ -175,10 +226,19 @@ impl Todo {
 }
 
 impl Event {
-    /// A tool call in a few words, such as `read_file src/main.rs`.
-    pub(crate) fn describe_call(name: &str, arguments: &serde_json::Value) -> String {
-        let subject = ["file_path", "pattern"].iter().find_map(|key| arguments[key].as_str());
-        let subject = subject.and_then(|subject| subject.lines().next()).unwrap_or_default();
-        crate::text::ellipsize(format!("{name} {subject}").trim_end(), 100)
+    /// Its title is the call in a few words, such as `read_file src/main.rs`.
+    pub(crate) fn tool_start(id: String, name: String, arguments: serde_json::Value) -> Self {
+        let subject =
+            ["file_path", "command", "pattern"].iter().find_map(|key| arguments[key].as_str());
+        let words: Vec<_> = [&name, subject.unwrap_or_default()]
+            .into_iter()
+            .flat_map(str::split_whitespace)
+            .collect();
+        Self::ToolStart {
+            id,
+            title: crate::text::ellipsize(&words.join(" "), 100),
+            name,
+            arguments,
+        }
     }
 }

@@ -14,6 +14,7 @@ pub(crate) struct Editor {
     pub(crate) is_interactive: bool,
     pub(crate) encoding: Encoding,
     pub(crate) lone_cr_ends_line: bool,
+    pub(crate) cr_is_a_column: bool,
     /// Neovim counts positions as if every text had a final newline, even one it reported without.
     pub(crate) implies_final_newline: bool,
     pub(crate) applies_edits: bool,
@@ -22,6 +23,10 @@ pub(crate) struct Editor {
     pub(crate) checks_every_version: bool,
     /// The front end shows replies from the events, so they need not be shown another way.
     pub(crate) draws_events: bool,
+    /// It can show an edit for the user to tick through before it applies any of it.
+    pub(crate) previews_edits: bool,
+    pub(crate) saves_files: bool,
+    pub(crate) answers_questions: bool,
 }
 
 #[derive(Debug)]
@@ -34,16 +39,21 @@ pub(crate) enum Request {
     ApplyEdit {
         label: String,
         edits: Vec<FileEdit>,
+        is_preview: bool,
         reply: oneshot::Sender<Result<(), String>>,
+    },
+    Save {
+        uris: Vec<String>,
+        reply: oneshot::Sender<()>,
     },
     ShowFile {
         path: PathBuf,
     },
-    /// A message with one button. Dropping the reply means that it was not pressed.
+    /// A message with buttons, which are also code actions. The reply is the one pressed, if any.
     Offer {
         message: String,
-        action: String,
-        reply: oneshot::Sender<()>,
+        buttons: Vec<String>,
+        reply: oneshot::Sender<usize>,
     },
 }
 

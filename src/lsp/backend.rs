@@ -12,12 +12,13 @@ use tower_lsp::{
     jsonrpc::{Error, ErrorCode, Result},
     lsp_types::{
         self, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams,
-        CodeActionResponse, ExecuteCommandParams, InitializeParams, InitializeResult,
-        InitializedParams, ServerInfo,
+        CodeActionResponse, ExecuteCommandParams, Hover, HoverContents, HoverParams,
+        InitializeParams, InitializeResult, InitializedParams, MarkupContent, MarkupKind,
+        ServerInfo,
     },
 };
 
-use super::{capabilities::Abilities, outbox};
+use super::{capabilities::Abilities, marks, outbox};
 use crate::{
     engine::{ActionKind, Command, CommandError, Diagnostic, Engine},
     host::Level,
@@ -127,9 +128,19 @@ impl LanguageServer for Backend {
         })
     }
 
+    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        let place = params.text_document_position_params;
+        let cursor = range(lsp_types::Range::new(place.position, place.position));
+        let markdown = self.session()?.0.hover(place.text_document.uri.as_str(), cursor);
+        let contents =
+            |value| HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value });
+        Ok(markdown.map(|value| Hover { contents: contents(value), range: None }))
+    }
+
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         let (engine, abilities) = self.session()?;
         let diagnostics: Vec<_> = (params.context.diagnostics.into_iter())
+            .filter(|diagnostic| diagnostic.source.as_deref() != Some(marks::SOURCE))
             .map(|diagnostic| Diagnostic {
                 range: range(diagnostic.range),
                 message: diagnostic.message,

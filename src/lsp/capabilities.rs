@@ -52,6 +52,7 @@ impl Abilities {
                 is_interactive: true,
                 encoding: encoding.map(|(_, encoding)| encoding).unwrap_or_default(),
                 lone_cr_ends_line: !matches!(name.as_str(), "neovim" | "helix" | "eglot"),
+                cr_is_a_column: name == "neovim",
                 implies_final_newline: name == "neovim",
                 // An editor that forgot to declare this answers with an error, which is safer
                 // than writing to the disk under its buffers.
@@ -59,6 +60,15 @@ impl Abilities {
                 applies_file_operations: operations >= 3,
                 checks_every_version: name != "neovim",
                 draws_events: event_token.is_some(),
+                // Neovim declares annotations too, but only asks yes or no, and shows no diff.
+                previews_edits: edit.is_some_and(|edit| {
+                    edit.change_annotation_support.is_some() && edit.failure_handling.is_some()
+                }),
+                saves_files: params
+                    .initialization_options
+                    .as_ref()
+                    .is_some_and(|options| options["save"] == true),
+                answers_questions: true,
             },
             event_token,
             shows_progress: capabilities
@@ -94,6 +104,7 @@ impl Abilities {
                 .into_iter()
                 .find(|(_, encoding)| *encoding == self.editor.encoding)
                 .map(|(kind, _)| kind),
+            hover_provider: (!self.editor.draws_events).then_some(true.into()),
             text_document_sync: Some(sync.into()),
             code_action_provider: Some(
                 CodeActionOptions { code_action_kinds: Some(kinds), ..Default::default() }.into(),

@@ -14,32 +14,36 @@ use tower_lsp::{
 
 use super::{
     capabilities::Abilities,
+    marks::{Marks, PublishDiagnostics},
     progress::{Progress, Reporters},
 };
 use crate::{
     engine::{Engine, Output},
-    host::{FileEdit, Level, Request},
+    host::{Event, FileEdit, Level, Request},
     workspace::path_to_uri,
 };
 
-/// The typed forms of these would respell URIs.
-enum ApplyEdit {}
-enum ShowDocument {}
+/// Requests with plain JSON params, since the typed ones would respell URIs.
+macro_rules! json_requests {
+    ($($name:ident = $method:literal),*) => {$(
+        enum $name {}
 
-impl lsp_types::request::Request for ApplyEdit {
-    type Params = Value;
-    type Result = Value;
-    const METHOD: &'static str = "workspace/applyEdit";
+        impl lsp_types::request::Request for $name {
+            type Params = Value;
+            type Result = Value;
+            const METHOD: &'static str = $method;
+        }
+    )*};
 }
 
-impl lsp_types::request::Request for ShowDocument {
-    type Params = Value;
-    type Result = Value;
-    const METHOD: &'static str = "window/showDocument";
-}
+json_requests!(
+    ApplyEdit = "workspace/applyEdit",
+    ShowDocument = "window/showDocument",
+    Save = "pairls/save"
+);
 
 pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities) {
-    let mut reporters = Reporters::default();
+    let (mut reporters, mut marks) = (Reporters::default(), Marks::default());
     loop {
         match engine.next_output().await {
             Output::Event(envelope) => {
@@ -50,20 +54,31 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
                     client
                         .send_notification::<Progress>(json!({ "token": token, "value": envelope }))
                         .await;
+                } else if let Event::Proposal { hunks } = &envelope.event {
+                    for params in marks.update(&envelope.conversation, hunks) {
+                        client.send_notification::<PublishDiagnostics>(params).await;
+                    }
                 }
             }
             Output::Request(Request::Notify { level, message }) => {
                 show(&client, level, &message).await
             }
-            Output::Request(Request::ApplyEdit { label, edits, reply }) => {
-                let params = json!({ "label": label, "edit": workspace_edit(edits, &abilities) });
+            Output::Request(Request::ApplyEdit { label, edits, is_preview, reply }) => {
+                let mut params =
+                    json!({ "label": label, "edit": workspace_edit(edits, &abilities) });
+                if is_preview {
+                    annotate(&mut params["edit"]);
+                }
                 tokio::spawn(apply_edit(client.clone(), params, reply));
+            }
+            Output::Request(Request::Save { uris, reply }) => {
+                _ = tokio::spawn(save(client.clone(), uris, reply))
             }
             Output::Request(Request::ShowFile { path }) => {
                 _ = tokio::spawn(show_file(client.clone(), path))
             }
-            Output::Request(Request::Offer { message, action, reply }) => {
-                tokio::spawn(offer(client.clone(), message, action, reply));
+            Output::Request(Request::Offer { message, buttons, reply }) => {
+                tokio::spawn(offer(client.clone(), message, buttons, reply));
             }
         }
     }
@@ -103,23 +118,50 @@ async fn show_file(client: Client, path: PathBuf) {
     }
 }
 
-async fn offer(client: Client, message: String, action: String, reply: oneshot::Sender<()>) {
-    let button = MessageActionItem { title: action.clone(), properties: Default::default() };
-    match client
-        .show_message_request(
-            MessageType::WARNING,
-            format!("pairls: {message}"),
-            Some(vec![button]),
-        )
-        .await
-    {
-        Ok(Some(pressed)) if pressed.title == action => _ = reply.send(()),
-        Ok(_) => {}
+async fn offer(
+    client: Client,
+    message: String,
+    buttons: Vec<String>,
+    reply: oneshot::Sender<usize>,
+) {
+    let items = buttons
+        .iter()
+        .map(|title| MessageActionItem { title: title.clone(), properties: Default::default() });
+    let asked = client.show_message_request(
+        MessageType::WARNING,
+        format!("pairls: {}", one_line(&message)),
+        Some(items.collect()),
+    );
+    match asked.await {
+        Ok(pressed) => {
+            if let Some(index) =
+                pressed.and_then(|pressed| buttons.iter().position(|title| *title == pressed.title))
+            {
+                _ = reply.send(index);
+            }
+        }
+        // Helix has one line for it, and cuts the end.
         Err(_) => {
-            show(&client, Level::Warning, &format!("{message} It is among the code actions there."))
-                .await
+            show(&client, Level::Warning, &format!("Answer in the code actions. {message}")).await
         }
     }
+}
+
+async fn save(client: Client, uris: Vec<String>, reply: oneshot::Sender<()>) {
+    _ = client.send_request::<Save>(json!({ "uris": uris })).await;
+    _ = reply.send(());
+}
+
+/// Marks every step as needing confirmation, which opens VS Code's Refactor Preview.
+fn annotate(edit: &mut Value) {
+    for step in edit["documentChanges"].as_array_mut().into_iter().flatten() {
+        match step.get_mut("edits").and_then(Value::as_array_mut) {
+            Some(edits) => edits.iter_mut().for_each(|edit| edit["annotationId"] = "pairls".into()),
+            None => step["annotationId"] = "pairls".into(),
+        }
+    }
+    edit["changeAnnotations"] =
+        json!({ "pairls": { "label": "Proposed by pairls", "needsConfirmation": true } });
 }
 
 fn workspace_edit(edits: Vec<FileEdit>, abilities: &Abilities) -> Value {

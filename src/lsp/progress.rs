@@ -68,7 +68,9 @@ impl Reporters {
             Event::RunEnd { state, .. } => {
                 let Some(Reporter { values, .. }) = self.0.remove(run) else { return };
                 let message = match state {
-                    RunState::Running | RunState::Done => "Done",
+                    RunState::Idle | RunState::Running | RunState::Waiting | RunState::Done => {
+                        "Done"
+                    }
                     RunState::Stopped => "Stopped",
                     RunState::Cancelled => "Cancelled",
                     RunState::Failed => "Failed",
@@ -95,8 +97,9 @@ impl Reporter {
             }
             Event::ReasoningDelta { content, .. } => self.stream("Thinking", content),
             Event::TextDelta { content, .. } => self.stream("Writing", content),
-            Event::ToolStart { name, arguments, .. } => {
-                self.report(&Event::describe_call(name, arguments))
+            Event::ToolStart { title, .. } => self.report(title),
+            Event::Question { question: Some(question) } => {
+                self.report(&format!("Waiting: {}", question.text()))
             }
             Event::Todos { todos } => {
                 let closed = todos.iter().filter(|todo| !todo.is_open()).count();

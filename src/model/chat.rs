@@ -24,7 +24,9 @@ pub(super) async fn stream(
     let request = http::client(&url)?.post(url.clone()).json(&encode(endpoint, prompt, max_output));
     let body = http::send(endpoint.authorize(request), &url, endpoint.idle_timeout).await?;
     let mut decoder = Decoder::new(assembler);
-    if body.is_json() {
+    if body.is("text/html") {
+        return Err(ModelError::Broken("it is a web page; check `base_url`".into()));
+    } else if body.is("application/json") {
         // The server ignored `stream`, or put an error in a 200.
         _ = decoder.event(&body.text().await?)?;
     } else {

@@ -73,9 +73,9 @@ pub(super) async fn send(
 }
 
 impl Body {
-    pub(super) fn is_json(&self) -> bool {
+    pub(super) fn is(&self, media_type: &str) -> bool {
         let kind = self.response.headers().get(reqwest::header::CONTENT_TYPE);
-        kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"))
+        kind.is_some_and(|kind| kind.as_bytes().starts_with(media_type.as_bytes()))
     }
 
     pub(super) async fn text(mut self) -> Result<String, ModelError> {

@@ -121,15 +121,8 @@ pub(crate) async fn resolve(settings: &Settings) -> Result<Endpoint, ResolveErro
     if let Some(name) = &settings.model {
         return endpoint(settings, name.clone());
     }
-    let default_of = |builtin: &Builtin| {
-        endpoint(
-            settings,
-            ModelName { provider: builtin.name.into(), name: builtin.default_model.into() },
-        )
-    };
-    let mut hosted = BUILTIN.iter().filter(|builtin| builtin.key_variable.is_some());
-    if let Some(endpoint) = hosted.find_map(|builtin| default_of(builtin).ok()) {
-        return Ok(endpoint);
+    if let Some(name) = with_keys(settings).next() {
+        return endpoint(settings, name);
     }
     let locals = BUILTIN.iter().filter(|builtin| builtin.key_variable.is_none());
     let names = settings
@@ -149,6 +142,28 @@ pub(crate) async fn resolve(settings: &Settings) -> Result<Endpoint, ResolveErro
         .flatten()
         .next()
         .ok_or(ResolveError::NoModel)
+}
+
+/// The default model of each hosted provider that has its key.
+fn with_keys(settings: &Settings) -> impl Iterator<Item = ModelName> {
+    let hosted = BUILTIN.iter().filter(|builtin| builtin.key_variable.is_some());
+    let defaults = hosted.map(|builtin| ModelName {
+        provider: builtin.name.into(),
+        name: builtin.default_model.into(),
+    });
+    defaults.filter(|name| endpoint(settings, name.clone()).is_ok())
+}
+
+/// The models that are known without asking any provider, the default first.
+pub(crate) fn choices(settings: &Settings) -> Vec<String> {
+    let others = with_keys(settings).filter(|name| Some(name) != settings.model.as_ref());
+    settings.model.clone().into_iter().chain(others).map(|name| name.to_string()).collect()
+}
+
+/// Every variable that may hold a provider's key.
+pub(crate) fn key_variables(settings: &Settings) -> Vec<String> {
+    let own = settings.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
+    BUILTIN.iter().filter_map(|builtin| builtin.key_variable).chain(own).map(Into::into).collect()
 }
 
 fn endpoint(settings: &Settings, name: ModelName) -> Result<Endpoint, ResolveError> {

@@ -52,6 +52,26 @@ pub(crate) fn reindent(block: &str, selection: &str) -> String {
     let (Some(from), Some(to)) = (shallowest(&block_lines), shallowest(&selected)) else {
         return block.to_owned();
     };
+    let (first_from, first_to) =
+        (lines::indentation(block_lines[0]), lines::indentation(selected[0]));
+    if first_to != to {
+        // The shallowest line may be inside a string, so it says nothing about the code's depth.
+        let map = IndentMap::Prefix { from: first_from.to_owned(), to: first_to.to_owned() };
+        let place = |line: &str| {
+            let is_outer_twin = |old: &&&str| {
+                old.trim() == line.trim() && lines::indentation(old).len() < first_to.len()
+            };
+            match selected.iter().find(is_outer_twin) {
+                Some(twin) => format!("{}{}", lines::indentation(twin), line.trim_start()),
+                None => map.apply(line).unwrap_or_else(|| line.to_owned()),
+            }
+        };
+        return if first_from == first_to {
+            block.to_owned()
+        } else {
+            lines::split(block).map(place).collect()
+        };
+    }
     // Lines that the block repeats show best how the two indentations correspond.
     let repeated: Vec<_> = (block_lines.iter().take(200))
         .filter_map(|line| {
@@ -96,6 +116,12 @@ mod tests {
 
     #[test]
     fn blocks_are_indented_to_fit() {
+        let method = "    def f():\n        s = '''\ntext\n'''\n";
+        assert_eq!(reindent(&method.replace("    d", "d").replace("    s", "s"), method), method);
+        assert_eq!(
+            reindent("return 2\ndef g():\n", "        return 1\n    def g():\n"),
+            "        return 2\n    def g():\n"
+        );
         assert_eq!(reindent("if a:\n    b\n\nc\n", "    x\n"), "    if a:\n        b\n\n    c\n");
         assert_eq!(reindent("    x\n    y\n", "    x\n"), "    x\n    y\n");
         assert_eq!(reindent("f {\n    a\n    b\n}\n", "f {\n\ta\n}\n"), "f {\n\ta\n\tb\n}\n");

@@ -25,6 +25,8 @@ use super::{
 pub(crate) struct Patch {
     base: Rope,
     hunks: Vec<Hunk>,
+    /// Forgotten when anything but the user's typing changes the hunks.
+    before_conflict: Option<(Rope, Vec<Hunk>)>,
 }
 
 /// Whole changed lines, with no context.
@@ -55,12 +57,12 @@ pub(crate) struct Splice {
 
 impl Patch {
     pub(crate) fn new(base: Rope) -> Self {
-        Self { base, hunks: Vec::new() }
+        Self { base, hunks: Vec::new(), before_conflict: None }
     }
 
     pub(crate) fn between(base: Rope, wanted: &Rope) -> Self {
         let hunks = hunks_between(&String::from(&base), &String::from(wanted), 0);
-        Self { base, hunks }
+        Self { hunks, ..Self::new(base) }
     }
 
     pub(crate) fn base(&self) -> &Rope {
@@ -146,15 +148,35 @@ impl Patch {
 
     /// Removes and returns the chosen hunks.
     pub(crate) fn take(&mut self, chosen: impl Fn(&Hunk) -> bool) -> Self {
-        let hunks = self.hunks.extract_if(.., |hunk| chosen(hunk)).collect();
-        Self { base: self.base.clone(), hunks }
+        let hunks: Vec<_> = self.hunks.extract_if(.., |hunk| chosen(hunk)).collect();
+        self.before_conflict.take_if(|_| !hunks.is_empty());
+        Self { hunks, ..Self::new(self.base.clone()) }
     }
 
     /// Adds the hunks of `other` that have room.
     pub(crate) fn absorb(&mut self, mut other: Self) {
         other.rebase(&self.base);
         for hunk in other.hunks {
+            self.rest_on(&hunk);
             self.insert(hunk);
+        }
+    }
+
+    /// A conflict that was written on top of `earlier` comes to do the work of both.
+    fn rest_on(&mut self, earlier: &Hunk) {
+        let covers = |later: &&mut Hunk| {
+            later.conflict
+                && later.lines.start <= earlier.lines.start
+                && earlier.lines.end <= later.lines.end
+        };
+        let Some(later) = self.hunks.iter_mut().find(covers) else { return };
+        let [above, below] =
+            [later.lines.start..earlier.lines.start, earlier.lines.end..later.lines.end]
+                .map(|lines| lines::slice(&self.base, &lines));
+        if !earlier.conflict
+            && lines::same(&format!("{above}{}{below}", earlier.replacement), &later.original)
+        {
+            (later.original, later.conflict) = (lines::slice(&self.base, &later.lines), false);
         }
     }
 
@@ -168,6 +190,7 @@ impl Patch {
 
     /// Adds a hunk whose lines refer to this patch's base, unless another is in its place.
     pub(crate) fn insert(&mut self, mut hunk: Hunk) {
+        self.before_conflict = None;
         if self.hunks.iter().any(|other| diff::overlap(&other.lines, &hunk.lines)) {
             return;
         }

@@ -13,11 +13,13 @@ static STANDS_FOR_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let code = "(code|file|functions?|methods?|class(es)?|implementation|logic|contents?|tests?|\
                 imports?|lines|fields|module|body|cases|handlers|routes|config(uration)?)";
     let earlier = "(existing|remaining|previous|original|other)";
+    let untouched = "(as before|same as (before|above)|unchanged|omitted|(stays?|remains?) (the same|unchanged))";
     let phrases = [
         r"^(\.\.\.|…)",
         r"^(the )?(rest|remainder) of\b",
         r"^(the )?(rest|others?|everything else)$",
-        r"\b(as before|same as above|unchanged|omitted|for brevity|(stays?|remains?) the same)\W*$",
+        r"\bfor brevity\b",
+        &format!(r"(^|^\w+ |\b{code} (is |are )?){untouched}\W*$"),
         &format!(r"^(keep |the |all |your )*{earlier} (\w+ )?{code}( (go(es)? )?here)?\W*$"),
     ];
     Regex::new(&phrases.join("|")).ok()
@@ -45,7 +47,10 @@ fn is_placeholder(line: &str) -> bool {
     let is_match = |words: &str| {
         STANDS_FOR_CODE.as_ref().is_some_and(|regex| regex.is_match(&words.to_lowercase()))
     };
-    comment(line).is_some_and(is_match)
+    // Also a stub with such a comment after it, and words between ellipses with no comment mark.
+    let after_stub = ["pass", "..."].iter().find_map(|stub| comment(line.strip_prefix(stub)?));
+    let is_bare = line.starts_with("... ") && line.ends_with(" ...");
+    is_bare || comment(line).or(after_stub).is_some_and(is_match)
 }
 
 /// The words of a line that is only a comment.
@@ -77,6 +82,8 @@ mod tests {
             "<!-- Remaining content unchanged -->",
             "-- (other functions here)",
             "// ...",
+            "pass  # ... existing code ...",
+            "... rest of code ...",
         ] {
             assert_eq!(find(OLD, &format!("fn a() {{ 1 }}\n{comment}\n")), Some(comment));
         }
@@ -85,6 +92,7 @@ mod tests {
     #[test]
     fn ordinary_comments_and_deletions_pass() {
         assert_eq!(find(OLD, "fn a() {}\n"), None);
+        assert_eq!(find(OLD, "# Return the input unchanged\nreturn 1\n"), None);
         assert_eq!(find(OLD, "// Other tests rely on this order.\nfn a() {}\n"), None);
         assert_eq!(find(OLD, &format!("// Returns its input unchanged.\n{OLD}")), None);
         assert_eq!(find("// ...\nfn a() {}\nfn b() {}\n", "fn a() {}\n// ...\n"), None);

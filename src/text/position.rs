@@ -12,6 +12,8 @@ pub(crate) struct Coordinates {
     /// LSP says that a lone CR ends a line, but Neovim, Helix and Emacs do not count it. Ropes
     /// never do, so this takes a slow path: set it only for a text that has one.
     pub(crate) lone_cr_ends_line: bool,
+    /// In a file with mixed endings, Neovim has the CR of a CRLF as the last column of its line.
+    pub(crate) cr_is_a_column: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,12 +25,14 @@ pub(crate) enum Encoding {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Position {
     pub(crate) line: u32,
     pub(crate) character: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Range {
     pub(crate) start: Position,
     pub(crate) end: Position,
@@ -43,14 +47,17 @@ impl Coordinates {
         let Some(line) = self.line_content(text, position.line as usize) else {
             return text.len_chars();
         };
-        let content = text.slice(line.clone());
+        let has_cr = self.cr_is_a_column && text.get_char(line.end) == Some('\r');
+        let content = text.slice(line.start..line.end + usize::from(has_cr));
         let column = position.character as usize;
-        line.start
-            + match self.encoding {
-                Encoding::Utf8 => content.byte_to_char(column.min(content.len_bytes())),
-                Encoding::Utf16 => content.utf16_cu_to_char(column.min(content.len_utf16_cu())),
-                Encoding::Utf32 => column.min(content.len_chars()),
+        let chars = match self.encoding {
+            Encoding::Utf8 => content.try_byte_to_char(column).ok(),
+            Encoding::Utf16 => {
+                (column <= content.len_utf16_cu()).then(|| content.utf16_cu_to_char(column))
             }
+            Encoding::Utf32 => (column <= content.len_chars()).then_some(column),
+        };
+        chars.map_or(line.end, |chars| line.start + chars)
     }
 
     pub(crate) fn offsets(self, text: &Rope, range: Range) -> CharRange {
@@ -136,7 +143,7 @@ mod tests {
     use super::*;
 
     fn offset(text: &str, encoding: Encoding, line: u32, character: u32) -> usize {
-        Coordinates { encoding, lone_cr_ends_line: false }
+        Coordinates { encoding, ..Coordinates::default() }
             .offset(&Rope::from(text), Position { line, character })
     }
 
@@ -185,7 +192,7 @@ mod tests {
                     Encoding::Utf32 => last_line.chars().count(),
                 } as u32,
             };
-            let coordinates = Coordinates { encoding, lone_cr_ends_line };
+            let coordinates = Coordinates { encoding, lone_cr_ends_line, cr_is_a_column: false };
             prop_assert_eq!(coordinates.position(&text, before.chars().count()), expected);
             prop_assert_eq!(coordinates.offset(&text, expected), before.chars().count());
         }

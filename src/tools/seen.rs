@@ -9,7 +9,7 @@ use crate::{
     text::{
         diff::{self, FinalNewline},
         lines::{self, LineRange},
-        patch::Patch,
+        patch::{Hunk, Patch},
     },
     workspace::FilePath,
 };
@@ -26,12 +26,12 @@ pub(crate) struct Seen {
 struct Unsent {
     path: FilePath,
     sighting: Sighting,
-    /// After a full read, what the model is going to believe.
-    believed: Option<Rope>,
+    /// What the model is going to believe.
+    believed: Rope,
 }
 
 struct SeenFile {
-    /// What the model believes that the file holds: the last full read, with its own edits.
+    /// What the model believes that the file holds: what it was last shown, with its own edits.
     believed: Rope,
     sightings: Vec<Sighting>,
 }
@@ -50,20 +50,31 @@ impl Seen {
         lines: impl IntoIterator<Item = LineRange>,
     ) {
         let sighting = Sighting { text: text.clone(), lines: lines.into_iter().collect() };
-        let is_whole = sighting.lines.iter().any(|shown| *shown == (0..lines::count(text)));
-        self.unsent.push(Unsent {
-            path: path.clone(),
-            sighting,
-            believed: is_whole.then(|| text.clone()),
-        });
+        let staged =
+            self.unsent.iter().rfind(|unsent| unsent.path == *path).map(|unsent| &unsent.believed);
+        let earlier = staged.or(self.files.get(path).map(|file| &file.believed));
+        // What has changed counts as known where it is now shown.
+        let believed = earlier.map_or_else(
+            || text.clone(),
+            |earlier| {
+                let is_shown = |hunk: &Hunk| {
+                    sighting
+                        .lines
+                        .iter()
+                        .any(|shown| shown.start <= hunk.lines.start && hunk.lines.end <= shown.end)
+                };
+                Patch::between(text.clone(), earlier).text_with(|hunk| !is_shown(hunk))
+            },
+        );
+        self.unsent.push(Unsent { path: path.clone(), sighting, believed });
     }
 
     /// The model is about to get everything that was shown.
     pub(crate) fn deliver(&mut self) {
         for Unsent { path, sighting, believed } in std::mem::take(&mut self.unsent) {
             let file = self.file(&path, &sighting.text);
-            if let Some(believed) = believed {
-                file.believed = believed;
+            file.believed = believed;
+            if sighting.lines.contains(&(0..lines::count(&sighting.text))) {
                 file.sightings.clear();
             } else if file.sightings.len() == MAX_SIGHTINGS {
                 file.sightings.remove(0);
@@ -82,7 +93,7 @@ impl Seen {
         };
         apply(&mut self.file(path, before).believed);
         let unsent = self.unsent.iter_mut().filter(|unsent| unsent.path == *path);
-        unsent.filter_map(|unsent| unsent.believed.as_mut()).for_each(apply);
+        unsent.map(|unsent| &mut unsent.believed).for_each(apply);
     }
 
     pub(super) fn moved(&mut self, from: &FilePath, to: Option<&FilePath>) {

@@ -30,7 +30,7 @@ impl Call for WriteFile {
         returns: "What was written.",
         hints: &["Missing folders are created."],
         edge_cases: &[
-            "An existing file keeps its line endings, and what the user changed since you read it.",
+            "An existing file keeps its line endings, its final newline, and what the user changed since you read it.",
         ],
         constraints: &["Write every line: a comment that stands in for existing code is refused."],
         not_for: "Small changes; use edit_file.",
@@ -59,7 +59,15 @@ impl WriteFile {
             other => Some(other.map_err(context.about(&path))?),
         };
         // The file's own BOM stays, so one in the text would be a second.
-        let wanted = Rope::from(self.content.trim_start_matches('\u{feff}'));
+        let mut wanted = Rope::from(self.content.trim_start_matches('\u{feff}'));
+        // Models often leave out the final newline.
+        if current
+            .as_ref()
+            .is_some_and(|current| current.len_bytes() > 0 && lines::is_terminated(current))
+            && !lines::is_terminated(&wanted)
+        {
+            wanted.insert_char(wanted.len_chars(), '\n');
+        }
         let size = counted(lines::count(&wanted), "line");
         let believed = current
             .as_ref()
@@ -78,7 +86,7 @@ impl WriteFile {
             Some(_) if conflicts > 0 => format!("Wrote {name}. {}", conflict_notice(conflicts)),
             Some((believed, current)) if !lines::same_file(&believed, &current) => {
                 format!(
-                    "Wrote {name}, keeping what the user changed since you read it. Read it again before more edits."
+                    "Wrote {name}, but what the user changed or rejected since you read it stays as they left it. Read it again before more edits."
                 )
             }
             Some(_) => format!("Wrote {size} to {name}."),

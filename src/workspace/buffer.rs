@@ -73,7 +73,11 @@ impl Buffer {
 
 pub(super) fn coordinates(editor: Editor, text: &str) -> Coordinates {
     let lone_cr_ends_line = editor.lone_cr_ends_line && position::has_lone_cr(text);
-    Coordinates { encoding: editor.encoding, lone_cr_ends_line }
+    Coordinates {
+        encoding: editor.encoding,
+        lone_cr_ends_line,
+        cr_is_a_column: editor.cr_is_a_column,
+    }
 }
 
 /// The text that the editor's positions refer to.

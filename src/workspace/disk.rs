@@ -18,7 +18,8 @@ const BOM: &str = "\u{feff}";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct File {
     pub(crate) content: Content,
-    pub(crate) executable: bool,
+    /// Unix permission bits, if it came from the disk.
+    pub(crate) mode: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +43,11 @@ pub(super) struct Stamp {
 
 impl File {
     pub(crate) fn plain(text: Rope) -> Self {
-        Self { content: Content::Text { text, bom: false }, executable: false }
+        Self { content: Content::Text { text, bom: false }, mode: None }
+    }
+
+    pub(crate) fn is_executable(&self) -> bool {
+        self.mode.is_some_and(|mode| mode & 0o100 != 0)
     }
 
     pub(crate) fn text(&self) -> Option<&Rope> {
@@ -63,7 +68,7 @@ impl File {
 
     pub(crate) fn with_text(&self, text: Rope) -> Self {
         let bom = matches!(self.content, Content::Text { bom: true, .. });
-        Self { content: Content::Text { text, bom }, executable: self.executable }
+        Self { content: Content::Text { text, bom }, mode: self.mode }
     }
 
     pub(crate) fn bytes(&self) -> Option<Vec<u8>> {
@@ -103,7 +108,7 @@ impl Stamp {
 
 pub(super) fn read(path: &Path) -> Option<File> {
     let unreadable =
-        |reason: String| Some(File { content: Content::Unreadable(reason), executable: false });
+        |reason: String| Some(File { content: Content::Unreadable(reason), mode: None });
     let metadata = match path.metadata() {
         Ok(metadata) => metadata,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
@@ -125,7 +130,7 @@ pub(super) fn read(path: &Path) -> Option<File> {
         Ok(Err(undecodable)) => Content::Binary(undecodable.into_bytes().into()),
         Err(error) => return unreadable(format!("cannot be read: {error}")),
     };
-    Some(File { content, executable: platform::is_executable(&metadata) })
+    Some(File { content, mode: platform::mode(&metadata) })
 }
 
 pub(super) fn too_large() -> String {
@@ -157,7 +162,7 @@ fn stage(path: &Path, file: &File) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     let mut builder = tempfile::Builder::new();
-    platform::set_mode(builder.prefix(".pairls-"), file.executable);
+    platform::set_mode(builder.prefix(".pairls-"), file.mode.unwrap_or(0o666));
     let mut staged = builder.tempfile_in(folder)?;
     staged.write_all(&file.bytes().ok_or_else(|| io::Error::other("its content is unknown"))?)?;
     Ok(staged)
@@ -173,12 +178,12 @@ mod platform {
         (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
     }
 
-    pub(super) fn is_executable(metadata: &Metadata) -> bool {
-        metadata.mode() & 0o100 != 0
+    pub(super) fn mode(metadata: &Metadata) -> Option<u32> {
+        Some(metadata.mode() & 0o777)
     }
 
-    pub(super) fn set_mode(builder: &mut tempfile::Builder, executable: bool) {
-        builder.permissions(fs::Permissions::from_mode(if executable { 0o777 } else { 0o666 }));
+    pub(super) fn set_mode(builder: &mut tempfile::Builder, mode: u32) {
+        builder.permissions(fs::Permissions::from_mode(mode));
     }
 }
 
@@ -190,9 +195,9 @@ mod platform {
         (0, 0, 0)
     }
 
-    pub(super) fn is_executable(_: &Metadata) -> bool {
-        false
+    pub(super) fn mode(_: &Metadata) -> Option<u32> {
+        None
     }
 
-    pub(super) fn set_mode(_: &mut tempfile::Builder, _: bool) {}
+    pub(super) fn set_mode(_: &mut tempfile::Builder, _: u32) {}
 }

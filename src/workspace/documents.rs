@@ -159,7 +159,7 @@ impl Documents {
         let disk = self.disk(path);
         if self.buffer(path).is_some_and(|buffer| buffer.standing == Standing::Desynced) {
             let reason = "is out of step with the editor; the user must save or reopen it";
-            return Some(File { content: Content::Unreadable(reason.into()), executable: false });
+            return Some(File { content: Content::Unreadable(reason.into()), mode: None });
         }
         match (self.editor_text(path), disk) {
             (Some(text), Some(disk)) => Some(disk.with_text(text.clone())),

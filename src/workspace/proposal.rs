@@ -107,6 +107,11 @@ impl Proposal {
             .chain(self.decisions.iter().map(|decision| &decision.changes))
     }
 
+    pub(super) fn all_changes_mut(&mut self) -> impl Iterator<Item = &mut Changes> {
+        std::iter::once(&mut self.pending)
+            .chain(self.decisions.iter_mut().map(|decision| &mut decision.changes))
+    }
+
     pub(super) fn paths(&self) -> HashSet<FilePath> {
         self.all_changes().flat_map(Changes::paths).cloned().collect()
     }
@@ -244,6 +249,7 @@ impl Proposal {
     }
 
     pub(super) fn rekey(&mut self, from: &FilePath, to: &FilePath) {
+        self.dirty |= self.pending.mentions(from);
         self.pending.rekey(from, to);
         for decision in &mut self.decisions {
             decision.changes.rekey(from, to);

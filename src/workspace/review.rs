@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     State, Workspace,
     changes::{Changes, Item},
+    disk::File,
     documents::Documents,
     path::FilePath,
     proposal::{DecisionKind, Delivery, Note, Proposal, Undo},
@@ -72,14 +73,22 @@ impl ProposalHandle {
         self.with(|proposal, _| proposal.pending.items())
     }
 
-    pub(crate) fn hunks(&self) -> Vec<HunkInfo> {
-        self.with(|proposal, documents| describe(&proposal.pending, documents))
+    /// A file's text now, and with its changes applied, conflicts too.
+    pub(crate) fn preview(&self, path: &FilePath) -> (String, String) {
+        self.with_synced(|proposal, documents| {
+            let (old, new) = unified::sides(&proposal.pending, documents, path, DiffStyle::Reading);
+            let text = |file: Option<File>| {
+                file.as_ref().and_then(File::text).map(String::from).unwrap_or_default()
+            };
+            (text(old), text(new))
+        })
     }
 
     /// The hunks, unless nothing has touched them since this was last asked.
-    pub(crate) fn hunks_if_changed(&self) -> Option<Vec<HunkInfo>> {
+    pub(crate) fn hunks_if_changed(&self, scope: &Scope) -> Option<Vec<HunkInfo>> {
         self.with(|proposal, documents| {
-            std::mem::take(&mut proposal.dirty).then(|| describe(&proposal.pending, documents))
+            std::mem::take(&mut proposal.dirty)
+                .then(|| describe(&proposal.pending, documents, scope))
         })
     }
 
@@ -159,6 +168,10 @@ impl ProposalHandle {
         self.with(|_, documents| documents.is_unsaved(path))
     }
 
+    pub(crate) fn uri(&self, path: &FilePath) -> String {
+        self.with(|_, documents| documents.uri(path))
+    }
+
     /// Whether the disk has changed under the file's buffer.
     pub(crate) fn is_outdated(&self, path: &FilePath) -> bool {
         self.with(|_, documents| documents.is_outdated(path))
@@ -170,7 +183,7 @@ impl ProposalHandle {
     }
 }
 
-fn describe(changes: &Changes, documents: &Documents) -> Vec<HunkInfo> {
+fn describe(changes: &Changes, documents: &Documents, scope: &Scope) -> Vec<HunkInfo> {
     let items = changes.items();
     let mut hunks = Vec::with_capacity(items.len());
     for group in items.chunk_by(|a, b| a.path == b.path) {
@@ -192,6 +205,10 @@ fn describe(changes: &Changes, documents: &Documents) -> Vec<HunkInfo> {
                 kind: item.kind,
                 uri: uri.clone(),
                 new_uri: item.renamed_to.as_ref().map(|to| documents.uri(to)),
+                path: scope.name(path),
+                new_path: item.renamed_to.as_ref().map(|to| scope.name(to)),
+                added: lines::split(&new_text).count(),
+                removed: lines::split(&old_text).count(),
                 range,
                 old_text,
                 new_text,

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use super::{
-    changes::{Action, Changes},
+    changes::{Action, Changes, Operation},
     disk::File,
     documents::Documents,
     path::{FilePath, with_slashes},
@@ -29,31 +29,16 @@ pub(super) fn render(
         Some(relative) if style == DiffStyle::Applying => with_slashes(relative),
         _ => scope.name(path).trim_start_matches('/').to_owned(),
     };
-    let is_shown = |conflict: bool| !conflict || style == DiffStyle::Reading;
     let operations = changes.operations.iter().map(|operation| &operation.path);
     let paths: BTreeSet<&FilePath> = changes.edits.keys().chain(operations).collect();
 
     let mut output = Vec::new();
     for path in paths {
-        let edits = changes.edits.get(path).filter(|edits| is_shown(edits.orphaned));
-        let old =
-            documents.current(path).or_else(|| Some(File::plain(edits?.patch.base().clone())));
-        let edited = match (edits, &old) {
-            (Some(edits), Some(old)) => {
-                Some(old.with_text(edits.patch.text_with(|hunk| is_shown(hunk.conflict))))
-            }
-            _ => old.clone(),
-        };
-        let operation = changes.operations.iter().find(|operation| operation.path == *path);
-        let (new_path, new) = match operation
-            .filter(|operation| is_shown(operation.conflict))
-            .map(|operation| &operation.action)
-        {
-            Some(Action::Create(file)) => (path, Some(file.clone())),
-            Some(Action::Delete(_)) => (path, None),
-            Some(Action::RenameTo(to)) => (to, edited),
-            None => (path, edited),
-        };
+        let (old, new) = sides(changes, documents, path, style);
+        let rename = changes
+            .operation_on(path)
+            .filter(|operation| operation.path == *path && style.shows(operation.conflict));
+        let new_path = rename.and_then(Operation::renamed_to).unwrap_or(path);
         if old != new || path != new_path {
             write_file(
                 &mut output,
@@ -66,6 +51,38 @@ pub(super) fn render(
     output
 }
 
+/// The user's file at `path`, and what the changes make of it.
+pub(super) fn sides(
+    changes: &Changes,
+    documents: &Documents,
+    path: &FilePath,
+    style: DiffStyle,
+) -> (Option<File>, Option<File>) {
+    let edits = changes.edits.get(path).filter(|edits| style.shows(edits.orphaned));
+    let old = documents.current(path).or_else(|| Some(File::plain(edits?.patch.base().clone())));
+    let edited = match (edits, &old) {
+        (Some(edits), Some(old)) => {
+            Some(old.with_text(edits.patch.text_with(|hunk| style.shows(hunk.conflict))))
+        }
+        _ => old.clone(),
+    };
+    let operation = changes
+        .operation_on(path)
+        .filter(|operation| operation.path == *path && style.shows(operation.conflict));
+    let new = match operation.map(|operation| &operation.action) {
+        Some(Action::Create(file)) => Some(file.clone()),
+        Some(Action::Delete(_)) => None,
+        Some(Action::RenameTo(_)) | None => edited,
+    };
+    (old, new)
+}
+
+impl DiffStyle {
+    fn shows(self, conflict: bool) -> bool {
+        !conflict || self == Self::Reading
+    }
+}
+
 type Side<'a> = (&'a str, Option<&'a File>);
 
 fn write_file(
@@ -75,12 +92,12 @@ fn write_file(
     style: DiffStyle,
 ) {
     let (old_label, new_label) = (quote(&format!("a/{old_name}")), quote(&format!("b/{new_name}")));
-    let mode = |file: &File| if file.executable { "100755" } else { "100644" };
+    let mode = |file: &File| if file.is_executable() { "100755" } else { "100644" };
     let mut header = format!("diff --git {old_label} {new_label}\n");
     match (old, new) {
         (None, Some(new)) => header += &format!("new file mode {}\n", mode(new)),
         (Some(old), None) => header += &format!("deleted file mode {}\n", mode(old)),
-        (Some(old), Some(new)) if old.executable != new.executable => {
+        (Some(old), Some(new)) if old.is_executable() != new.is_executable() => {
             header += &format!("old mode {}\nnew mode {}\n", mode(old), mode(new));
         }
         _ => {}

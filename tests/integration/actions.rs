@@ -64,7 +64,7 @@ fn fix_carries_the_diagnostics_and_its_hunk_has_actions() {
 
     assert_eq!(
         titles(&mut editor, cursor(3)),
-        ["Accept", "Reject", "Accept all", "Reject all", "Review"]
+        ["Accept", "Reject", "Accept all", "Reject all", "Review", "Show conversation"]
     );
     editor.type_over("a.py", "return x", "return y");
     assert_eq!(

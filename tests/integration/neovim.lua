@@ -80,6 +80,23 @@ function scenarios.main_job()
   return { accepted = accepted, undone = buffer_text(), progress = progress }
 end
 
+-- Reports the keys that leave the hunks changed after `u`.
+function scenarios.type_and_undo(all_keys)
+  open("a.txt")
+  command("run", "go")
+  wait_message("Proposed")
+  local hunks, changed = command("status").hunks, {}
+  for _, keys in ipairs(all_keys) do
+    vim.cmd("normal! " .. keys)
+    command("status")
+    vim.cmd("silent undo")
+    if not vim.deep_equal(command("status").hunks, hunks) then
+      table.insert(changed, keys)
+    end
+  end
+  return { changed = changed }
+end
+
 -- Accepts a proposal and saves, then undoes it and saves. Reports the files in between.
 function scenarios.round_trip(open_files)
   vim.tbl_map(open, open_files)

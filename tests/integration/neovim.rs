@@ -94,3 +94,24 @@ fn generated_edits_land_exactly_and_undo_exactly() {
         assert_eq!(json!([project.read(name), report[name]]), *texts, "{name}");
     }
 }
+
+#[test]
+fn typing_that_is_undone_leaves_the_hunks_as_they_were() {
+    let project = Project::new(&[("a.txt", "a\nb\nc\nd\ne\n")]);
+    project.model.will_call([write("a.txt", "a\nB\nc\nd\nx\ne\ny\n")]);
+    let keys = json!(["2GJ", "1GJ", "5Gdd", "ggdG", "2Gddp", "2Gi\r\r"]);
+    let Some(report) = drive(&project, "type_and_undo", &keys) else { return };
+    assert_eq!(report, json!({ "changed": [] }));
+}
+
+#[test]
+fn mixed_endings_and_an_emptied_file_land() {
+    let project = Project::new(&[("mixed.txt", "a\r\nq\nr\r\n"), ("full.txt", "a\nb\n")]);
+    project.model.will_call([replace("mixed.txt", "a", "b\nc"), write("full.txt", "")]);
+    let Some(report) = drive(&project, "round_trip", &json!(["mixed.txt", "full.txt"])) else {
+        return;
+    };
+    assert!(report["mixed.txt"].as_str().unwrap().ends_with("c\r\nq\nr\r\n"));
+    // Neovim takes every CR out of an edit's new text.
+    assert_eq!([project.read("mixed.txt"), project.read("full.txt")], ["a\nq\nr\r\n", "a\nb\n"]);
+}

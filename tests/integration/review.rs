@@ -31,6 +31,7 @@ fn hunks_follow_typing_and_are_decided_one_by_one() {
         editor.type_over("f", "two\n", "2\n2😀\n");
         let expected = json!({
             "id": ids[1], "kind": "edit", "uri": project.uri("f"), "range": range((5, 0), (6, 0)),
+            "path": "f", "added": 1, "removed": 1,
             "oldText": "five\n", "newText": "FIVE\n", "conflict": false,
         });
         assert_eq!(editor.hunks()[1], expected);
@@ -315,4 +316,34 @@ fn one_conversations_accept_moves_anothers_hunks() {
     editor.accept(json!({}));
     editor.accept(json!({ "conversation": first }));
     assert_eq!(editor.text("f"), "ONE\ntwo\n3\n3\nfour\nFIVE\n");
+}
+
+#[test]
+fn undoing_under_a_later_hunk_makes_no_conflict() {
+    let project = project();
+    let mut editor = Editor::start(&project);
+    editor.open("f");
+    for (old, new) in [("two", "2"), ("2", "II")] {
+        editor.call([replace("f", old, new)]);
+        editor.accept(json!({}));
+    }
+    editor.undo();
+    editor.undo();
+    let hunks = editor.hunks();
+    assert_eq!(
+        ["oldText", "newText", "conflict"].map(|name| field(&hunks, name)),
+        [json!(["two\n"]), json!(["II\n"]), json!([false])]
+    );
+}
+
+#[test]
+fn a_rewrite_knows_the_lines_that_the_model_was_shown_since() {
+    let project = project();
+    let mut editor = Editor::start(&project);
+    editor.open("f");
+    editor.call([read("f")]);
+    editor.type_over("f", "one", "top\none");
+    editor.call([("read_file", json!({ "file_path": "f", "limit": 2 }))]);
+    editor.call([write("f", "top\nONE\ntwo\nthree\nfour\nfive")]);
+    assert_eq!(field(&editor.hunks(), "newText"), json!(["ONE\n"]));
 }

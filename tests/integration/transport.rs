@@ -128,7 +128,7 @@ fn malformed_frames_are_answered_and_skipped() {
     for frame in ["Content-Length: many\r\n\r\n{}", "X-Only: 1\r\n\r\n{\n\n}"] {
         editor.server.send_bytes(frame.as_bytes());
         assert_eq!(wait_error(&mut editor)["code"], -32700);
-        assert_eq!(editor.status(), Value::Null);
+        assert_eq!(editor.status()["state"], "idle");
     }
     let body = r#"{"jsonrpc":"2.0","id":"x","method":"$/unknown"}"#;
     editor.server.send_bytes(
@@ -145,7 +145,7 @@ fn a_huge_length_is_refused_at_once_and_swallows_nothing() {
         editor.server.send_bytes(format!("Content-Length: {length}\r\n\r\n").as_bytes());
         assert_has(wait_error(&mut editor).to_string(), "64 MiB");
         editor.server.send_bytes(&[b'x'; 100_000]);
-        assert_eq!(editor.status(), Value::Null);
+        assert_eq!(editor.status()["state"], "idle");
     }
 }
 

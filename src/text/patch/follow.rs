@@ -95,9 +95,20 @@ impl Patch {
             let mut overlapped = Vec::new();
             let mut touched = false;
             loop {
-                if let Some(edit) =
-                    edits.next_if(|edit| diff::overlap(&edit.old, &span) || heals(edit))
+                // Two insertions would lose their order if the lines between them just went.
+                let next_insertion =
+                    hunks.peek().map(|next| next.lines.clone()).filter(LineRange::is_empty);
+                let joins = |edit: &LineEdit| {
+                    span.is_empty()
+                        && edit.new.is_empty()
+                        && next_insertion
+                            .as_ref()
+                            .is_some_and(|next| edit.old == (span.end..next.start))
+                };
+                if let Some(edit) = edits
+                    .next_if(|edit| diff::overlap(&edit.old, &span) || heals(edit) || joins(edit))
                 {
+                    overlapped.extend(hunks.next_if(|_| joins(edit)));
                     span = union(&span, &edit.old);
                     anchor = (edit.old.end, edit.new.end);
                     touched = true;
@@ -117,6 +128,10 @@ impl Patch {
             let widened = span != hunk.lines || !overlapped.is_empty();
             let mut hunk = Hunk { lines: place, ..widen(hunk, &overlapped, &span, &before) };
             let current = lines::slice(after, &hunk.lines);
+            // Nor can it empty a buffer any further than that.
+            if hunk.replacement.is_empty() && hunk.lines == (0..1) && lines::is_blank(after) {
+                hunk.replacement.clone_from(&current);
+            }
             if hunk.is_applied_in(&current) {
                 landed.keep(hunk);
                 continue;
@@ -137,7 +152,27 @@ impl Patch {
             }
             parts.into_iter().for_each(|part| self.keep(part));
         }
+        if !landed.hunks.is_empty() {
+            self.before_conflict = None;
+        }
         landed
+    }
+
+    /// Marks the start of one action of the user's, which may arrive as several edits.
+    pub(crate) fn checkpoint(&mut self) {
+        if self.hunks.iter().all(|hunk| !hunk.conflict) {
+            self.before_conflict = Some((self.base.clone(), self.hunks.clone()));
+        }
+    }
+
+    /// Ends the conflicts if the text is back at the checkpoint. An editor's undo can take another
+    /// route than the typing did, and leave a conflict on the wrong lines.
+    pub(crate) fn recover(&mut self) {
+        if self.hunks.iter().any(|hunk| hunk.conflict)
+            && let Some((_, hunks)) = self.before_conflict.take_if(|(base, _)| *base == self.base)
+        {
+            self.hunks = hunks;
+        }
     }
 
     /// Appends a hunk. Two that now insert at one place, their lines between deleted, become one.

@@ -102,7 +102,7 @@ impl Patch {
         hunks.extend(old_hunks.map(|(hunk, _)| (*hunk).clone()));
 
         let conflicts = self.take(|hunk| hunk.conflict).hunks;
-        self.hunks = hunks;
+        (self.hunks, self.before_conflict) = (hunks, None);
         for conflict in conflicts {
             self.insert(conflict);
         }

@@ -28,6 +28,7 @@ pub(super) struct Batch {
     pub(super) edits: Vec<FileEdit>,
     pub(super) ids: HashSet<HunkId>,
     pub(super) files: Vec<FilePath>,
+    pub(super) is_preview: bool,
     /// What each file that is not open will hold afterwards.
     pub(super) unreported: Vec<(FilePath, Rope)>,
 }
@@ -75,6 +76,8 @@ impl Batch {
                 changes.absorb(Changes { edits, operations: Vec::new() });
                 return self.add_hunks(documents, changes, items);
             }
+            // The deletion reached the disk, so the only copy must not wait in an unsaved buffer.
+            (Action::Create(file), None) if is_undo => self.write(|| disk::create(path, file))?,
             (Action::Create(file), _) => self.create(documents, path, file)?,
             (Action::Delete(_), _) if documents.is_unsaved(path) && !is_undo => {
                 return Err("has unsaved changes that deleting it would lose; save it first".into());
@@ -124,7 +127,7 @@ impl Batch {
                     "has unsaved changes, and this editor takes no edits; save it first".into()
                 );
             }
-            disk::overwrite(path, &file.with_text(result)).map_err(write_failed)?;
+            self.write(|| disk::overwrite(path, &file.with_text(result)))?;
         } else if base.len_bytes() == 0 {
             self.fill(documents, path, result);
         } else {
@@ -151,7 +154,7 @@ impl Batch {
         }
         // A new buffer has no BOM, no mode bit and the editor's own line endings.
         let fits_a_buffer =
-            |text: &&Rope| !file.executable && !text.chars().any(|char| char == '\r');
+            |text: &&Rope| !file.is_executable() && !text.chars().any(|char| char == '\r');
         let text = match &file.content {
             Content::Text { text, bom: false } => Some(text).filter(fits_a_buffer),
             _ => None,
@@ -167,8 +170,8 @@ impl Batch {
                 }
                 Ok(())
             }
-            _ if exists => disk::overwrite(path, file).map_err(write_failed),
-            _ => disk::create(path, file).map_err(write_failed),
+            _ if exists => self.write(|| disk::overwrite(path, file)),
+            _ => self.write(|| disk::create(path, file)),
         }
     }
 
@@ -202,13 +205,16 @@ impl Batch {
         directly: impl FnOnce() -> io::Result<()>,
     ) -> Result<(), Refusal> {
         if !documents.editor.applies_file_operations {
-            return directly().map_err(write_failed);
+            return self.write(directly);
         }
         self.edits.push(edit);
         Ok(())
     }
-}
 
-fn write_failed(error: io::Error) -> Refusal {
-    format!("could not be written: {error}")
+    fn write(&self, directly: impl FnOnce() -> io::Result<()>) -> Result<(), Refusal> {
+        if self.is_preview {
+            return Err("cannot be shown in the editor's preview; accept it by itself".into());
+        }
+        directly().map_err(|error| format!("could not be written: {error}"))
+    }
 }

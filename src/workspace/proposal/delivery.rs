@@ -34,6 +34,10 @@ pub(crate) struct Delivery {
     pub(crate) problems: Vec<Problem>,
     /// The files that it went to.
     pub(crate) files: Vec<FilePath>,
+    /// Those that held unsaved text of the user's before.
+    pub(crate) were_unsaved: Vec<FilePath>,
+    /// The user has yet to say which of it they want.
+    pub(crate) is_preview: bool,
 }
 
 /// Why a file was left alone, worded to follow its name.
@@ -57,6 +61,8 @@ impl Delivery {
             waiting: Vec::new(),
             problems: Vec::new(),
             files: Vec::new(),
+            were_unsaved: Vec::new(),
+            is_preview: false,
         }
     }
 
@@ -76,9 +82,10 @@ impl Delivery {
         &self.sent.files
     }
 
-    /// Starts over with the hunks that were waiting.
-    pub(crate) fn resume(&mut self) {
+    /// Starts over with the hunks that were waiting and are still `outstanding`.
+    pub(crate) fn resume(&mut self, outstanding: &[Item]) {
         self.all = self.waiting.drain(..).map(|item| item.id).collect();
+        self.all.retain(|id| outstanding.iter().any(|item| item.id == *id));
         self.unsent = self.all.clone();
         self.problems.clear();
         self.files.clear();
@@ -127,7 +134,8 @@ impl Proposal {
             .map(|item| &item.path)
             .collect();
 
-        let mut batch = Batch { files: files.to_vec(), ..Batch::default() };
+        let mut batch =
+            Batch { files: files.to_vec(), is_preview: delivery.is_preview, ..Batch::default() };
         for group in items.chunk_by(|a, b| a.path == b.path && a.kind == b.kind) {
             let path = &group[0].path;
             if group[0].kind == HunkKind::Edit && renamed.contains(&path) {
@@ -156,6 +164,11 @@ impl Proposal {
             } else if let Err(reason) = batch.add(documents, changes, &ready, delivery.is_undo) {
                 problem(reason);
             } else {
+                delivery.were_unsaved.extend(
+                    documents
+                        .is_unsaved(path)
+                        .then(|| group[0].renamed_to.as_ref().unwrap_or(path).clone()),
+                );
                 delivery.files.push(group[0].renamed_to.as_ref().unwrap_or(path).clone());
             }
         }
@@ -190,7 +203,10 @@ impl Proposal {
         let missing = self.missing(delivery, &delivery.sent.ids);
         delivery.confirmed.extend(&delivery.sent.ids);
         for (path, text) in std::mem::take(&mut delivery.sent.unreported) {
-            if documents.buffer(&path).is_none() && missing.iter().any(|item| item.path == path) {
+            if !delivery.is_preview
+                && documents.buffer(&path).is_none()
+                && missing.iter().any(|item| item.path == path)
+            {
                 documents.hold(&path, text);
             }
         }
