@@ -1,0 +1,105 @@
+// This window's conversations as the server last told them, and which one the panel shows.
+
+import * as vscode from "vscode";
+import type { Entry, Envelope, Snapshot } from "./protocol";
+import { describe, type Server } from "./server";
+import { advance, isNews, type Summary } from "./summary";
+
+export class Conversations {
+  readonly summaries = new Map<string, Summary>();
+  /** Each conversation's first prompt. */
+  readonly titles = new Map<string, string>();
+  /** Unset until a new conversation gets its first message. */
+  current: string | undefined;
+  choices: Pick<Snapshot, "modes" | "models"> = { modes: [], models: [] };
+
+  private readonly changes = new vscode.EventEmitter<void>();
+  private readonly redraws = new vscode.EventEmitter<Entry[]>();
+  private readonly events = new vscode.EventEmitter<Envelope>();
+  readonly onDidChange = this.changes.event;
+  /** The whole transcript of the current conversation, from which `onEvent` goes on. */
+  readonly onRedraw = this.redraws.event;
+  /** Each event of the current conversation, once. */
+  readonly onEvent = this.events.event;
+
+  /** The events of conversations whose snapshot is on its way. */
+  private readonly held = new Map<string, Envelope[]>();
+
+  constructor(private readonly server: Server) {
+    server.onEvent((event) => this.receive(event));
+    server.onDidChangeHealth(() => {
+      if (server.health.state === "ready")
+        this.discover().catch((error: unknown) => this.log(error));
+      else this.forget();
+    });
+  }
+
+  get summary(): Summary | undefined {
+    return this.current === undefined ? undefined : this.summaries.get(this.current);
+  }
+
+  /** Makes a conversation the current one and redraws it from the server. */
+  show(conversation: string | undefined): void {
+    if (conversation !== this.current || conversation === undefined) this.redraws.fire([]);
+    this.current = conversation;
+    this.changes.fire();
+    if (conversation !== undefined) void this.load(conversation);
+  }
+
+  private async discover(): Promise<void> {
+    const { modes, models, conversation, conversations } = await this.server.send("status", {});
+    this.choices = { modes, models };
+    if (conversation !== null && this.summaries.size === 0) this.show(conversation);
+    this.changes.fire();
+    await Promise.all(conversations.map((id) => this.load(id)));
+  }
+
+  private forget(): void {
+    this.summaries.clear();
+    this.titles.clear();
+    this.held.clear();
+    this.show(undefined);
+  }
+
+  private async load(conversation: string): Promise<void> {
+    if (this.held.has(conversation)) return;
+    const held: Envelope[] = [];
+    this.held.set(conversation, held);
+    const snapshot = await this.server
+      .send("status", { conversation })
+      .catch((error: unknown) => this.log(error));
+    if (this.held.get(conversation) !== held) return;
+    this.held.delete(conversation);
+    if (snapshot) {
+      const { transcript, ...summary } = snapshot;
+      this.summaries.set(conversation, summary);
+      this.titles.set(conversation, transcript.find((entry) => entry.type === "user")?.text ?? "");
+      this.choices = { modes: snapshot.modes, models: snapshot.models };
+      if (conversation === this.current) this.redraws.fire(transcript);
+    }
+    for (const event of held) this.apply(event);
+    this.changes.fire();
+  }
+
+  private receive(event: Envelope): void {
+    const { conversation } = event;
+    if (event.type === "run-start" && conversation !== this.current) this.show(conversation);
+    else if (!this.summaries.has(conversation)) void this.load(conversation);
+    const held = this.held.get(conversation);
+    if (held) held.push(event);
+    else this.apply(event);
+  }
+
+  private apply(event: Envelope): void {
+    const summary = this.summaries.get(event.conversation);
+    if (!summary || !isNews(summary, event)) return;
+    this.summaries.set(event.conversation, advance(summary, event));
+    if (event.conversation === this.current) this.events.fire(event);
+    // Most events are deltas, and they change the transcript alone.
+    if (!("content" in event)) this.changes.fire();
+  }
+
+  private log(error: unknown): undefined {
+    this.server.log.warn(`Could not read a conversation: ${describe(error)}`);
+  }
+}

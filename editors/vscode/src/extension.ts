@@ -1,0 +1,37 @@
+// Starts the server and connects it to what draws its events. Every decision stays in the server.
+
+import * as vscode from "vscode";
+import { registerCommands } from "./commands";
+import { Conversations } from "./conversations";
+import { Panel } from "./panel";
+import { registerActions } from "./review/actions";
+import { registerDiff } from "./review/diff";
+import { Hunks } from "./review/hunks";
+import { registerMarks } from "./review/marks";
+import { registerNewText } from "./review/newText";
+import { Server } from "./server";
+import { registerStatus } from "./status";
+
+let server: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  server = new Server(context.extensionPath);
+  const conversations = new Conversations(server);
+  const hunks = new Hunks(conversations);
+  const panel = new Panel(context.extensionUri, server, conversations);
+  context.subscriptions.push(
+    hunks,
+    panel,
+    registerActions(hunks),
+    registerMarks(hunks),
+    registerNewText(hunks),
+    registerDiff(server, hunks),
+    registerStatus(server, conversations, hunks),
+    registerCommands(server, conversations, hunks, panel),
+  );
+  void server.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  await server?.shutDown();
+}

@@ -1,0 +1,70 @@
+// What the extension and its webview say to each other.
+
+import type { Choice, Entry, Envelope, HunkKind, ModeInfo } from "./protocol";
+import type { Summary } from "./summary";
+
+export type Health = { state: "starting" | "ready" } | { state: "failed"; message: string };
+
+export interface ChangedFile {
+  uri: string;
+  path: string;
+  newPath?: string;
+  kind: HunkKind;
+  added: number;
+  removed: number;
+  conflicts: number;
+}
+
+/** All that the panel draws, except for the transcript. */
+export interface PanelState {
+  health: Health;
+  modes: ModeInfo[];
+  models: string[];
+  summary?: Omit<Summary, "hunks">;
+  files: ChangedFile[];
+  /** How many other conversations have a run going or hunks pending. */
+  others: number;
+  /** The active file and selection, which go with the next prompt. */
+  context?: string;
+}
+
+export type ToPanel =
+  | { type: "state"; state: PanelState }
+  | { type: "redraw"; transcript: Entry[] }
+  | { type: "event"; event: Envelope }
+  | { type: "unsent"; text: string }
+  | { type: "focus" };
+
+/** The commands that the panel may run, each after `pairls.ui.`. */
+export const PANEL_COMMANDS = [
+  "stop",
+  "acceptAll",
+  "rejectAll",
+  "acceptFile",
+  "rejectFile",
+  "openFile",
+  "diff",
+  "refactorPreview",
+  "undo",
+  "check",
+  "checkAccepted",
+  "switchConversation",
+  "openSettings",
+  "showLog",
+  "restart",
+] as const;
+export type PanelCommand = (typeof PANEL_COMMANDS)[number];
+
+export interface Prompt {
+  text: string;
+  mode?: string;
+  model?: string;
+  withContext: boolean;
+}
+
+export type FromPanel =
+  | { type: "ready" }
+  | { type: "send"; prompt: Prompt }
+  | { type: "answer"; question: string; choice: Choice; text?: string }
+  | { type: "copy"; text: string }
+  | { type: "command"; name: PanelCommand; uri?: string };

@@ -1,0 +1,56 @@
+// The buttons above each hunk, and "Edit selection…" beside the server's code actions.
+
+import * as vscode from "vscode";
+import type { Hunk, Hunks, Target } from "./hunks";
+
+const FILES = { scheme: "file" };
+
+export function registerActions(hunks: Hunks): vscode.Disposable {
+  const kind = vscode.CodeActionKind.RefactorRewrite;
+  return vscode.Disposable.from(
+    vscode.languages.registerCodeLensProvider(FILES, {
+      onDidChangeCodeLenses: hunks.onDidChange,
+      provideCodeLenses: (document) => hunks.in(document).flatMap((hunk) => lenses(document, hunk)),
+    }),
+    vscode.languages.registerCodeActionsProvider(
+      FILES,
+      {
+        provideCodeActions(_, range) {
+          if (range.isEmpty) return [];
+          const action = new vscode.CodeAction("pairls: Edit selection…", kind);
+          action.command = { title: action.title, command: "pairls.ui.editSelection" };
+          return [action];
+        },
+      },
+      { providedCodeActionKinds: [kind] },
+    ),
+  );
+}
+
+function lenses(document: vscode.TextDocument, hunk: Hunk): vscode.CodeLens[] {
+  const { conversation, uri, id } = hunk;
+  const { line } = hunk.range.start;
+  const range = document.validateRange(new vscode.Range(line, 0, line, 0));
+  const target: Target = { conversation, uri, id };
+  const lens = (title: string, name: string) =>
+    new vscode.CodeLens(range, { title, command: `pairls.ui.${name}`, arguments: [target] });
+  if (hunk.conflict) {
+    return [
+      lens("$(warning) Keep mine", "rejectHunk"),
+      lens("Take proposed", "acceptHunk"),
+      lens("Redo on my text", "redoHunk"),
+      lens("Diff", "diff"),
+    ];
+  }
+  const what = {
+    edit: "",
+    create: " new file",
+    delete: " deleting this file",
+    rename: ` renaming to ${hunk.newPath ?? ""}`,
+  }[hunk.kind];
+  return [
+    lens(`$(check) Accept${what}`, "acceptHunk"),
+    lens("$(close) Reject", "rejectHunk"),
+    lens("Diff", "diff"),
+  ];
+}

@@ -1,0 +1,80 @@
+// The pending hunks of every conversation in the window.
+
+import * as vscode from "vscode";
+import type { Conversations } from "../conversations";
+import type { HunkInfo } from "../protocol";
+
+/** Its `uri` is spelled as VS Code spells it, so that strings compare. */
+export type Hunk = HunkInfo & { conversation: string };
+
+/** Which hunks a command is about. */
+export type Target = Partial<Pick<Hunk, "conversation" | "uri" | "id">>;
+
+export class Hunks implements vscode.Disposable {
+  /** Sorted by file and line. */
+  all: Hunk[] = [];
+
+  private readonly changes = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changes.event;
+  private readonly subscription: vscode.Disposable;
+
+  constructor(conversations: Conversations) {
+    let seen: HunkInfo[][] = [];
+    this.subscription = conversations.onDidChange(() => {
+      const pending = [...conversations.summaries].filter(([, { hunks }]) => hunks.length > 0);
+      const lists = pending.map(([, { hunks }]) => hunks);
+      if (lists.length === seen.length && lists.every((list, i) => list === seen[i])) return;
+      seen = lists;
+      this.all = pending
+        .flatMap(([conversation, { hunks }]) =>
+          hunks.map((hunk) => ({ ...hunk, conversation, uri: normalise(hunk.uri) })),
+        )
+        .sort((a, b) => a.uri.localeCompare(b.uri) || a.range.start.line - b.range.start.line);
+      this.changes.fire();
+    });
+  }
+
+  matching(target: Target | undefined): Hunk[] {
+    if (!target) return [];
+    const uri = target.uri && normalise(target.uri);
+    return this.all.filter(
+      (hunk) =>
+        hunk.uri === (uri ?? hunk.uri) &&
+        hunk.id === (target.id ?? hunk.id) &&
+        hunk.conversation === (target.conversation ?? hunk.conversation),
+    );
+  }
+
+  in(document: vscode.TextDocument): Hunk[] {
+    return this.matching({ uri: document.uri.toString() });
+  }
+
+  atCursor(): Hunk | undefined {
+    const editor = vscode.window.activeTextEditor;
+    if (!editor) return undefined;
+    const { line } = editor.selection.active;
+    const here = this.in(editor.document).filter((hunk) => {
+      const { start, end } = editor.document.validateRange(lines(hunk));
+      return start.line <= line && line <= end.line;
+    });
+    return here.find((hunk) => hunk.kind === "edit") ?? here[0];
+  }
+
+  dispose(): void {
+    this.subscription.dispose();
+  }
+}
+
+/** The lines that a hunk replaces. For an insertion, the line that it goes before. */
+export function lines({ range: { start, end } }: Hunk): vscode.Range {
+  const last = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
+  return new vscode.Range(start.line, 0, last, 0);
+}
+
+export function isInsertion({ range: { start, end } }: Hunk): boolean {
+  return start.line === end.line && start.character === end.character;
+}
+
+function normalise(uri: string): string {
+  return vscode.Uri.parse(uri).toString();
+}

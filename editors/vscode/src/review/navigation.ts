@@ -1,0 +1,28 @@
+import * as vscode from "vscode";
+import { activeFile, openDiff } from "./diff";
+import type { Hunk } from "./hunks";
+
+export async function reveal(hunk: Hunk): Promise<void> {
+  // A file that is yet to be created has nothing to open.
+  if (hunk.kind === "create") return openDiff(hunk);
+  const { line } = hunk.range.start;
+  const selection = new vscode.Range(line, 0, line, 0);
+  const editor = await vscode.window.showTextDocument(vscode.Uri.parse(hunk.uri), { selection });
+  editor.revealRange(selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+}
+
+/** Goes to the nearest hunk after or before the cursor, across files and round the ends. */
+export async function step(sorted: Hunk[], direction: 1 | -1): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const uri = activeFile()?.uri ?? "";
+  const inFile = editor?.document.uri.scheme === "file";
+  const lineOrder = ({ range }: Hunk) =>
+    inFile
+      ? Math.min(range.start.line, editor.document.lineCount - 1) - editor.selection.active.line
+      : 0;
+  const hunks = direction === 1 ? sorted : sorted.toReversed();
+  const next =
+    hunks.find((hunk) => (hunk.uri.localeCompare(uri) || lineOrder(hunk)) * direction > 0) ??
+    hunks[0];
+  if (next) await reveal(next);
+}

@@ -1,0 +1,165 @@
+// The server's process: starting it, sending it commands, and passing on its events.
+
+import * as vscode from "vscode";
+import {
+  DidChangeConfigurationNotification,
+  ExecuteCommandRequest,
+  LanguageClient,
+  ProgressType,
+  RevealOutputChannelOn,
+  State,
+} from "vscode-languageclient/node";
+import { findBinary } from "./binary";
+import type { Health } from "./messages";
+import type { Choice, Envelope, Range, Snapshot } from "./protocol";
+import { save } from "./save";
+import { serverSettings } from "./settings";
+
+const EVENT_TOKEN = "pairls-events";
+
+type Command<Argument, Result = unknown> = [Argument & { conversation?: string }, Result];
+type Started = { run: string; conversation: string };
+
+interface Commands {
+  run: Command<
+    { prompt: string; mode?: string; model?: string; uri?: string; range?: Range },
+    Started
+  >;
+  steer: Command<{ text: string }, Started>;
+  cancel: Command<object>;
+  answer: Command<{ choice: Choice; question: string; text?: string }>;
+  status: Command<object, Snapshot>;
+  review: Command<object>;
+  preview: Command<{ uri: string }, { oldText: string; newText: string }>;
+  accept: Command<{ hunks?: string[] }>;
+  reject: Command<{ hunks?: string[]; reason?: string }>;
+  redo: Command<{ hunks?: string[] }>;
+  undo: Command<object>;
+  check: Command<{ accepted?: boolean }>;
+}
+
+export class Server {
+  readonly log = vscode.window.createOutputChannel("pairls", { log: true });
+  health: Health = { state: "starting" };
+
+  private readonly events = new vscode.EventEmitter<Envelope>();
+  private readonly healthChanges = new vscode.EventEmitter<void>();
+  readonly onEvent = this.events.event;
+  readonly onDidChangeHealth = this.healthChanges.event;
+
+  private client: LanguageClient | undefined;
+  /** Restarts take turns, or two servers would register the same commands. */
+  private restarting = Promise.resolve();
+
+  private readonly watcher = vscode.workspace.onDidChangeConfiguration((change) => {
+    if (change.affectsConfiguration("pairls.path")) void this.restart();
+    else if (change.affectsConfiguration("pairls")) void this.sendSettings();
+  });
+
+  constructor(private readonly extensionPath: string) {}
+
+  async send<Name extends keyof Commands>(
+    name: Name,
+    argument: Commands[Name][0],
+  ): Promise<Commands[Name][1]> {
+    if (this.health.state === "starting") await this.restarting;
+    if (this.health.state === "failed") throw new Error(this.health.message);
+    if (!this.client) throw new Error("The pairls server is not running.");
+    const params = { command: `pairls.${name}`, arguments: [argument] };
+    return (await this.client.sendRequest(ExecuteCommandRequest.type, params)) as Commands[Name][1];
+  }
+
+  restart(): Promise<void> {
+    this.restarting = this.restarting.then(async () => {
+      this.setHealth({ state: "starting" });
+      await this.stop();
+      await this.start().catch((error: unknown) => this.fail(describe(error)));
+    });
+    return this.restarting;
+  }
+
+  async shutDown(): Promise<void> {
+    this.watcher.dispose();
+    await this.stop();
+    this.log.dispose();
+  }
+
+  private async start(): Promise<void> {
+    const command = await findBinary(this.extensionPath);
+    this.log.info(`Starting ${command}`);
+    const client = new LanguageClient(
+      "pairls",
+      "pairls",
+      { command, args: ["--stdio"] },
+      {
+        documentSelector: [{ scheme: "file" }],
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        initializationOptions: () => ({
+          eventToken: EVENT_TOKEN,
+          save: true,
+          settings: serverSettings(),
+        }),
+      },
+    );
+    this.client = client;
+    client.onProgress(new ProgressType<Envelope>(), EVENT_TOKEN, (event) =>
+      this.events.fire(event),
+    );
+    client.onRequest("pairls/save", save);
+    // The library restarts a crashed server, unless it crashes five times in three minutes.
+    let hasRun = false;
+    client.onDidChangeState(({ newState }) => {
+      if (this.client !== client) return;
+      if (newState === State.Running) {
+        if (hasRun) void vscode.window.showWarningMessage("pairls crashed and was restarted.");
+        hasRun = true;
+        this.setHealth({ state: "ready" });
+      } else if (newState === State.Starting) {
+        this.setHealth({ state: "starting" });
+      } else {
+        this.setHealth({ state: "failed", message: "The server stopped. Its log may say why." });
+      }
+    });
+    await client.start().catch((error: unknown) => {
+      throw new Error(`${command} did not start: ${describe(error)}`);
+    });
+  }
+
+  private async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    await client?.dispose().catch((error: unknown) => this.log.warn(describe(error)));
+  }
+
+  private async sendSettings(): Promise<void> {
+    if (this.health.state !== "ready") return;
+    await this.client?.sendNotification(DidChangeConfigurationNotification.type, {
+      settings: { pairls: serverSettings() },
+    });
+    // The list of models depends on the settings.
+    this.healthChanges.fire();
+  }
+
+  private fail(message: string): void {
+    this.log.error(message);
+    this.setHealth({ state: "failed", message });
+    void vscode.window.showErrorMessage(message, "Open Settings", "Try Again").then((choice) => {
+      if (choice === "Try Again") void this.restart();
+      else if (choice) void vscode.commands.executeCommand("pairls.ui.openSettings");
+    });
+  }
+
+  private setHealth(health: Health): void {
+    this.health = health;
+    this.healthChanges.fire();
+  }
+}
+
+export function describe(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function showError(error: unknown): void {
+  void vscode.window.showErrorMessage(`pairls: ${describe(error)}`);
+}

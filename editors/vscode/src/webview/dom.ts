@@ -1,0 +1,59 @@
+// Builds elements. Strings become text nodes, never markup.
+
+export type Child = Node | string | false | null | undefined;
+type Attributes = Record<string, string>;
+
+export function h<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Attributes = {},
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...present(children));
+  return element;
+}
+
+/** A codicon. With a label it is read out; without, it is decoration. */
+export function icon(name: string, label?: string): HTMLElement {
+  const spins = name === "loading" ? " codicon-modifier-spin" : "";
+  const meaning: Attributes = label
+    ? { role: "img", "aria-label": label, title: label }
+    : { "aria-hidden": "true" };
+  return h("span", { class: `codicon codicon-${name}${spins}`, ...meaning });
+}
+
+export function button(attributes: Attributes, onClick: () => void, ...children: Child[]) {
+  const element = h("button", { type: "button", ...attributes }, ...children);
+  element.addEventListener("click", onClick);
+  return element;
+}
+
+export function iconButton(name: string, label: string, onClick: () => void): HTMLButtonElement {
+  return button({ class: "icon", title: label, "aria-label": label }, onClick, icon(name));
+}
+
+/** Returns a function that refills `element`, only when the data differ. With nothing, it hides. */
+export function drawer<Data>(element: HTMLElement, draw: (data: Data) => Child[]) {
+  let drawn: string | undefined;
+  element.hidden = true;
+  return (data: Data): void => {
+    const key = JSON.stringify([data]);
+    if (key === drawn) return;
+    drawn = key;
+    const controls = () => [...element.querySelectorAll<HTMLElement>("button, input")];
+    const focused = controls().findIndex((control) => control === document.activeElement);
+    const name = (control?: Element) => control?.ariaLabel ?? control?.textContent;
+    const focusedName = name(controls()[focused]);
+    element.replaceChildren(...present(draw(data)));
+    element.hidden = !element.hasChildNodes();
+    // Keyboard users keep their place, but never land on a button that does something else.
+    if (focused >= 0 && document.hasFocus()) {
+      (controls().find((control) => name(control) === focusedName) ?? element).focus();
+    }
+  };
+}
+
+function present(children: Child[]): (Node | string)[] {
+  return children.filter((child): child is Node | string => Boolean(child));
+}

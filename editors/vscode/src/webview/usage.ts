@@ -1,0 +1,30 @@
+// The run's tokens, time and cost.
+
+import type { PanelState } from "../messages";
+import { h, icon, type Child } from "./dom";
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+/** As text, so that it is redrawn only when it reads differently. */
+export function figures(summary: PanelState["summary"]) {
+  if (!summary?.startedAt) return undefined;
+  const { inputTokens, outputTokens, cost } = summary.usage;
+  const elapsed = (summary.endedAt ?? Date.now()) - summary.startedAt;
+  const seconds = Math.max(0, Math.round(elapsed / 1000));
+  return {
+    input: compact.format(inputTokens),
+    output: compact.format(outputTokens),
+    time: seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`,
+    cost: cost === null ? undefined : `$${cost.toFixed(cost < 0.1 ? 4 : 2)}`,
+  };
+}
+
+export function usage(run: ReturnType<typeof figures>): Child[] {
+  if (!run) return [];
+  return [
+    h("span", {}, icon("arrow-up", "Input tokens"), run.input),
+    h("span", {}, icon("arrow-down", "Output tokens"), run.output),
+    h("span", {}, icon("clock", "Time"), run.time),
+    run.cost && h("span", { title: "Cost" }, run.cost),
+  ];
+}
