@@ -1,13 +1,14 @@
 -- Does what a user of interactive.lua would do, and prints what they would see. Run with `nvim -l`.
 
 package.path = vim.fs.dirname(debug.getinfo(1, "S").source:sub(2)) .. "/?.lua;" .. package.path
-local session = require("session")
+local task = require("task")
 
 local REPLY_MS = 20 * 1000
 local RUN_MS = 10 * 60 * 1000
 
 local started = vim.uv.hrtime()
 local progress_ended = false
+local run_ended = false
 ---@type string?
 local failure
 
@@ -29,8 +30,9 @@ end
 
 ---@param what string
 ---@param condition fun(): boolean
-local function wait_for(what, condition)
-  local met = vim.wait(REPLY_MS, function()
+---@param timeout integer?
+local function wait_for(what, condition, timeout)
+  local met = vim.wait(timeout or REPLY_MS, function()
     return failure ~= nil or condition()
   end, 20)
   if failure or not met then
@@ -64,91 +66,90 @@ local function choose(title)
   error(title .. " was not offered", 0)
 end
 
----@return demo.Status
-local function status()
-  local result
-  session.status(function(value, err)
-    result = value
-    failure = failure or err and err.message
-  end)
-  wait_for("pairls.status", function()
-    return result ~= nil
-  end)
-  return result
-end
-
----@return demo.Status
-local function finish_run()
-  local deadline = vim.uv.now() + RUN_MS
-  while vim.uv.now() < deadline do
-    -- Progress does not end when the run stops at a question, so look at its state too.
-    vim.wait(2000, function()
-      return failure ~= nil or progress_ended
-    end)
-    local run = status()
-    if run.state == "waiting" then
-      error("the run needs an answer: " .. run.question.title, 0)
-    elseif run.state == "done" then
-      wait_for("the progress to end", function()
-        return progress_ended
-      end)
-      return run
-    elseif run.state ~= "running" then
-      error(("the run ended as %s: %s"):format(run.state, session.text(run.reason)), 0)
-    end
-    vim.wait(50)
-  end
-  error("timed out waiting for the model", 0)
+---@param name string
+---@return string[]
+local function lines_of(name)
+  local buffer = vim.fn.bufnr(name)
+  return buffer > 0 and vim.api.nvim_buf_get_lines(buffer, 0, -1, true) or {}
 end
 
 ---@return string
 local function buffer_text()
-  return table.concat(vim.api.nvim_buf_get_lines(session.buffer, 0, -1, true), "\n") .. "\n"
+  return table.concat(lines_of(task.file), "\n") .. "\n"
+end
+
+---@param part string
+---@return string
+local function panel_text(part)
+  return table.concat(lines_of("pairls://" .. part), "\n")
 end
 
 ---@return string
 local function disk_text()
-  return table.concat(vim.fn.readfile(session.file, "b"), "\n")
+  return table.concat(vim.fn.readfile(task.file, "b"), "\n")
 end
 
----@type demo.Listener
-local listener = {
-  progress = function(progress)
+vim.api.nvim_create_autocmd("LspProgress", {
+  callback = function(event)
+    local progress = event.data.params.value
+    local percentage = type(progress.percentage) == "number" and progress.percentage .. "% " or ""
+    local message = type(progress.message) == "string" and progress.message or ""
     progress_ended = progress.kind == "end"
-    log(vim.trim(("progress %s: %s"):format(progress.kind, session.progress_text(progress))))
+    log(vim.trim(("progress %s: %s%s"):format(progress.kind, percentage, message)))
   end,
-  message = function(text, is_error)
-    log((is_error and "error: " or "message: ") .. text)
+})
+
+vim.api.nvim_create_autocmd("User", {
+  pattern = "PairlsEvent",
+  callback = function(event)
+    if event.data.type == "run-end" then
+      run_ended = true
+    elseif event.data.type == "question" and event.data.question then
+      failure = "the run needs an answer: " .. event.data.question.title
+    end
   end,
-  failure = function(reason)
-    failure = failure or reason
-  end,
-}
+})
 
 -- Left alone, Neovim writes its mode and notices to stderr with no line ending.
 vim.o.showmode = false
 ---@diagnostic disable-next-line: duplicate-set-field
-vim.notify = function(text)
-  log("Neovim: " .. text)
+vim.notify = function(text, level)
+  log("message: " .. text)
+  if level == vim.log.levels.ERROR then
+    failure = failure or text
+  end
 end
 
 local function main()
   local on_disk = disk_text()
-  session.start(listener)
+  task.load_plugin()
+  if not task.prepare() then
+    error("pairls did not start", 0)
+  end
   local before = buffer_text()
-  log(("Typed this into %s without saving, and selected it:"):format(session.file))
-  say("\n" .. table.concat(session.typed, "\n") .. "\n")
+  log(("Typed this into %s without saving, and selected it:"):format(task.file))
+  say("\n" .. table.concat(task.typed, "\n") .. "\n")
 
-  choose(session.action)
-  local run = finish_run()
-  if #run.hunks == 0 then
-    error("nothing was proposed. The model replied:\n" .. session.text(run.text), 0)
+  choose(task.action)
+  wait_for("the model", function()
+    return run_ended and progress_ended
+  end, RUN_MS)
+  vim.cmd("normal! \27")
+  -- The panel is drawn a moment after the events.
+  wait_for("the panel", function()
+    local plan = panel_text("plan")
+    return plan ~= "" and not plan:find("Working")
+  end)
+  log("The panel shows:")
+  say(("\n%s\n\n%s\n\n%s\n"):format(panel_text("plan"), panel_text("chat"), panel_text("tray")))
+  if not require("pairls").statusline():find("hunk") then
+    error("nothing was proposed", 0)
   elseif buffer_text() ~= before then
     error("the buffer changed before anything was accepted", 0)
   end
 
-  session.go_to(run.hunks[1])
-  choose("pairls: Accept all")
+  log("Running :Pairls accept all")
+  vim.cmd("Pairls accept all")
   wait_for("the accepted edit to reach the buffer", function()
     return buffer_text() ~= before
   end)
@@ -156,12 +157,21 @@ local function main()
   -- Neovim 0.12 renamed vim.diff.
   ---@diagnostic disable-next-line: deprecated
   local diff = (vim.text.diff or vim.diff)(before, buffer_text(), { ctxlen = 3 })
-  say(("\n--- %s (buffer, before)\n+++ %s (buffer, after)\n%s"):format(session.file, session.file, diff))
+  say(("\n--- %s (buffer, before)\n+++ %s (buffer, after)\n%s"):format(task.file, task.file, diff))
 
+  -- A save would follow the accept, so let the server finish with it first.
+  wait_for("the hunks to clear", function()
+    return not require("pairls").statusline():find("hunk")
+  end)
   if disk_text() ~= on_disk then
-    error(session.file .. " changed on disk", 0)
+    error(task.file .. " changed on disk", 0)
   end
-  say(("%s is unchanged on disk. Done in %.1f s."):format(session.file, elapsed()))
+  say(
+    ("%s had unsaved text, so it is unchanged on disk. Done in %.1f s."):format(
+      task.file,
+      elapsed()
+    )
+  )
 end
 
 local ok, reason = pcall(main)

@@ -1,0 +1,183 @@
+-- :Pairls and its subcommands.
+
+require("pairls")
+local buffers = require("pairls.buffers")
+local client = require("pairls.client")
+local diff = require("pairls.diff")
+local format = require("pairls.format")
+local navigate = require("pairls.navigate")
+local notify = require("pairls.notify")
+local panel = require("pairls.panel")
+local request = require("pairls.request")
+local review = require("pairls.review")
+local store = require("pairls.store")
+
+local M = {}
+
+---@alias pairls.Lines { [1]: integer, [2]: integer }
+
+---@param text string
+---@return string? word
+---@return string? rest
+local function first_word(text)
+  local word, rest = text:match("^%s*(%S+)%s*(.*)$")
+  return word, rest ~= "" and rest or nil
+end
+
+---@param lines pairls.Lines?
+local function open(_, lines)
+  client.start()
+  panel.focus(lines and buffers.place(lines))
+end
+
+---@param mode string?
+---@param label string
+local function asking(mode, label)
+  return function(text, lines)
+    local place = buffers.place(lines)
+    request.with_text(text, label, function(prompt)
+      request.run(prompt, mode, place)
+    end)
+  end
+end
+
+---@param command "accept"|"reject"
+local function deciding(command)
+  return function(text, lines)
+    local scope, reason = first_word(text)
+    if command == "accept" and reason then
+      notify.error("Only a reject takes a reason.")
+    elseif scope == "all" then
+      review.all(command, reason)
+    elseif scope == "file" then
+      review.file(command, buffers.place().uri, reason)
+    elseif scope == "hunk" or not scope then
+      review.hunk(command, lines, reason)
+    else
+      notify.error(("After `%s` comes hunk, file or all."):format(command))
+    end
+  end
+end
+
+---@type table<string, fun(text: string, lines: pairls.Lines?)>
+M.subcommands = {
+  open = open,
+  close = panel.close,
+  toggle = function(text, lines)
+    if panel.is_visible() and not lines then
+      panel.close()
+    else
+      open(text, lines)
+    end
+  end,
+  new = function(text, lines)
+    store.show(nil)
+    open(text, lines)
+  end,
+  switch = function()
+    panel.show()
+    request.pick_conversation()
+  end,
+  run = asking(nil, "Task"),
+  ask = asking("ask", "Question"),
+  edit = function(text, lines)
+    request.edit(text, buffers.place(lines))
+  end,
+  steer = function(text)
+    request.with_text(text, "Steer", request.steer)
+  end,
+  stop = request.stop,
+  answer = function(text)
+    local snapshot = request.asking()
+    if snapshot and text == "" then
+      -- A picker's title cannot hold the question's detail.
+      store.show(snapshot.conversation)
+      panel.show()
+      vim.cmd.redraw()
+    end
+    request.answer(first_word(text))
+  end,
+  mode = function(text)
+    request.pick_mode((first_word(text)))
+  end,
+  model = function(text)
+    request.pick_model((first_word(text)))
+  end,
+  accept = deciding("accept"),
+  reject = deciding("reject"),
+  resolve = review.resolve,
+  undo = review.undo,
+  next = function()
+    navigate.step(1)
+  end,
+  prev = function()
+    navigate.step(-1)
+  end,
+  quickfix = navigate.quickfix,
+  diff = function()
+    diff.open(buffers.place().uri)
+  end,
+  check = function(text)
+    if text ~= "" and text ~= "accepted" then
+      return notify.error("After `check` comes `accepted` or nothing.")
+    end
+    client.execute(
+      "check",
+      { conversation = store.current().conversation, accepted = text == "accepted" or nil }
+    )
+    panel.show()
+  end,
+  messages = function()
+    buffers.enter_code_window()
+    local buffer = buffers.scratch(format.lines(table.concat(notify.history, "\n")))
+    vim.bo[buffer].bufhidden = "wipe"
+    vim.api.nvim_open_win(buffer, true, { split = "below", height = 8 })
+    vim.cmd("normal! G")
+  end,
+  reload = store.reload,
+  restart = client.restart,
+}
+
+---@param call vim.api.keyset.create_user_command.command_args
+function M.run(call)
+  local name, text = first_word(call.args)
+  local subcommand = M.subcommands[name or "toggle"]
+  if not subcommand then
+    return notify.error(
+      ("There is no subcommand `%s`. To send a prompt, use :Pairls run"):format(name)
+    )
+  end
+  subcommand(vim.trim(text or ""), call.range > 0 and { call.line1, call.line2 } or nil)
+end
+
+---@param name string
+---@return string[]
+local function arguments(name)
+  local scopes, snapshot = { "hunk", "file", "all" }, store.current()
+  return ({
+    accept = scopes,
+    reject = scopes,
+    check = { "accepted" },
+    answer = vim.tbl_get(request.asking() or {}, "question", "choices"),
+    model = snapshot.models,
+    mode = vim.tbl_map(function(mode)
+      return mode.name
+    end, snapshot.modes),
+  })[name] or {}
+end
+
+---@param lead string
+---@param line string Up to the cursor.
+---@return string[]
+function M.complete(lead, line)
+  local words = vim.split(line:match("Pa%a*%s+(.*)$") or "", "%s+")
+  local candidates = #words == 2 and arguments(words[1]) or {}
+  if #words == 1 then
+    candidates = vim.fn.sort(vim.tbl_keys(M.subcommands))
+  end
+  return vim.tbl_filter(function(candidate)
+    return vim.startswith(candidate, lead)
+  end, candidates)
+end
+
+return M

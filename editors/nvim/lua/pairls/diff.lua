@@ -1,0 +1,81 @@
+-- A file as it is and as proposed, side by side in a tab page.
+
+local buffers = require("pairls.buffers")
+local client = require("pairls.client")
+local format = require("pairls.format")
+local marks = require("pairls.marks")
+local notify = require("pairls.notify")
+local review = require("pairls.review")
+
+local M = {}
+
+---@param text string
+---@param path string
+---@return integer buffer
+local function side(text, path)
+  local buffer = buffers.scratch(format.lines(text))
+  vim.bo[buffer].bufhidden = "wipe"
+  vim.bo[buffer].filetype = vim.filetype.match({ filename = path, buf = buffer }) or ""
+  return buffer
+end
+
+---@param items pairls.Pending[] The hunks that the preview has.
+---@param preview { oldText: string, newText: string }
+local function show(items, preview)
+  local hunk, origin = items[1].hunk, vim.api.nvim_get_current_win()
+  local old, new = side(preview.oldText, hunk.path), side(preview.newText, hunk.path)
+  local name = format.one_line(hunk.path):gsub("%%", "%%%%")
+
+  local function close()
+    for _, buffer in ipairs({ old, new }) do
+      if vim.api.nvim_buf_is_valid(buffer) then
+        vim.api.nvim_buf_delete(buffer, { force = true })
+      end
+    end
+    vim.fn.win_gotoid(origin)
+  end
+
+  ---@param buffer integer
+  ---@param title string
+  local function prepare(buffer, title)
+    vim.wo[0][0].winbar = title
+    vim.cmd.diffthis()
+    vim.keymap.set("n", "q", close, { buffer = buffer, nowait = true, desc = "Close the diff" })
+    for key, command in pairs({ a = "accept", r = "reject" }) do
+      vim.keymap.set("n", key, function()
+        close()
+        review.decide(command, items)
+      end, { buffer = buffer, nowait = true, desc = command .. " this file" })
+    end
+  end
+
+  vim.fn.win_gotoid(buffers.code_window() or origin)
+  vim.cmd("tab sbuffer " .. old)
+  prepare(old, (" %s %%#PairlsDim#now"):format(name))
+  vim.cmd("vertical rightbelow sbuffer " .. new)
+  local keys = ("a accept  r reject  q close"):gsub("%f[%w](%w) ", "%%#PairlsKey#%1 %%#PairlsDim#")
+  prepare(new, (" %s %%#PairlsDim#proposed%%=%s "):format(name, keys))
+  vim.fn.cursor(items[1].first, 1)
+end
+
+---@param uri string? A file with no hunks stands for the first that has some.
+function M.open(uri)
+  local first = review.in_file(uri)[1] or marks.pending()[1]
+  if not first then
+    return notify.show("No hunk is pending.")
+  end
+  local items = vim.tbl_filter(function(item)
+    return item.conversation == first.conversation
+  end, review.in_file(first.hunk.uri))
+  client.execute(
+    "preview",
+    { conversation = first.conversation, uri = first.hunk.uri },
+    function(preview)
+      if preview then
+        show(items, preview)
+      end
+    end
+  )
+end
+
+return M

@@ -1,0 +1,116 @@
+-- Text for the screen. Nothing here touches a buffer or a window.
+
+local M = {}
+
+---@param text string?
+---@return string[] lines Without the empty one after a final newline.
+function M.lines(text)
+  local lines = vim.split((text or ""):gsub("%z", "␀"):gsub("\r\n", "\n"), "\n", { plain = true })
+  if lines[#lines] == "" then
+    table.remove(lines)
+  end
+  return lines
+end
+
+---@param text string?
+---@return string
+function M.one_line(text)
+  return vim.trim(((text or ""):gsub("[%c%z ]+", " ")))
+end
+
+---@param text string?
+---@param width integer
+---@return string
+function M.clip(text, width)
+  local line = M.one_line((text or ""):sub(1, 2000))
+  if vim.api.nvim_strwidth(line) <= width then
+    return line
+  end
+  line = vim.fn.strcharpart(line, 0, math.max(width - 1, 0))
+  while line ~= "" and vim.api.nvim_strwidth(line) >= width do
+    line = vim.fn.slice(line, 0, -1)
+  end
+  return line .. "…"
+end
+
+---@param count integer
+---@param noun string
+---@return string
+function M.count(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+---@param chunks pairls.Chunk[]
+---@return integer
+function M.width(chunks)
+  local width = 0
+  for _, chunk in ipairs(chunks) do
+    width = width + vim.api.nvim_strwidth(chunk[1])
+  end
+  return width
+end
+
+---Puts `right` at the right edge, or leaves it out if it does not fit.
+---@param left pairls.Chunk[]
+---@param right pairls.Chunk[]
+---@param width integer
+---@return pairls.Chunk[]
+function M.spread(left, right, width)
+  local gap = width - M.width(left) - M.width(right)
+  if gap < 1 then
+    return left
+  end
+  return vim.list_extend(vim.list_extend(left, { { (" "):rep(gap) } }), right)
+end
+
+---@param todos pairls.Todo[]
+---@return integer
+function M.finished(todos)
+  return #vim.tbl_filter(function(todo)
+    return todo.status ~= "pending" and todo.status ~= "in_progress"
+  end, todos)
+end
+
+---@return integer milliseconds Since 1970, as the server counts.
+function M.now()
+  local seconds, microseconds = vim.uv.gettimeofday()
+  return seconds * 1000 + math.floor(microseconds / 1000)
+end
+
+---@param snapshot pairls.Snapshot
+---@return string
+function M.usage(snapshot)
+  if not snapshot.startedAt then
+    return ""
+  end
+  local tokens = snapshot.usage.inputTokens + snapshot.usage.outputTokens
+  local elapsed = math.max((snapshot.endedAt or M.now()) - snapshot.startedAt, 0)
+  local seconds = math.floor(elapsed / 1000)
+  local parts = {
+    tokens < 1000 and M.count(tokens, "token") or ("%.1fk tokens"):format(tokens / 1000),
+    seconds < 60 and seconds .. "s" or ("%dm %02ds"):format(seconds / 60, seconds % 60),
+  }
+  local cost = snapshot.usage.cost
+  if cost then
+    table.insert(parts, (cost < 0.1 and "$%.4f" or "$%.2f"):format(cost))
+  end
+  return table.concat(parts, " · ")
+end
+
+---@param hunk pairls.Hunk
+---@return string
+function M.hunk(hunk)
+  local what = ({
+    create = "new file",
+    delete = "delete this file",
+    rename = "rename to " .. M.one_line(hunk.newPath),
+  })[hunk.kind] or M.clip(hunk.newText ~= "" and hunk.newText or hunk.oldText, 60)
+  return ("%s+%d -%d %s"):format(
+    hunk.conflict and "conflict " or "",
+    hunk.added,
+    hunk.removed,
+    what
+  )
+end
+
+return M

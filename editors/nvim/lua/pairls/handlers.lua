@@ -1,0 +1,90 @@
+-- What the server asks of the editor.
+
+local buffers = require("pairls.buffers")
+local notify = require("pairls.notify")
+
+---@type table<string, lsp.Handler>
+local M = {}
+
+local LEVELS = { vim.log.levels.ERROR, vim.log.levels.WARN }
+
+---@param params lsp.ShowMessageParams
+M["window/showMessage"] = function(_, params)
+  notify.show((params.message:gsub("^pairls: ", "")), LEVELS[params.type])
+end
+
+-- The answer to a code action.
+M["workspace/executeCommand"] = function(err)
+  if err then
+    notify.error(err.message)
+  end
+end
+
+---Ends the undo step in each buffer of the edit. Neovim does so only when a key is typed there.
+---@param edit lsp.WorkspaceEdit
+local function end_undo_step(edit)
+  local uris = vim.tbl_keys(edit.changes or {})
+  for _, change in ipairs(edit.documentChanges or {}) do
+    if change.textDocument then
+      table.insert(uris, change.textDocument.uri)
+    end
+  end
+  for _, uri in ipairs(uris) do
+    local buffer = buffers.loaded(uri)
+    if buffer then
+      vim.api.nvim_buf_call(buffer, function()
+        vim.cmd("let &g:undolevels = &g:undolevels")
+      end)
+    end
+  end
+end
+
+---@param params lsp.ApplyWorkspaceEditParams
+---@return lsp.ApplyWorkspaceEditResult
+M["workspace/applyEdit"] = function(_, params, context)
+  local client = assert(vim.lsp.get_client_by_id(context.client_id))
+  end_undo_step(params.edit)
+  local applied, reason =
+    pcall(vim.lsp.util.apply_workspace_edit, params.edit, client.offset_encoding)
+  end_undo_step(params.edit)
+  return { applied = applied, failureReason = not applied and tostring(reason) or nil }
+end
+
+---@param params { uris: string[] }
+M["pairls/save"] = function(_, params)
+  -- Formatters run on BufWritePre, and would change text outside the accepted hunks.
+  local ignored = vim.o.eventignore
+  vim.opt.eventignore:append("BufWritePre")
+  for _, uri in ipairs(params.uris) do
+    local buffer = buffers.loaded(uri)
+    if buffer then
+      vim.api.nvim_buf_call(buffer, function()
+        local saved, reason = pcall(vim.cmd.update, { mods = { silent = true } })
+        if not saved then
+          notify.error(("Could not save %s: %s"):format(vim.fn.expand("%:."), reason))
+        end
+      end)
+    end
+  end
+  vim.o.eventignore = ignored
+  return vim.NIL
+end
+
+---Opens a split, where Neovim would replace the code or the panel.
+---@param params lsp.ShowDocumentParams
+---@return lsp.ShowDocumentResult
+M["window/showDocument"] = function(_, params)
+  if not vim.startswith(params.uri, "file:") then
+    return { success = false }
+  end
+  local buffer = vim.uri_to_bufnr(params.uri)
+  if vim.fn.win_gotoid(vim.fn.bufwinid(buffer)) == 0 then
+    buffers.enter_code_window()
+    vim.cmd("silent belowright sbuffer " .. buffer)
+  end
+  -- The server writes each new diff over the last.
+  vim.cmd("silent checktime " .. buffer)
+  return { success = true }
+end
+
+return M

@@ -1,0 +1,55 @@
+-- The highlight groups. All are defaults, so a colour scheme or the user may set them.
+
+local M = {}
+
+local LINKS = {
+  PairlsTitle = "Title",
+  PairlsDim = "Comment",
+  PairlsKey = "Special",
+  PairlsMode = "Function",
+  PairlsReasoning = "Comment",
+  PairlsTool = "Normal",
+  PairlsCode = "CursorLine",
+  PairlsActive = "DiagnosticInfo",
+  PairlsOk = "DiagnosticOk",
+  PairlsWarning = "DiagnosticWarn",
+  PairlsError = "DiagnosticError",
+  PairlsTrack = "NonText",
+  PairlsPlus = "Added",
+  PairlsMinus = "Removed",
+}
+
+-- Many schemes give DiffDelete no background and DiffAdd a foreground, which would hide the syntax.
+local TINTS = {
+  PairlsOldText = { 0xf04050, "DiffDelete" },
+  PairlsNewText = { 0x30c060, "DiffAdd" },
+  PairlsConflict = { 0xf0b030, "DiffChange" },
+  PairlsUserText = { 0x6090f0, "CursorLine" },
+}
+
+---@param colour integer
+---@return integer
+local function tint(colour)
+  local normal = vim.api.nvim_get_hl(0, { name = "Normal", link = false }).bg
+  local background = normal or (vim.o.background == "dark" and 0x14161b or 0xffffff)
+  local mixed = 0
+  for _, unit in ipairs({ 0x10000, 0x100, 1 }) do
+    local from, to = math.floor(background / unit) % 256, math.floor(colour / unit) % 256
+    mixed = mixed + math.floor(from + (to - from) * 0.18) * unit
+  end
+  return mixed
+end
+
+function M.define()
+  for group, link in pairs(LINKS) do
+    vim.api.nvim_set_hl(0, group, { default = true, link = link })
+  end
+  for group, source in pairs(TINTS) do
+    local plain = vim.api.nvim_get_hl(0, { name = source[2], link = false })
+    local style =
+      { default = true, bg = tint(source[1]), ctermbg = plain.ctermbg, ctermfg = plain.ctermfg }
+    vim.api.nvim_set_hl(0, group, style)
+  end
+end
+
+return M

@@ -1,0 +1,214 @@
+-- Pending hunks, drawn in the code: the old lines tinted, and the new ones below as virtual lines.
+
+local buffers = require("pairls.buffers")
+local format = require("pairls.format")
+local store = require("pairls.store")
+local syntax = require("pairls.syntax")
+
+local M = {}
+
+local namespace = vim.api.nvim_create_namespace("pairls.hunks")
+local MAX_ROWS = 200
+
+---@class pairls.Pending
+---@field conversation string
+---@field hunk pairls.Hunk
+---@field first integer Its lines, from 1.
+---@field last integer
+
+---By buffer, then by conversation and hunk id: the extmark that spans the hunk.
+---@type table<integer, table<string, integer>>
+local anchors = {}
+---Typing moves hunks all the time, and their new text need not be parsed again.
+---@type table<string, pairls.Chunk[][]>, table<string, pairls.Chunk[][]>
+local laid_out, laid_out_before = {}, {}
+
+---@param hunk pairls.Hunk
+---@return integer first From 0.
+---@return integer count
+local function old_rows(hunk)
+  if hunk.kind ~= "edit" then
+    return 0, 0
+  end
+  return hunk.range.start.line, #format.lines(hunk.oldText)
+end
+
+---Virtual lines do not wrap, and nobody should accept text that they could not read.
+---@param buffer integer
+---@param text string
+---@param width integer
+---@return pairls.Chunk[][]
+local function new_rows(buffer, text, width)
+  local all = format.lines(text)
+  local lines, tabstop = vim.list_slice(all, 1, MAX_ROWS), vim.bo[buffer].tabstop
+  local is_parsed = vim.treesitter.highlighter.active[buffer] ~= nil
+  local groups = syntax.groups(
+    lines,
+    is_parsed and vim.treesitter.language.get_lang(vim.bo[buffer].filetype) or nil
+  )
+  local rows = {}
+  for index, line in ipairs(lines) do
+    local row, used = {}, 0
+    local function finish()
+      table.insert(row, { (" "):rep(math.max(vim.o.columns - used, 0)), "PairlsNewText" })
+      table.insert(rows, row)
+      row, used = {}, 0
+    end
+    for byte, character in line:gmatch("()(.[\128-\191]*)") do
+      local shown = character == "\t" and (" "):rep(tabstop - used % tabstop) or character
+      local cells = vim.api.nvim_strwidth(shown)
+      if used + cells > width then
+        finish()
+      end
+      local group, last = groups[index][byte], row[#row]
+      if last and last[2][2] == group then
+        last[1] = last[1] .. shown
+      else
+        table.insert(row, { shown, { "PairlsNewText", group } })
+      end
+      used = used + cells
+      if #rows == MAX_ROWS then
+        table.insert(rows, { { "… and more: see :Pairls diff", "PairlsWarning" } })
+        return rows
+      end
+    end
+    finish()
+  end
+  if #all > #lines then
+    table.insert(rows, { { "… and more: see :Pairls diff", "PairlsWarning" } })
+  end
+  return rows
+end
+
+---@param hunk pairls.Hunk
+---@param width integer
+---@return pairls.Chunk[][]
+local function captions(hunk, width)
+  local rows = {}
+  if hunk.kind ~= "edit" then
+    table.insert(rows, { { "Proposed: " .. format.hunk(hunk), "PairlsWarning" } })
+  end
+  if hunk.conflict then
+    table.insert(rows, { { "Conflict. ", "PairlsWarning" }, { ":Pairls resolve", "PairlsKey" } })
+    local choices = "Keep mine · Take proposed · Redo on my text"
+    local fits = vim.api.nvim_strwidth(choices) <= width
+    for _, line in ipairs(fits and { choices } or vim.split(choices, " · ")) do
+      table.insert(rows, { { line, "PairlsDim" } })
+    end
+  end
+  return rows
+end
+
+---@param buffer integer
+---@param hunk pairls.Hunk
+---@param width integer
+---@return integer anchor
+local function draw_hunk(buffer, hunk, width)
+  local total = vim.api.nvim_buf_line_count(buffer)
+  local start, count = old_rows(hunk)
+  local first = math.min(start, total - 1)
+  local last = math.min(first + math.max(count, 1), total) - 1
+  local key = table.concat({ buffer, width, hunk.newText }, ":")
+  laid_out[key] = laid_out_before[key] or new_rows(buffer, hunk.newText, width)
+  local rows = vim.list_extend(captions(hunk, width), laid_out[key])
+  local is_above = count == 0 and start < total
+
+  vim.api.nvim_buf_set_extmark(
+    buffer,
+    namespace,
+    last,
+    0,
+    { virt_lines = rows, virt_lines_above = is_above }
+  )
+  if is_above and first == 0 then
+    -- Neovim does not scroll by itself to show what is above the first line.
+    for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+      vim.api.nvim_win_call(window, function()
+        if vim.fn.line("w0") == 1 then
+          vim.fn.winrestview({ topfill = #rows })
+        end
+      end)
+    end
+  end
+
+  local sign = hunk.conflict and { "!", "PairlsWarning" }
+    or count > 0 and { "-", "PairlsMinus" }
+    or {}
+  return vim.api.nvim_buf_set_extmark(buffer, namespace, first, 0, {
+    end_row = last,
+    end_col = #vim.api.nvim_buf_get_lines(buffer, last, last + 1, true)[1],
+    line_hl_group = count > 0 and (hunk.conflict and "PairlsConflict" or "PairlsOldText") or nil,
+    sign_text = sign[1],
+    sign_hl_group = sign[2],
+  })
+end
+
+---@param buffer integer
+---@return integer
+local function text_width(buffer)
+  local width = vim.o.columns
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    local info = vim.fn.getwininfo(window)[1]
+    -- The sign column may be about to appear.
+    width = math.min(width, info.width - info.textoff - 2)
+  end
+  return math.max(width, 10)
+end
+
+---@param buffer integer
+---@return boolean
+function M.has_any(buffer)
+  return anchors[buffer] ~= nil
+end
+
+function M.draw()
+  for buffer in pairs(anchors) do
+    if vim.api.nvim_buf_is_valid(buffer) then
+      vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
+    end
+  end
+  anchors, laid_out, laid_out_before = {}, {}, laid_out
+  for _, snapshot in ipairs(store.all()) do
+    for _, hunk in ipairs(snapshot.hunks) do
+      local buffer = buffers.loaded(hunk.uri)
+      if buffer then
+        anchors[buffer] = anchors[buffer] or {}
+        anchors[buffer][snapshot.conversation .. hunk.id] =
+          draw_hunk(buffer, hunk, text_width(buffer))
+      end
+    end
+  end
+end
+
+---Every conversation's hunks, by file and line. Marks know of typing that the server has yet to see.
+---@return pairls.Pending[]
+function M.pending()
+  local list = {}
+  for _, snapshot in ipairs(store.all()) do
+    for _, hunk in ipairs(snapshot.hunks) do
+      local start, count = old_rows(hunk)
+      local first, last = start + 1, start + math.max(count, 1)
+      local buffer = buffers.loaded(hunk.uri)
+      local anchor = buffer and vim.tbl_get(anchors, buffer, snapshot.conversation .. hunk.id)
+      local mark = buffer
+        and anchor
+        and vim.api.nvim_buf_get_extmark_by_id(buffer, namespace, anchor, { details = true })
+      if mark and mark[3] then
+        first, last = mark[1] + 1, math.max(mark[3].end_row, mark[1]) + 1
+      end
+      table.insert(
+        list,
+        { conversation = snapshot.conversation, hunk = hunk, first = first, last = last }
+      )
+    end
+  end
+  table.sort(list, function(a, b)
+    if a.hunk.uri ~= b.hunk.uri then
+      return a.hunk.uri < b.hunk.uri
+    end
+    return a.first < b.first
+  end)
+  return list
+end
+
+return M

@@ -1,0 +1,147 @@
+-- Turns "this hunk", "this file" and "all" into the server's review commands.
+
+local buffers = require("pairls.buffers")
+local client = require("pairls.client")
+local marks = require("pairls.marks")
+local notify = require("pairls.notify")
+local store = require("pairls.store")
+
+local M = {}
+
+---The conversation of the last decision, which an undo is about.
+---@type string?
+local decided
+
+---@param command "accept"|"reject"|"redo"
+---@param items pairls.Pending[]
+---@param reason string?
+local function send(command, items, reason)
+  local ids = vim.defaulttable()
+  for _, item in ipairs(items) do
+    table.insert(ids[item.conversation], item.hunk.id)
+  end
+  for conversation, hunks in pairs(ids) do
+    decided = conversation
+    client.execute(
+      command,
+      { conversation = conversation, hunks = { unpack(hunks) }, reason = reason }
+    )
+  end
+end
+
+---@param uri string?
+---@return pairls.Pending[]
+function M.in_file(uri)
+  local path = uri and vim.uri_to_fname(uri)
+  return vim.tbl_filter(function(item)
+    return vim.uri_to_fname(item.hunk.uri) == path
+  end, marks.pending())
+end
+
+---@param lines? { [1]: integer, [2]: integer } By default the cursor's.
+---@return pairls.Pending[]
+local function at(lines)
+  if not buffers.is_file(vim.api.nvim_get_current_buf()) then
+    return {}
+  end
+  local first, last = unpack(lines or { vim.fn.line("."), vim.fn.line(".") })
+  local in_file = M.in_file(vim.uri_from_bufnr(0))
+  local here = vim.tbl_filter(function(item)
+    return item.hunk.kind == "edit" and item.first <= last and first <= item.last
+  end, in_file)
+  -- An insertion has no line of its own, and a change to the whole file has no line at all.
+  return #here > 0 and here
+    or vim.tbl_filter(function(item)
+      return item.hunk.kind ~= "edit" or (item.hunk.oldText == "" and item.first == last + 1)
+    end, in_file)
+end
+
+---@param item pairls.Pending
+local function is_conflict(item)
+  return item.hunk.conflict
+end
+
+---@param conflicts pairls.Pending[]
+local function choose(conflicts)
+  local choices =
+    { { "Keep mine", "reject" }, { "Take proposed", "accept" }, { "Redo on my text", "redo" } }
+  vim.ui.select(choices, {
+    prompt = "You changed these lines too:",
+    kind = "pairls.conflict",
+    format_item = function(choice)
+      return choice[1]
+    end,
+  }, function(choice)
+    if choice then
+      send(choice[2], conflicts)
+    end
+  end)
+end
+
+---@param command "accept"|"reject"
+---@param items pairls.Pending[]
+---@param reason string?
+function M.decide(command, items, reason)
+  if #items == 0 then
+    return notify.show("No hunk is pending here.")
+  elseif command == "reject" then
+    return send(command, items, reason)
+  end
+  -- Naming a conflict would overwrite the user's text, which takes a choice of its own.
+  local plain = vim.tbl_filter(function(item)
+    return not is_conflict(item)
+  end, items)
+  if #plain == 0 then
+    choose({ items[1] })
+  else
+    send(command, plain)
+  end
+end
+
+---@param command "accept"|"reject"
+---@param lines? { [1]: integer, [2]: integer }
+---@param reason string?
+function M.hunk(command, lines, reason)
+  M.decide(command, at(lines), reason)
+end
+
+---@param command "accept"|"reject"
+---@param uri string?
+---@param reason string?
+function M.file(command, uri, reason)
+  M.decide(command, M.in_file(uri), reason)
+end
+
+---One conversation's hunks: that of the hunk under the cursor, else the panel's, else the latest.
+---@param command "accept"|"reject"
+---@param reason string?
+function M.all(command, reason)
+  local owner = at()[1]
+    or vim.iter(store.all()):find(function(snapshot)
+      return #snapshot.hunks > 0
+    end)
+  if not owner then
+    return notify.show("No hunk is pending.")
+  end
+  decided = owner.conversation
+  client.execute(command, { conversation = decided, reason = reason })
+end
+
+function M.resolve()
+  local conflicts = vim.tbl_filter(is_conflict, at())
+  if #conflicts == 0 then
+    return notify.show("There is no conflict here.")
+  end
+  choose(conflicts)
+end
+
+function M.undo()
+  client.execute("undo", { conversation = decided or store.current().conversation })
+end
+
+---The server is gone, and its decisions with it.
+function M.forget()
+  decided = nil
+end
+
+return M

@@ -1,0 +1,206 @@
+-- A copy of the server's conversations: a snapshot of each, kept current by events.
+
+local client = require("pairls.client")
+
+local M = {}
+
+---@class pairls.Change
+---@field snapshot? pairls.Snapshot
+---@field entry? integer The transcript entry that changed.
+---@field hunks? boolean
+
+---@type fun(change: pairls.Change)
+M.on_change = function() end
+
+---@type table<string, pairls.Snapshot>
+local known = {}
+---Events that came while their conversation's snapshot was on its way.
+---@type table<string, pairls.Event[]>
+local held = {}
+---@type string?
+local shown
+
+---@type pairls.Snapshot
+local BLANK = {
+  seq = 0,
+  state = "idle",
+  todos = {},
+  usage = { inputTokens = 0, outputTokens = 0 },
+  hunks = {},
+  transcript = {},
+  modes = {},
+  models = {},
+  conversations = {},
+}
+
+---The conversation in the panel, which is blank before its first run.
+---@return pairls.Snapshot
+function M.current()
+  return known[shown] or BLANK
+end
+
+---@return pairls.Snapshot[] snapshots The current one first, then the latest.
+function M.all()
+  local snapshots = vim.tbl_values(known)
+  table.sort(snapshots, function(a, b)
+    if a.conversation == shown or b.conversation == shown then
+      return b.conversation ~= shown
+    end
+    return (a.startedAt or 0) > (b.startedAt or 0)
+  end)
+  return snapshots
+end
+
+---@param snapshot pairls.Snapshot
+---@return boolean
+function M.is_busy(snapshot)
+  return snapshot.state == "running" or snapshot.state == "waiting"
+end
+
+---@param conversation string? Nil for a new one.
+function M.show(conversation)
+  shown = conversation
+  M.on_change({})
+end
+
+---@param snapshot pairls.Snapshot
+---@param entry pairls.Entry
+local function append(snapshot, entry)
+  table.insert(snapshot.transcript, entry)
+  M.on_change({ snapshot = snapshot, entry = #snapshot.transcript })
+end
+
+---@param snapshot pairls.Snapshot
+---@param kind string
+---@param id string
+---@return pairls.Entry
+local function touch(snapshot, kind, id)
+  -- From the end, where the open entries are.
+  for index = #snapshot.transcript, 1, -1 do
+    local entry = snapshot.transcript[index]
+    if entry.id == id and entry.type == kind then
+      M.on_change({ snapshot = snapshot, entry = index })
+      return entry
+    end
+  end
+  return { type = kind }
+end
+
+---@type table<string, fun(snapshot: pairls.Snapshot, event: pairls.Event)>
+local APPLY = {
+  ["run-start"] = function(snapshot, event)
+    snapshot.run, snapshot.mode, snapshot.state, snapshot.reason =
+      event.run, event.mode, "running", nil
+    snapshot.startedAt, snapshot.endedAt, snapshot.usage = event.time, nil, BLANK.usage
+    append(snapshot, { type = "user", text = event.prompt })
+  end,
+  ["run-end"] = function(snapshot, event)
+    snapshot.state, snapshot.reason, snapshot.endedAt = event.state, event.reason, event.time
+  end,
+  steer = function(snapshot, event)
+    append(snapshot, { type = "user", text = event.text })
+  end,
+  iteration = function(snapshot, event)
+    snapshot.model = event.model
+  end,
+  ["tool-start"] = function(snapshot, event)
+    append(snapshot, { type = "tool", id = event.id, name = event.name, title = event.title })
+  end,
+  ["tool-output"] = function(snapshot, event)
+    local entry = touch(snapshot, "tool", event.id)
+    entry.output = (entry.output or "") .. event.output
+  end,
+  ["tool-end"] = function(snapshot, event)
+    touch(snapshot, "tool", event.id).ok = event.ok
+  end,
+  proposal = function(snapshot, event)
+    snapshot.hunks = event.hunks
+    M.on_change({ hunks = true })
+  end,
+  question = function(snapshot, event)
+    snapshot.question = event.question
+    if M.is_busy(snapshot) then
+      snapshot.state = event.question and "waiting" or "running"
+    end
+  end,
+}
+for _, field in ipairs({ "todos", "usage", "check" }) do
+  APPLY[field] = function(snapshot, event)
+    snapshot[field] = event[field]
+  end
+end
+for _, kind in ipairs({ "text", "reasoning" }) do
+  APPLY[kind .. "-start"] = function(snapshot, event)
+    append(snapshot, { type = kind, id = event.id, text = "" })
+  end
+  APPLY[kind .. "-delta"] = function(snapshot, event)
+    local entry = touch(snapshot, kind, event.id)
+    entry.text = (entry.text or "") .. event.content
+  end
+end
+
+---An event may arrive after the snapshot that already has it.
+---@param snapshot pairls.Snapshot
+---@param event pairls.Event
+local function is_news(snapshot, event)
+  if event.run == snapshot.run then
+    return event.seq > snapshot.seq
+  end
+  return event.type == "run-start" and event.time >= (snapshot.startedAt or 0)
+end
+
+---@param conversation string
+local function fetch(conversation)
+  if held[conversation] then
+    return
+  end
+  held[conversation] = {}
+  client.execute("status", { conversation = conversation }, function(snapshot)
+    local events = held[conversation] or {}
+    held[conversation], known[conversation] = nil, snapshot
+    if snapshot then
+      vim.iter(events):each(M.receive)
+    end
+    M.on_change({ hunks = true })
+  end)
+end
+
+---@param event pairls.Event
+function M.receive(event)
+  local snapshot = known[event.conversation]
+  if not snapshot then
+    fetch(event.conversation)
+  end
+  if held[event.conversation] then
+    table.insert(held[event.conversation], event)
+  elseif snapshot and is_news(snapshot, event) then
+    snapshot.seq = event.seq
+    if APPLY[event.type] then
+      APPLY[event.type](snapshot, event)
+    end
+    M.on_change({})
+  end
+end
+
+---Fetches every conversation afresh.
+function M.reload()
+  client.execute("status", {}, function(latest)
+    if not latest then
+      return
+    end
+    BLANK.modes, BLANK.models = latest.modes, latest.models
+    shown = shown or latest.conversation
+    vim.iter(latest.conversations):each(fetch)
+    if shown then
+      fetch(shown)
+    end
+    M.on_change({})
+  end)
+end
+
+function M.clear()
+  known, held, shown = {}, {}, nil
+  M.on_change({ hunks = true })
+end
+
+return M

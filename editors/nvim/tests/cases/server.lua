@@ -1,0 +1,69 @@
+---@type test.Cases
+local cases = {}
+
+cases["a missing binary says what to do, and setup() mends it"] = function(editor)
+  editor:start({ init = [[vim.g.pairls = { cmd = { "no-such-pairls" } }]] })
+  editor:sees("`no-such-pairls` was not found", "cargo install")
+  editor:command("checkhealth pairls")
+  editor:sees("ERROR `no-such-pairls` was not found")
+  editor:command("tabclose")
+  editor:lua([[require("pairls").setup({ cmd = { "pairls" } })]])
+  editor:propose()
+end
+
+cases["a missing model says what to do, and setup() mends it"] = function(editor)
+  editor:write("../.config/pairls/config.toml", "discover = []")
+  editor:start()
+  editor:command("Pairls run go")
+  editor:sees("✗ Failed", "config.toml")
+  local settings = { model = "mock/m", providers = { mock = { base_url = editor.model.url } } }
+  editor:lua([[require("pairls").setup({ settings = ... })]], settings)
+  editor:propose()
+end
+
+cases["a crashed server is restarted, with the unsaved text"] = function(editor)
+  editor:start()
+  editor:keys("ccunsaved<Esc>")
+  editor:propose()
+  editor:lua([[vim.uv.kill(vim.api.nvim_get_proc_children(vim.fn.getpid())[1], "sigkill")]])
+  editor:sees("crashed (signal 9) and was restarted")
+  editor:command("1Pairls edit shout")
+  editor.model:say("```\nUNSAVED\n```")
+  editor:sees("UNSAVED")
+  editor:told("unsaved")
+end
+
+cases["a server that keeps crashing is given up"] = function(editor)
+  editor:start({ init = [[vim.g.pairls = { cmd = { "sh", "-c", "read line; exit 3" } }]] })
+  editor:sees("keeps crashing (exit code 3)")
+end
+
+cases[":Pairls restart leaves one server"] = function(editor)
+  editor:start()
+  editor:has("#vim.lsp.get_clients()", 1)
+  editor:command("Pairls restart")
+  editor:propose()
+  editor:has("#vim.api.nvim_get_proc_children(vim.fn.getpid())", 1)
+end
+
+cases[":checkhealth reports the options, the server and the model"] = function(editor)
+  editor:start({ init = [[vim.g.pairls = { widht = 40 }]] })
+  editor.model:say("ok")
+  editor:has("#vim.lsp.get_clients()", 1)
+  editor:command("checkhealth pairls")
+  editor:sees("ERROR There is no option `widht`", "OK It is running", "mock/m")
+end
+
+cases[":Pairls completes, and refuses what it does not know"] = function(editor)
+  editor:start()
+  editor:has(
+    "vim.fn.getcompletion('Pairls re', 'cmdline')",
+    { "reject", "reload", "resolve", "restart" }
+  )
+  editor:has("vim.fn.getcompletion('1,2Pairls accept f', 'cmdline')", { "file" })
+  editor:has("vim.fn.getcompletion('Pairls mode as', 'cmdline')", { "ask" })
+  editor:command("Pairls nonsense")
+  editor:sees("There is no subcommand `nonsense`")
+end
+
+return cases
