@@ -3,10 +3,11 @@
 import * as vscode from "vscode";
 import type { Conversations } from "./conversations";
 import type { Panel } from "./panel";
+import { chooseInConflict, editSelection, switchConversation } from "./pickers";
 import { activeFile, openDiff } from "./review/diff";
 import type { Hunk, Hunks, Target } from "./review/hunks";
 import { reveal, step } from "./review/navigation";
-import { activeSelection } from "./selection";
+import { threadTarget } from "./review/newText";
 import { showError, type Server } from "./server";
 import { count } from "./words";
 
@@ -25,10 +26,10 @@ export function registerCommands(
     target?.conversation || conversations.summary?.hunks.length
       ? current()
       : { conversation: some(hunks.all).at(-1)?.conversation };
-  const oneHunk = (target?: Target): Hunk[] => {
-    const hunk = target?.id ? some(hunks.matching(target))[0] : hunks.atCursor();
-    if (!hunk) throw new Error("Put the cursor in a hunk first.");
-    return [hunk];
+  const oneHunk = (target?: Target): [Hunk] => {
+    const hunk = target?.id ? hunks.matching(target)[0] : hunks.atCursor();
+    if (hunk) return [hunk];
+    throw new Error(target?.id ? "That hunk has just changed." : "Put the cursor in a hunk first.");
   };
   const inFile = (target?: Target) => some(hunks.matching(target?.uri ? target : activeFile()));
 
@@ -36,8 +37,6 @@ export function registerCommands(
     for (const conversation of new Set(chosen.map((hunk) => hunk.conversation))) {
       const ids = chosen.filter((hunk) => hunk.conversation === conversation).map(({ id }) => id);
       await server.send(name, { conversation, hunks: ids, reason });
-      // So that Undo takes this back.
-      if (conversation !== conversations.current) conversations.show(conversation);
     }
   }
 
@@ -51,7 +50,12 @@ export function registerCommands(
     switchConversation: () => switchConversation(conversations, panel),
     stop: () => server.send("cancel", current()),
 
-    acceptHunk: (target) => decide("accept", oneHunk(target)),
+    acceptHunk: async (target) => {
+      const [hunk] = oneHunk(target);
+      // A key that is pressed from habit must not overwrite what the user typed.
+      const name = hunk.conflict && !target?.conflict ? await chooseInConflict() : "accept";
+      if (name) await decide(name, [hunk]);
+    },
     rejectHunk: (target) => decide("reject", oneHunk(target)),
     redoHunk: (target) => decide("redo", oneHunk(target)),
     rejectHunkWithReason: async (target) => {
@@ -71,7 +75,10 @@ export function registerCommands(
     rejectFile: (target) => decide("reject", inFile(target)),
     acceptAll: (target) => server.send("accept", reviewed(target)),
     rejectAll: (target) => server.send("reject", reviewed(target)),
-    undo: () => server.send("undo", current()),
+    undo: (target) =>
+      server.send("undo", {
+        conversation: target?.conversation ?? conversations.lastReviewed ?? conversations.current,
+      }),
 
     nextHunk: () => step(some(hunks.all), 1),
     previousHunk: () => step(some(hunks.all), -1),
@@ -89,10 +96,9 @@ export function registerCommands(
 
   return vscode.Disposable.from(
     ...Object.entries(commands).map(([name, run]) =>
-      vscode.commands.registerCommand(`pairls.ui.${name}`, async (target?: Target | vscode.Uri) => {
+      vscode.commands.registerCommand(`pairls.ui.${name}`, async (argument?: object) => {
         try {
-          // An editor's menus pass its URI, and that editor need not be the active one.
-          await run(target instanceof vscode.Uri ? activeFile(target) : target);
+          await run(argument && asTarget(argument));
         } catch (error) {
           showError(error);
         }
@@ -101,35 +107,14 @@ export function registerCommands(
   );
 }
 
+function asTarget(argument: object): Target | undefined {
+  // An editor's menus pass its URI, and that editor need not be the active one.
+  if (argument instanceof vscode.Uri) return activeFile(argument);
+  return threadTarget(argument) ?? argument;
+}
+
 function some(hunks: Hunk[]): [Hunk, ...Hunk[]] {
   const [first, ...rest] = hunks;
   if (!first) throw new Error("Nothing is pending here.");
   return [first, ...rest];
-}
-
-async function editSelection(server: Server): Promise<void> {
-  const asked = activeSelection();
-  if (!asked) throw new Error("Open a saved file first.");
-  const prompt = await vscode.window.showInputBox({
-    title: `Edit ${asked.label}`,
-    placeHolder: "What should change?",
-  });
-  if (!prompt?.trim()) return;
-  // The text may have moved while the box was open, and the selection moves with it.
-  const now = activeSelection();
-  const { uri, range } = now?.uri === asked.uri ? now : asked;
-  await server.send("run", { prompt, mode: "edit", uri, range });
-}
-
-async function switchConversation(conversations: Conversations, panel: Panel): Promise<void> {
-  const items = [...conversations.summaries].reverse().map(([id, { state, hunks }]) => ({
-    id,
-    label: conversations.titles.get(id)?.trim().split("\n")[0] || id,
-    description: hunks.length > 0 ? `${state}, ${count(hunks.length, "hunk")} pending` : state,
-  }));
-  const placeHolder = items.length > 0 ? "Show a conversation" : "No conversations yet";
-  const picked = await vscode.window.showQuickPick(items, { placeHolder });
-  if (!picked) return;
-  conversations.show(picked.id);
-  await panel.focus();
 }

@@ -11,6 +11,8 @@ export class Conversations {
   readonly titles = new Map<string, string>();
   /** Unset until a new conversation gets its first message. */
   current: string | undefined;
+  /** The one that last lost hunks, which is where Undo from the code belongs. */
+  lastReviewed: string | undefined;
   choices: Pick<Snapshot, "modes" | "models"> = { modes: [], models: [] };
 
   private readonly changes = new vscode.EventEmitter<void>();
@@ -57,6 +59,7 @@ export class Conversations {
   private forget(): void {
     this.summaries.clear();
     this.titles.clear();
+    this.lastReviewed = undefined;
     this.held.clear();
     this.show(undefined);
   }
@@ -93,6 +96,9 @@ export class Conversations {
   private apply(event: Envelope): void {
     const summary = this.summaries.get(event.conversation);
     if (!summary || !isNews(summary, event)) return;
+    if (event.type === "proposal" && event.hunks.length < summary.hunks.length) {
+      this.lastReviewed = event.conversation;
+    }
     this.summaries.set(event.conversation, advance(summary, event));
     if (event.conversation === this.current) this.events.fire(event);
     // Most events are deltas, and they change the transcript alone.

@@ -2,12 +2,14 @@
 
 import * as vscode from "vscode";
 import {
+  CloseAction,
   DidChangeConfigurationNotification,
   ExecuteCommandRequest,
   LanguageClient,
   ProgressType,
   RevealOutputChannelOn,
   State,
+  type ErrorHandler,
 } from "vscode-languageclient/node";
 import { findBinary } from "./binary";
 import type { Health } from "./messages";
@@ -87,6 +89,7 @@ export class Server {
   private async start(): Promise<void> {
     const command = await findBinary(this.extensionPath);
     this.log.info(`Starting ${command}`);
+    let hasRun = false;
     const client = new LanguageClient(
       "pairls",
       "pairls",
@@ -95,6 +98,12 @@ export class Server {
         documentSelector: [{ scheme: "file" }],
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
+        errorHandler: {
+          error: (...report) => recovery.error(...report),
+          // A program that never started would only fail again, with a notification each time.
+          closed: () =>
+            hasRun ? recovery.closed() : { action: CloseAction.DoNotRestart, handled: true },
+        },
         initializationOptions: () => ({
           eventToken: EVENT_TOKEN,
           save: true,
@@ -102,13 +111,14 @@ export class Server {
         }),
       },
     );
+    // It restarts a crashed server, unless that crashes five times in three minutes.
+    const recovery: ErrorHandler = client.createDefaultErrorHandler();
     this.client = client;
     client.onProgress(new ProgressType<Envelope>(), EVENT_TOKEN, (event) =>
       this.events.fire(event),
     );
     client.onRequest("pairls/save", save);
-    // The library restarts a crashed server, unless it crashes five times in three minutes.
-    let hasRun = false;
+
     client.onDidChangeState(({ newState }) => {
       if (this.client !== client) return;
       if (newState === State.Running) {
@@ -117,12 +127,12 @@ export class Server {
         this.setHealth({ state: "ready" });
       } else if (newState === State.Starting) {
         this.setHealth({ state: "starting" });
-      } else {
+      } else if (hasRun) {
         this.setHealth({ state: "failed", message: "The server stopped. Its log may say why." });
       }
     });
     await client.start().catch((error: unknown) => {
-      throw new Error(`${command} did not start: ${describe(error)}`);
+      throw new Error(`${command} did not start. Is it pairls? ${describe(error)}`);
     });
   }
 

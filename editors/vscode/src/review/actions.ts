@@ -1,7 +1,7 @@
 // The buttons above each hunk, and "Edit selection…" beside the server's code actions.
 
 import * as vscode from "vscode";
-import type { Hunk, Hunks, Target } from "./hunks";
+import { targetOf, type Hunk, type Hunks } from "./hunks";
 
 const FILES = { scheme: "file" };
 
@@ -28,15 +28,14 @@ export function registerActions(hunks: Hunks): vscode.Disposable {
 }
 
 function lenses(document: vscode.TextDocument, hunk: Hunk): vscode.CodeLens[] {
-  const { conversation, uri, id } = hunk;
   const { line } = hunk.range.start;
   const range = document.validateRange(new vscode.Range(line, 0, line, 0));
-  const target: Target = { conversation, uri, id };
+  const target = targetOf(hunk);
   const lens = (title: string, name: string) =>
     new vscode.CodeLens(range, { title, command: `pairls.ui.${name}`, arguments: [target] });
   if (hunk.conflict) {
     return [
-      lens("$(warning) Keep mine", "rejectHunk"),
+      lens("$(warning)\u00a0Keep mine", "rejectHunk"),
       lens("Take proposed", "acceptHunk"),
       lens("Redo on my text", "redoHunk"),
       lens("Diff", "diff"),
@@ -49,8 +48,8 @@ function lenses(document: vscode.TextDocument, hunk: Hunk): vscode.CodeLens[] {
     rename: ` renaming to ${hunk.newPath ?? ""}`,
   }[hunk.kind];
   return [
-    lens(`$(check) Accept${what}`, "acceptHunk"),
-    lens("$(close) Reject", "rejectHunk"),
+    lens(`$(check)\u00a0Accept${what}`, "acceptHunk"),
+    lens("$(close)\u00a0Reject", "rejectHunk"),
     lens("Diff", "diff"),
   ];
 }

@@ -8,7 +8,12 @@ import type { HunkInfo } from "../protocol";
 export type Hunk = HunkInfo & { conversation: string };
 
 /** Which hunks a command is about. */
-export type Target = Partial<Pick<Hunk, "conversation" | "uri" | "id">>;
+export type Target = Partial<Pick<Hunk, "conversation" | "uri" | "id" | "conflict">>;
+
+/** A button outlives its hunk by a moment. With `conflict`, a late Accept cannot take the user's text. */
+export function targetOf({ conversation, uri, id, conflict }: Hunk): Target {
+  return { conversation, uri, id, conflict };
+}
 
 export class Hunks implements vscode.Disposable {
   /** Sorted by file and line. */
@@ -41,6 +46,7 @@ export class Hunks implements vscode.Disposable {
       (hunk) =>
         hunk.uri === (uri ?? hunk.uri) &&
         hunk.id === (target.id ?? hunk.id) &&
+        hunk.conflict === (target.conflict ?? hunk.conflict) &&
         hunk.conversation === (target.conversation ?? hunk.conversation),
     );
   }

@@ -4,10 +4,17 @@
 import * as vscode from "vscode";
 import { showsNewText } from "../settings";
 import { count } from "../words";
-import { isInsertion, lines, type Hunk, type Hunks } from "./hunks";
+import { isInsertion, lines, targetOf, type Hunk, type Hunks, type Target } from "./hunks";
 
 /** More than this would push the user's code off the screen. */
 const MAX_LINES = 60;
+
+const targets = new WeakMap<object, Target>();
+
+/** The hunk of the thread that a title button passes to its command. */
+export function threadTarget(thread: object): Target | undefined {
+  return targets.get(thread);
+}
 
 export function registerNewText(hunks: Hunks): vscode.Disposable {
   const controller = vscode.comments.createCommentController("pairls", "pairls");
@@ -21,7 +28,7 @@ export function registerNewText(hunks: Hunks): vscode.Disposable {
       for (const hunk of hunks.in(document)) {
         if (hunk.kind === "rename" || !hunk.newText) continue;
         // Keeping the thread of an unchanged hunk stops it from flickering as the user types.
-        const key = JSON.stringify([hunk.conversation, hunk.id, hunk.conflict, hunk.newText]);
+        const key = JSON.stringify([targetOf(hunk), heading(hunk), hunk.newText]);
         const range = document.validateRange(anchor(hunk));
         const thread = stale.get(key) ?? open(document, hunk, range);
         if (thread.range.start.line !== range.start.line) thread.range = range;
@@ -34,9 +41,15 @@ export function registerNewText(hunks: Hunks): vscode.Disposable {
 
   function open(document: vscode.TextDocument, hunk: Hunk, range: vscode.Range) {
     const thread = controller.createCommentThread(document.uri, range, [
-      { author: { name: "" }, mode: vscode.CommentMode.Preview, body: codeBlock(hunk, document) },
+      {
+        author: { name: heading(hunk) },
+        mode: vscode.CommentMode.Preview,
+        body: codeBlock(hunk, document),
+      },
     ]);
-    thread.label = label(hunk);
+    targets.set(thread, targetOf(hunk));
+    thread.label = hunk.conflict ? "Conflict: you changed this too" : "pairls proposes";
+    thread.contextValue = hunk.conflict ? "conflict" : "hunk";
     thread.canReply = false;
     thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
     return thread;
@@ -67,9 +80,8 @@ function anchor(hunk: Hunk): vscode.Range {
   return new vscode.Range(line, 0, line, 0);
 }
 
-function label(hunk: Hunk): string {
-  if (hunk.conflict) return "Conflict: you changed this too. pairls proposes";
-  if (!isInsertion(hunk)) return `pairls replaces ${count(hunk.removed, "line")} with`;
+function heading(hunk: Hunk): string {
+  if (!isInsertion(hunk)) return `Replace ${count(hunk.removed, "line")} with`;
   const place = hunk.range.start.line === 0 ? " at the top of the file" : "";
-  return `pairls adds ${count(hunk.added, "line")}${place}`;
+  return `Add ${count(hunk.added, "line")}${place}`;
 }

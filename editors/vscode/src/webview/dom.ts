@@ -43,7 +43,8 @@ export function drawer<Data>(element: HTMLElement, draw: (data: Data) => Child[]
     drawn = key;
     const controls = () => [...element.querySelectorAll<HTMLElement>("button, input")];
     const focused = controls().findIndex((control) => control === document.activeElement);
-    const name = (control?: Element) => control?.ariaLabel ?? control?.textContent;
+    const name = (control?: HTMLElement) =>
+      control?.dataset.key ?? control?.ariaLabel ?? control?.textContent;
     const focusedName = name(controls()[focused]);
     element.replaceChildren(...present(draw(data)));
     element.hidden = !element.hasChildNodes();

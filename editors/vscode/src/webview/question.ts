@@ -21,7 +21,7 @@ export function question(question: Question | null): Child[] {
       { class: "buttons" },
       ...choices.map((choice) =>
         button(
-          { class: choice === "continue" ? "primary" : "secondary", "data-choice": choice },
+          { class: choice === "continue" ? "primary" : "secondary", "data-key": `${id} ${choice}` },
           answer(choice),
           labels[choice] ?? choice,
         ),

@@ -15,7 +15,7 @@ export function figures(summary: PanelState["summary"]) {
     input: compact.format(inputTokens),
     output: compact.format(outputTokens),
     time: seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`,
-    cost: cost === null ? undefined : `$${cost.toFixed(cost < 0.1 ? 4 : 2)}`,
+    cost: cost === null ? undefined : `$${cost.toFixed(cost < 0.01 ? 4 : cost < 1 ? 3 : 2)}`,
   };
 }
 

@@ -1,0 +1,69 @@
+// The packaged extension in real VS Code. The scenarios share one window, since starting it is slow.
+
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { after, before, test } from "node:test";
+import { launch, write } from "./launch.mjs";
+import { Model } from "./model.mjs";
+import * as lifecycle from "./scenarios/lifecycle.mjs";
+import * as panel from "./scenarios/panel.mjs";
+import * as review from "./scenarios/review.mjs";
+import { keybindings, Workbench } from "./workbench.mjs";
+
+const root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "pairls-vscode-")));
+const deferred = [() => fs.rmSync(root, { recursive: true, force: true, maxRetries: 5 })];
+const defer = (action) => deferred.unshift(action);
+const world = { root, model: new Model() };
+
+before(async () => {
+  await world.model.start();
+  defer(() => world.model.stop());
+  world.configure = (extra = "") =>
+    write(
+      path.join(root, "config/pairls/config.toml"),
+      `discover = []
+       model = "local/coder"
+       providers.local.base_url = "${world.model.freshUrl()}"
+       providers.local.context_window = 1000000
+       commands.unasked = "allowed"
+       ${extra}`,
+    );
+  world.configure();
+  world.setPath = (program) =>
+    write(path.join(root, "data/Machine/settings.json"), { "pairls.path": program });
+  world.setPath(path.join(root, "pairls"));
+
+  const folder = path.join(root, "shop");
+  write(path.join(folder, ".vscode/settings.json"), {});
+  const settings = { "[python]": { "files.trimTrailingWhitespace": true } };
+  world.code = new Workbench(await launch({ root, folder, settings, keybindings, defer }), folder);
+});
+
+after(async () => {
+  for (const action of deferred) await action();
+});
+
+function scenario(name, run) {
+  test(name, async () => {
+    world.configure();
+    try {
+      await run(world);
+    } catch (error) {
+      await world.code.screenshot(`failed ${name}`);
+      throw error;
+    }
+  });
+}
+
+scenario("first, a missing binary says what to do", lifecycle.missingBinary);
+for (const [name, run] of Object.entries({
+  ...review.scenarios,
+  ...panel.scenarios,
+  ...lifecycle.scenarios,
+})) {
+  scenario(name, async () => {
+    await world.code.newConversation();
+    await run(world);
+  });
+}

@@ -1,0 +1,80 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { write } from "../launch.mjs";
+import { until } from "../until.mjs";
+import { edit, finish, propose } from "./steps.mjs";
+
+/** Leaves the server running through a script that tells its process id. */
+export async function missingBinary({ code, root }) {
+  await code.page.locator('.activitybar a.action-label[aria-label="pairls"]').click();
+  await code.sees(".failure", /no program at .*pairls\.path/);
+  await code.notified("There is no program at");
+  await code.screenshot("missing");
+
+  fs.writeFileSync(path.join(root, "pairls"), "#!/bin/sh\nexit 1\n", { mode: 0o755 });
+  await code.click("Try again");
+  await code.sees(".failure", "did not start");
+  await code.screenshot("broken");
+  await code.command("notifications.clearAll");
+
+  fs.symlinkSync(process.env.PAIRLS_BIN, path.join(root, "pairls.real"));
+  const script = '#!/bin/sh\necho $$ >"$0.pid"\nexec "$0.real" "$@"\n';
+  fs.writeFileSync(path.join(root, "pairls"), script);
+  await code.click("Try again");
+  await code.sees("select.model", "local/coder");
+  await code.sidebarWidth(400);
+  await code.screenshot("welcome");
+}
+
+export const scenarios = {
+  async "with no model, the panel says what to do"({ code, root }) {
+    fs.writeFileSync(path.join(root, "config/pairls/config.toml"), "discover = []");
+    await code.send("Hello");
+    await code.sees(".failure", /model/i);
+    await code.sees(".failure button", "Settings");
+    await code.screenshot("no-model");
+  },
+
+  async "a workspace's settings choose the model, but never a program"(world) {
+    const { code, model } = world;
+    const file = path.join(code.folder, ".vscode/settings.json");
+    write(file, { "pairls.model": "local/other", "pairls.check": "false", "pairls.path": "/none" });
+    await code.defaultModel("local/other");
+    await code.open("settings.txt", "old\n");
+    await propose(world, edit("settings.txt", "old", "new"));
+    assert.equal(model.request.model, "other");
+    assert.equal(await code.panel.locator(".check").count(), 0);
+    await code.click("Reject all");
+    write(file, {});
+    await code.defaultModel("local/coder");
+  },
+
+  async "a crashed server is restarted, and sees unsaved text"(world) {
+    const { code, model, root } = world;
+    await code.open("crash.txt", "one\ntwo\n");
+    await code.goTo(1);
+    await code.page.keyboard.type("unsaved ");
+    await code.send("Think for a while");
+    await model.stream();
+    process.kill(Number(fs.readFileSync(path.join(root, "pairls.pid"), "utf8")), "SIGKILL");
+    await code.notified("crashed and was restarted");
+    await code.newConversation();
+    await propose(world, edit("crash.txt", "unsaved one", "kept one"));
+    await code.click("Accept all");
+    await code.shows("kept one");
+    await code.goTo(1);
+    await code.press("ControlOrMeta+s");
+    await until("the save", () => code.onDisk("crash.txt") === "kept one\ntwo\n");
+  },
+
+  async "with no setting, the binary inside the package runs"(world) {
+    const { code, root } = world;
+    world.setPath("");
+    fs.rmSync(path.join(root, "pairls"));
+    await code.page.reload();
+    await code.sees("select.model", "local/coder");
+    await code.send("Hello");
+    await finish(world);
+  },
+};

@@ -1,0 +1,196 @@
+import assert from "node:assert/strict";
+import { calls, reasoning, text } from "../model.mjs";
+import { edit, finish, propose } from "./steps.mjs";
+
+const HOSTILE = `<script>document.body.dataset.ran = 1</script>
+
+<img src=x onerror="document.body.dataset.ran = 1"> <b>bold</b>
+
+![picture](http://127.0.0.1/picture.png) [script](javascript:alert(1)) [command](command:pairls.ui.acceptAll)
+
+\`\`\`"><img src=x>
+<iframe src="x"></iframe>
+\`\`\`
+`;
+
+export const scenarios = {
+  async "a message steers a run, and Stop ends it"({ code, model }) {
+    await code.send("Look around");
+    const first = await model.stream();
+    first.send(text("Looking "));
+    await code.sees(".reply", "Looking");
+    await code.send("Only Python files");
+    await code.sees(".user", "Only Python files");
+    first.send(calls(["find_files", { pattern: "*.py" }]));
+    first.end();
+    const second = await model.stream();
+    assert.match(model.heard, /Only Python files/);
+    second.send(text("And on "));
+    await code.sees(".reply", "And on");
+    await code.click("Stop");
+    await code.sees(".outcome", "Stopped");
+    assert.equal(await code.panel.locator(".user").count(), 2);
+  },
+
+  async "a reloaded panel redraws from the server, in the middle of a stream"({ code, model }) {
+    await code.open("notes.txt", "Ship on Friday.\n");
+    await code.panel.getByLabel("Mode", { exact: true }).selectOption("ask");
+    await code.send("When do we ship?");
+    await model.reply(
+      reasoning("The notes say."),
+      calls(["read_file", { file_path: "notes.txt" }]),
+    );
+    assert.doesNotMatch(JSON.stringify(model.request.tools), /"name":"edit_file"/);
+    const stream = await model.stream();
+    stream.send(text("one two "));
+    await code.sees(".reply", "one two");
+    await code.prompt.fill("a draft");
+
+    await code.command("workbench.view.explorer");
+    await code.page.locator("iframe.webview").waitFor({ state: "detached" });
+    stream.send(text("three "));
+    await code.press("Control+Alt+p");
+    await code.sees(".reply", "one two three");
+    await code.sees("textarea:focus");
+    stream.send(
+      text(
+        "four\n\n- a list\n- of `code`\n\n```python\ndef ship(day='Friday'):\n    return 5\n```",
+      ),
+    );
+    stream.end();
+    await code.sees(".outcome", "Done");
+    assert.equal(await code.panel.locator(".reply p").innerText(), "one two three four");
+    assert.equal(await code.prompt.inputValue(), "a draft");
+
+    await code.panel.locator(".reasoning summary").click();
+    await code.sees(".reasoning .markdown", "The notes say.");
+    await code.panel.locator(".tool summary").press("Enter");
+    await code.sees(".tool .output", "Ship on Friday.");
+    await code.screenshot("unfolded");
+    await code.panel.getByLabel("Mode", { exact: true }).selectOption("agent");
+  },
+
+  async "an earlier conversation keeps its hunks, and can be shown again"(world) {
+    const { code } = world;
+    await code.open("earlier.txt", "top\nbottom\n");
+    await propose(world, edit("earlier.txt", "top\n", "top\nmiddle\n"));
+    await code.newConversation();
+    await code.newText(/Add 1 line.*middle/s).waitFor();
+    await code.screenshot("insertion");
+    await code.click("1 other conversation in progress");
+    await code.pick("1 hunk pending");
+    await code.sees(".tool", "earlier.txt");
+    await code
+      .newText("middle")
+      .getByRole("button", { name: /^Accept Hunk/ })
+      .click();
+    await code.shows("top\nmiddle\nbottom");
+  },
+
+  async "a question shows its command, and takes an answer or a reason"(world) {
+    const { code, model } = world;
+    await code.send("Run something");
+    await model.reply(calls(["bash_run", { command: "echo $((6 * 7))" }]));
+    await code.sees(".question pre", "echo $((6 * 7))");
+    await code.page.locator(".statusbar-item", { hasText: "waiting for you" }).waitFor();
+    await code.screenshot("question");
+    await code.panel.locator('[data-key$="continue"]').click();
+    await model.reply(calls(["bash_run", { command: "echo again" }]));
+    await code.sees(".question pre", "echo again");
+    await code.panel.locator(".tool summary").first().click();
+    await code.sees(".tool .output", "42");
+    await code.panel.getByLabel("Your reason for refusing").fill("Once is enough");
+    await code.panel.locator('[data-key$="stop"]').click();
+    await finish(world);
+    assert.match(model.heard, /Once is enough/);
+    await code.panel.locator(".question").waitFor({ state: "hidden" });
+  },
+
+  async "the check's result shows beside the changes"(world) {
+    const { code } = world;
+    world.configure('check = "grep -q good checked.txt"');
+    await code.open("checked.txt", "bad\n");
+    await propose(world, edit("checked.txt", "bad", "good"));
+    await code.sees(".check.passed", "grep -q good");
+    await code.screenshot("check");
+    await code.click("Check what was accepted");
+    await code.sees(".check.failed");
+    await code.click("Reject all");
+  },
+
+  async "hostile text from the model or a tool stays text"(world) {
+    const { code, model } = world;
+    await code.open("hostile.txt", "plain\n");
+    await code.send("<i>Hello</i>");
+    await model.reply(
+      reasoning(HOSTILE),
+      text(HOSTILE),
+      calls(
+        ["write_todos", { todos: [{ content: "<img src=x>", status: "completed" }] }],
+        edit("hostile.txt", "plain", "```\n[link](http://127.0.0.1/)"),
+        ["<img src=x>", { "<b>": "<script>" }],
+      ),
+    );
+    await finish(world);
+    for (const summary of await code.panel.locator(".entry summary").all()) await summary.click();
+    await code.sees(".reply", "<script>document.body");
+    await code.sees(".reasoning .markdown", "<b>bold</b>");
+    await code.sees(".tool .arguments", "<b>: <script>");
+    await code.sees(".todos li", "<img src=x>");
+    const live =
+      ":is(main, .todos) :is(script, img, iframe, b, i), [data-ran], a[href]:not([href^=http])";
+    assert.equal(await code.panel.locator(live).count(), 0);
+    await code.newText("[link](").waitFor();
+    assert.equal(await code.editor.locator(".comment-body a").count(), 0);
+    await code.click("Reject all");
+  },
+
+  async "a 2,000-message conversation keeps the page small and a delta's work bounded"(world) {
+    const { code, model } = world;
+    await code.open("tiny.txt", "tiny\n");
+    await code.send("Read a lot");
+    for (let round = 0; round < 40; round++) {
+      const read = (index) => [
+        "read_file",
+        { file_path: "tiny.txt", limit: round * 50 + index + 1 },
+      ];
+      await model.reply(
+        text(`Round ${round}.`),
+        calls(...Array.from({ length: 49 }, (_, i) => read(i))),
+      );
+    }
+    const stream = await model.stream();
+    stream.send(text("A settled paragraph.\n\n".repeat(50) + "Last: "));
+    await code.sees(".reply", "Last:");
+    const entries = code.panel.locator(".entry");
+    assert.equal(await entries.count(), 100);
+    await code.sees(".more", "1902 earlier messages");
+
+    const main = code.panel.locator("main");
+    await main.evaluate((element) => {
+      window.touched = 0;
+      new MutationObserver((records) => {
+        for (const { addedNodes, removedNodes } of records) {
+          const size = (node) => 1 + (node.querySelectorAll?.("*").length ?? 0);
+          for (const node of [...addedNodes, ...removedNodes]) window.touched += size(node);
+        }
+      }).observe(element, { childList: true, subtree: true });
+    });
+    for (let word = 0; word < 10; word++) {
+      stream.send(text(`word${word} `));
+      await code.sees(".reply", `word${word}`);
+    }
+    const touched = await main.evaluate(() => window.touched);
+    assert.ok(touched > 0 && touched <= 10 * 4, `10 deltas touched ${touched} nodes`);
+    stream.end();
+    await code.sees(".outcome", "Done");
+
+    await code.click("1902 earlier messages");
+    await code.click("1802 earlier messages");
+    await code.sees(".more", "100 later messages");
+    assert.equal(await entries.count(), 200);
+    await code.click("Go to the latest");
+    await code.sees(".reply", "word9");
+    assert.equal(await entries.count(), 100);
+  },
+};

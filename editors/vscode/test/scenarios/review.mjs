@@ -1,0 +1,205 @@
+import assert from "node:assert/strict";
+import { calls, reasoning, text } from "../model.mjs";
+import { until } from "../until.mjs";
+import { edit, finish, propose } from "./steps.mjs";
+
+const SHOP = `"""Prices for a small shop."""
+
+TAX = 0.2
+
+
+def total(prices, discount=0):
+    subtotal = sum(prices)
+    return subtotal * (1 + TAX) - discount
+
+
+def format_price(amount):
+    return "$" + str(amount)
+`;
+
+const TEST = `from shop import total
+
+
+def test_discount_comes_before_tax():
+    assert total([60, 50], discount=10) == 120
+`;
+
+const PLAN = ["Take the discount off before tax", "Show cents in prices", "Add a test"];
+const todos = (done) => {
+  const status = (step) => (step < done ? "completed" : step > done ? "pending" : "in_progress");
+  const list = PLAN.map((content, step) => ({ content, status: status(step) }));
+  return ["write_todos", { todos: list }];
+};
+
+export const scenarios = {
+  async "ask, todos tick, type meanwhile, accept one hunk, reject another, undo"(world) {
+    const { code, model } = world;
+    await code.open("shop.py", SHOP);
+    await code.sees(".context", "shop.py");
+    await code.send("Discounts are taxed, and prices lose their cents. Fix both.");
+    await model.reply(
+      reasoning("The order of operations in total() looks wrong."),
+      calls(["read_file", { file_path: "shop.py" }], todos(0)),
+    );
+    assert.match(model.heard, /shop\.py/);
+    await code.sees(".todos .in_progress", PLAN[0]);
+    await code.sees(".tally", "0 of 3");
+
+    const taxed = "    return subtotal * (1 + TAX) - discount";
+    const fixed = "    net = max(subtotal - discount, 0)\n    return net * (1 + TAX)";
+    await model.reply(calls(edit("shop.py", taxed, fixed), todos(1)));
+    await code.sees(".todos .completed", PLAN[0]);
+    await code.newText("net = max").waitFor();
+    await code.page.locator(".statusbar-item", { hasText: "pairls: 1/3" }).waitFor();
+
+    await code.goTo(3);
+    await code.page.keyboard.type("CURRENCY = 'USD'\n");
+    await model.reply(
+      text("`total` now taxes what is left **after** the discount. Next, the cents."),
+      calls(
+        edit("shop.py", '"$" + str(amount)', 'f"${amount:,.2f}"'),
+        ["write_file", { file_path: "tests/test_shop.py", content: TEST }],
+        todos(2),
+      ),
+    );
+    await code.sees(".tally", "2 of 3");
+    await code.sees(".changes li", /shop\.py\s*\+3−2/);
+    await code.hunks(2);
+    await code.screenshot("dark");
+    await code.theme("light");
+    await code.screenshot("light");
+    await code.theme("dark");
+    await code.sidebarWidth(220);
+    await code.screenshot("narrow", ".part.sidebar");
+    await code.sidebarWidth(400);
+
+    await model.reply(calls(todos(3)));
+    await finish(world);
+    await code.sees(".tally", "3 of 3");
+    await code.sees(".usage", "10.5K");
+    assert.equal(code.onDisk("shop.py"), SHOP);
+
+    // The hunks began at lines 8 and 12, and the user typed a line above them.
+    await code.goTo(1);
+    await code.press("Control+Alt+.");
+    await code.cursorAt(9);
+    await code.press("Control+Alt+.");
+    await code.cursorAt(13);
+    await code.press("Control+Alt+,");
+    await code.cursorAt(9);
+
+    const typed = SHOP.replace("TAX =", "CURRENCY = 'USD'\nTAX =");
+    await code.press("Control+Alt+y");
+    await code.shows(typed.replace(taxed, fixed));
+    await code.hunks(1);
+    await code.lens("Reject").click();
+    await code.hunks(0);
+    await code.newText("amount").waitFor({ state: "detached" });
+
+    await code.click("Undo last accept or reject");
+    await code.hunks(1);
+    await code.goTo(1);
+    await code.press("Control+Alt+u");
+    await code.hunks(2);
+    await code.shows(typed);
+    assert.equal(code.onDisk("shop.py"), SHOP, "a file with unsaved typing is not saved");
+    await code.click("Reject all");
+    await code.sees(".changes", "Nothing left to review");
+  },
+
+  async "accepting saves clean files, and nothing tidies them"(world) {
+    const { code } = world;
+    await code.open("clean.py", "a = 1\nuntidy = 2   \n");
+    await propose(world, edit("clean.py", "a = 1", "a = 5"), [
+      "write_file",
+      { file_path: "new/made.txt", content: "made\n" },
+    ]);
+    await code.click("Accept all");
+    await until("the edit on disk", () => code.onDisk("clean.py") === "a = 5\nuntidy = 2   \n");
+    await until("the new file on disk", () => code.onDisk("new/made.txt") === "made\n");
+  },
+
+  async "a conflict has three choices"(world) {
+    const { code, model } = world;
+    await code.open("clash.txt", "red\n\n\ngreen\n\n\nblue\n");
+    const colours = ["red", "green", "blue"];
+    await propose(world, ...colours.map((old) => edit("clash.txt", old, old.toUpperCase())));
+    await code.hunks(3);
+    for (const line of [1, 4, 7]) {
+      await code.goTo(line);
+      await code.page.keyboard.type("my ");
+    }
+    await code.sees('.changes [aria-label="3 conflicts"]');
+    await code.newText(/Conflict.*BLUE/s).waitFor();
+    await code.lens("Take proposed").nth(2).waitFor();
+    await code.screenshot("conflict");
+    await code.click("Accept clash.txt");
+    await code.notified("Skipped 3 conflicts");
+
+    const choose = async (choice, left) => {
+      await until(choice, async () => (await code.lens(choice).count()) === left + 1);
+      await (await code.topmost(code.lens(choice))).click();
+      await code.hunks(left);
+    };
+    await choose("Keep mine", 2);
+    await code.goTo(4);
+    await code.press("Control+Alt+y");
+    await code.pick("Take proposed");
+    await code.hunks(1);
+    await code.shows("my red\n\n\nGREEN\n\n\nmy blue");
+    await choose("Redo on my text", 0);
+    await model.reply(calls(edit("clash.txt", "my blue", "my BLUE")));
+    await finish(world, "Redone on yours.");
+    await code.lens("Accept").click();
+    await code.shows("my red\n\n\nGREEN\n\n\nmy BLUE");
+  },
+
+  async "the side-by-side diff shows the file with its hunks, and closes with them"(world) {
+    const { code } = world;
+    await code.open("no-extension", "same\nbefore\n");
+    await propose(world, edit("no-extension", "before", "after"));
+    await code.lens("Diff").click();
+    const diff = code.page.locator(".monaco-diff-editor");
+    await diff.locator(".editor.modified .view-line", { hasText: "after" }).waitFor();
+    await diff
+      .locator(".editor.original .view-line", { hasText: "before" })
+      .waitFor({ state: "attached" });
+    await code.screenshot("diff");
+    await code.page.locator('.editor-actions [aria-label^="Accept File"]').click();
+    await code.page.locator(".tab", { hasText: "(proposed)" }).waitFor({ state: "detached" });
+    await code.shows("same\nafter");
+  },
+
+  async "Refactor Preview applies the ticked hunks, and the rest stay pending"(world) {
+    const { code } = world;
+    await code.open("preview.txt", "first\n\n\nsecond\n");
+    await propose(world, edit("preview.txt", "first", "1st"), edit("preview.txt", "second", "2nd"));
+    await code.click("Review in Refactor Preview");
+    const preview = code.page.locator(".bulk-edit-panel");
+    const row = preview.locator(".monaco-list-row:has(.textedit)", { hasText: "1st" });
+    await row.locator("input[type=checkbox]").check();
+    await code.screenshot("refactor-preview");
+    await preview.locator(".monaco-button", { hasText: "Apply" }).click();
+    await code.sees(".changes li", /preview\.txt\s*\+1−1/);
+    await code.command("workbench.action.closePanel");
+    await code.panel.locator(".changes .file").click();
+    await code.shows("1st\n\n\nsecond");
+    await code.click("Reject preview.txt");
+    await code.hunks(0);
+  },
+
+  async "Edit selection takes a typed instruction"({ code, model }) {
+    await code.open("selection.txt", "keep\nquiet\nkeep too\n");
+    await code.goTo(2);
+    await code.press("Shift+End");
+    await code.sees(".context", "selection.txt:2");
+    await code.press("Control+Alt+k");
+    await code.page.getByPlaceholder("What should change?").fill("Shout it");
+    await code.press("Enter");
+    await model.reply(text("```\nQUIET\n```"));
+    assert.match(model.heard, /Shout it/);
+    await code.sees(".user", "Shout it");
+    await code.lens("Accept").click();
+    await code.shows("keep\nQUIET\nkeep too");
+  },
+};

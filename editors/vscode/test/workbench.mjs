@@ -1,0 +1,165 @@
+// What a user does and sees in VS Code.
+
+import fs from "node:fs";
+import path from "node:path";
+import { write } from "./launch.mjs";
+import { until } from "./until.mjs";
+
+/** The command palette filters as it is typed into, which is slow and racy; a key is neither. */
+const KEYS = {
+  "pairls.ui.newConversation": "1",
+  "workbench.action.focusActiveEditorGroup": "2",
+  "notifications.clearAll": "3",
+  "workbench.view.explorer": "4",
+  "workbench.action.closePanel": "5",
+};
+export const keybindings = Object.entries(KEYS).map(([command, key]) => ({
+  command,
+  key: `ctrl+alt+${key}`,
+}));
+
+export class Workbench {
+  constructor(page, folder) {
+    this.page = page;
+    this.folder = folder;
+    this.panel = page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+    this.prompt = this.panel.getByRole("textbox", { name: "Message" });
+    this.editor = page.locator(".editor-instance");
+  }
+
+  press(key) {
+    return this.page.keyboard.press(key);
+  }
+
+  command(name) {
+    return this.press(`Control+Alt+${KEYS[name]}`);
+  }
+
+  /** Waits for a part of the panel with this text. */
+  sees(selector, hasText) {
+    return this.panel.locator(selector, { hasText }).first().waitFor();
+  }
+
+  click(name) {
+    return this.panel.getByRole("button", { name, exact: true }).click();
+  }
+
+  defaultModel(hasText) {
+    return this.panel
+      .locator(".model option:first-child", { hasText })
+      .waitFor({ state: "attached" });
+  }
+
+  async send(text) {
+    await this.prompt.fill(text);
+    await this.prompt.press("Enter");
+  }
+
+  async newConversation() {
+    await this.command("notifications.clearAll");
+    await this.command("pairls.ui.newConversation");
+    await this.sees(".welcome", "What shall we work on?");
+  }
+
+  /** A toast may go before it is seen, so this reads the list that keeps them. */
+  async notified(hasText) {
+    await this.page.locator("#status\\.notifications").click();
+    await this.page
+      .locator(".notifications-center .monaco-list-row", { hasText })
+      .first()
+      .waitFor();
+    await this.command("notifications.clearAll");
+  }
+
+  async open(name, text) {
+    const file = path.join(this.folder, name);
+    write(file, text);
+    await this.page.locator(".command-center-center").click();
+    await this.page.locator(".quick-input-box input").fill(file);
+    await this.pick(name);
+    await this.page.locator(".tab.active", { hasText: name }).waitFor();
+    await this.shows(text.split("\n")[0]);
+  }
+
+  onDisk(name) {
+    const file = path.join(this.folder, name);
+    return fs.existsSync(file) ? fs.readFileSync(file, "utf8") : undefined;
+  }
+
+  /** The buffer's visible lines, without the hunks between them. */
+  text() {
+    return this.editor.locator(".view-line").evaluateAll((lines) =>
+      lines
+        .filter((line) => !line.closest(".review-widget"))
+        .sort((a, b) => a.offsetTop - b.offsetTop)
+        .map((line) => line.textContent.replaceAll("\u00a0", " "))
+        .join("\n"),
+    );
+  }
+
+  shows(part) {
+    return until(`the editor to show ${part}`, async () => (await this.text()).includes(part));
+  }
+
+  /** Puts the cursor at the start of a line, counted from 1. */
+  async goTo(line) {
+    await this.command("workbench.action.focusActiveEditorGroup");
+    await this.editor.locator(".monaco-editor.focused").waitFor();
+    await this.press("ControlOrMeta+Home");
+    for (let at = 1; at < line; at++) await this.press("ArrowDown");
+  }
+
+  cursorAt(line) {
+    return this.page.locator("#status\\.editor\\.selection", { hasText: `Ln ${line},` }).waitFor();
+  }
+
+  lens(hasText) {
+    return this.editor.locator(".codelens-decoration a:visible", { hasText });
+  }
+
+  /** The editor keeps its widgets in no particular order. */
+  async topmost(locator) {
+    const tops = await locator.evaluateAll((all) =>
+      all.map((it) => it.getBoundingClientRect().top),
+    );
+    return locator.nth(tops.indexOf(Math.min(...tops)));
+  }
+
+  /** Waits until this many hunks in the editor have their buttons. */
+  hunks(number) {
+    return until(`${number} hunks`, async () => (await this.lens("Diff").count()) === number);
+  }
+
+  newText(hasText) {
+    return this.editor.locator(".review-widget", { hasText });
+  }
+
+  pick(hasText) {
+    return this.page.locator(".quick-input-list .monaco-list-row", { hasText }).first().click();
+  }
+
+  async sidebarWidth(width) {
+    const box = await this.page.locator(".part.sidebar").boundingBox();
+    const { mouse } = this.page;
+    await mouse.move(box.x + box.width, 400);
+    await mouse.down();
+    await mouse.move(box.x + width, 400);
+    await mouse.up();
+    await mouse.move(20, 600);
+    const body = this.panel.locator("body");
+    await until(
+      "the panel's width",
+      async () => Math.abs((await body.boundingBox()).width - width) < 5,
+    );
+  }
+
+  async theme(colorScheme) {
+    await this.page.emulateMedia({ colorScheme });
+    await this.sees(`body.vscode-${colorScheme}`);
+  }
+
+  async screenshot(name, selector = "body") {
+    const file = path.join(process.env.SCREENSHOTS, `${name.replace(/\W+/g, "-")}.png`);
+    await this.page.locator(selector).screenshot({ path: file });
+  }
+}
