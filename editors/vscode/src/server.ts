@@ -40,6 +40,13 @@ interface Commands {
   check: Command<{ accepted?: boolean }>;
 }
 
+/** The library would show one failure as several notifications, none of which says what to do. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
 export class Server {
   readonly log = vscode.window.createOutputChannel("pairls", { log: true });
   health: Health = { state: "starting" };
@@ -90,7 +97,7 @@ export class Server {
     const command = await findBinary(this.extensionPath);
     this.log.info(`Starting ${command}`);
     let hasRun = false;
-    const client = new LanguageClient(
+    const client = new QuietClient(
       "pairls",
       "pairls",
       { command, args: ["--stdio"] },
@@ -98,9 +105,10 @@ export class Server {
         documentSelector: [{ scheme: "file" }],
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
+        initializationFailedHandler: () => false,
         errorHandler: {
           error: (...report) => recovery.error(...report),
-          // A program that never started would only fail again, with a notification each time.
+          // A program that never started would only fail again.
           closed: () =>
             hasRun ? recovery.closed() : { action: CloseAction.DoNotRestart, handled: true },
         },
@@ -132,7 +140,9 @@ export class Server {
       }
     });
     await client.start().catch((error: unknown) => {
-      throw new Error(`${command} did not start. Is it pairls? ${describe(error)}`);
+      throw new Error(
+        `${command} did not start (${describe(error)}). Check that it is pairls, built for this machine.`,
+      );
     });
   }
 

@@ -12,6 +12,7 @@ const KEYS = {
   "notifications.clearAll": "3",
   "workbench.view.explorer": "4",
   "workbench.action.closePanel": "5",
+  "editor.action.showHover": "6",
 };
 export const keybindings = Object.entries(KEYS).map(([command, key]) => ({
   command,
@@ -136,6 +137,16 @@ export class Workbench {
 
   pick(hasText) {
     return this.page.locator(".quick-input-list .monaco-list-row", { hasText }).first().click();
+  }
+
+  async codeAction(hasText) {
+    await this.press("ControlOrMeta+.");
+    const row = this.page.locator(".action-widget .monaco-list-row", { hasText });
+    await row.waitFor();
+    // A cover takes the clicks until the mouse has moved.
+    const { x, y, height } = await row.boundingBox();
+    await this.page.mouse.move(x + 40, y + height / 2, { steps: 3 });
+    await row.click();
   }
 
   async sidebarWidth(width) {

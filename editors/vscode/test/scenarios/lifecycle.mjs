@@ -16,7 +16,7 @@ export async function missingBinary({ code, root }) {
   await code.click("Try again");
   await code.sees(".failure", "did not start");
   await code.screenshot("broken");
-  await code.command("notifications.clearAll");
+  await code.notified("did not start");
 
   fs.symlinkSync(process.env.PAIRLS_BIN, path.join(root, "pairls.real"));
   const script = '#!/bin/sh\necho $$ >"$0.pid"\nexec "$0.real" "$@"\n';
@@ -39,12 +39,22 @@ export const scenarios = {
   async "a workspace's settings choose the model, but never a program"(world) {
     const { code, model } = world;
     const file = path.join(code.folder, ".vscode/settings.json");
-    write(file, { "pairls.model": "local/other", "pairls.check": "false", "pairls.path": "/none" });
+    write(file, {
+      "pairls.model": "local/other",
+      "pairls.check": "false",
+      "pairls.path": "/none",
+      "pairls.showNewText": false,
+    });
     await code.defaultModel("local/other");
     await code.open("settings.txt", "old\n");
     await propose(world, edit("settings.txt", "old", "new"));
     assert.equal(model.request.model, "other");
     assert.equal(await code.panel.locator(".check").count(), 0);
+    await code.hunks(1);
+    await code.goTo(1);
+    await code.command("editor.action.showHover");
+    await code.editor.locator(".monaco-hover", { hasText: "new" }).waitFor();
+    assert.equal(await code.newText("new").count(), 0);
     await code.click("Reject all");
     write(file, {});
     await code.defaultModel("local/coder");

@@ -65,6 +65,7 @@ export const scenarios = {
     await code.sees(".tally", "2 of 3");
     await code.sees(".changes li", /shop\.py\s*\+3−2/);
     await code.hunks(2);
+    await code.command("notifications.clearAll");
     await code.screenshot("dark");
     await code.theme("light");
     await code.screenshot("light");
@@ -194,6 +195,9 @@ export const scenarios = {
     await code.press("Shift+End");
     await code.sees(".context", "selection.txt:2");
     await code.press("Control+Alt+k");
+    await code.page.getByPlaceholder("What should change?").press("Escape");
+    await code.editor.locator(".monaco-editor.focused").waitFor();
+    await code.codeAction("Edit selection…");
     await code.page.getByPlaceholder("What should change?").fill("Shout it");
     await code.press("Enter");
     await model.reply(text("```\nQUIET\n```"));
