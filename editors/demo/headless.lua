@@ -9,6 +9,7 @@ local RUN_MS = 10 * 60 * 1000
 local started = vim.uv.hrtime()
 local progress_ended = false
 local run_ended = false
+local messages = 0
 ---@type string?
 local failure
 
@@ -115,6 +116,7 @@ vim.o.showmode = false
 ---@diagnostic disable-next-line: duplicate-set-field
 vim.notify = function(text, level)
   log("message: " .. text)
+  messages = messages + 1
   if level == vim.log.levels.ERROR then
     failure = failure or text
   end
@@ -149,6 +151,7 @@ local function main()
   end
 
   log("Running :Pairls accept all")
+  local messages_before = messages
   vim.cmd("Pairls accept all")
   wait_for("the accepted edit to reach the buffer", function()
     return buffer_text() ~= before
@@ -159,9 +162,9 @@ local function main()
   local diff = (vim.text.diff or vim.diff)(before, buffer_text(), { ctxlen = 3 })
   say(("\n--- %s (buffer, before)\n+++ %s (buffer, after)\n%s"):format(task.file, task.file, diff))
 
-  -- A save would follow the accept, so let the server finish with it first.
-  wait_for("the hunks to clear", function()
-    return not require("pairls").statusline():find("hunk")
+  -- Any save comes before the server says what the accept came to.
+  wait_for("the outcome of the accept", function()
+    return messages > messages_before
   end)
   if disk_text() ~= on_disk then
     error(task.file .. " changed on disk", 0)

@@ -11,9 +11,11 @@ local M = {}
 
 ---@param text string
 ---@param path string
+---@param label string
 ---@return integer buffer
-local function side(text, path)
+local function side(text, path, label)
   local buffer = buffers.scratch(format.lines(text))
+  vim.api.nvim_buf_set_name(buffer, ("pairls://%d/%s (%s)"):format(buffer, path, label))
   vim.bo[buffer].bufhidden = "wipe"
   vim.bo[buffer].filetype = vim.filetype.match({ filename = path, buf = buffer }) or ""
   return buffer
@@ -23,7 +25,8 @@ end
 ---@param preview { oldText: string, newText: string }
 local function show(items, preview)
   local hunk, origin = items[1].hunk, vim.api.nvim_get_current_win()
-  local old, new = side(preview.oldText, hunk.path), side(preview.newText, hunk.path)
+  local old, new =
+    side(preview.oldText, hunk.path, "now"), side(preview.newText, hunk.path, "proposed")
   local name = format.one_line(hunk.path):gsub("%%", "%%%%")
 
   local function close()
@@ -54,7 +57,7 @@ local function show(items, preview)
   prepare(old, (" %s %%#PairlsDim#now"):format(name))
   vim.cmd("vertical rightbelow sbuffer " .. new)
   local keys = ("a accept  r reject  q close"):gsub("%f[%w](%w) ", "%%#PairlsKey#%1 %%#PairlsDim#")
-  prepare(new, (" %s %%#PairlsDim#proposed%%=%s "):format(name, keys))
+  prepare(new, (" %s %%#PairlsDim#proposed %%<%%=%s "):format(name, keys))
   vim.fn.cursor(items[1].first, 1)
 end
 

@@ -9,7 +9,6 @@ local LINKS = {
   PairlsMode = "Function",
   PairlsReasoning = "Comment",
   PairlsTool = "Normal",
-  PairlsCode = "CursorLine",
   PairlsActive = "DiagnosticInfo",
   PairlsOk = "DiagnosticOk",
   PairlsWarning = "DiagnosticWarn",
@@ -24,20 +23,24 @@ local TINTS = {
   PairlsOldText = { 0xf04050, "DiffDelete" },
   PairlsNewText = { 0x30c060, "DiffAdd" },
   PairlsConflict = { 0xf0b030, "DiffChange" },
+  PairlsCode = { 0x707480, "CursorLine" },
   PairlsUserText = { 0x6090f0, "CursorLine" },
 }
+
+---@type table<string, integer>
+local mixed = {}
 
 ---@param colour integer
 ---@return integer
 local function tint(colour)
   local normal = vim.api.nvim_get_hl(0, { name = "Normal", link = false }).bg
   local background = normal or (vim.o.background == "dark" and 0x14161b or 0xffffff)
-  local mixed = 0
+  local sum = 0
   for _, unit in ipairs({ 0x10000, 0x100, 1 }) do
     local from, to = math.floor(background / unit) % 256, math.floor(colour / unit) % 256
-    mixed = mixed + math.floor(from + (to - from) * 0.18) * unit
+    sum = sum + math.floor(from + (to - from) * 0.18) * unit
   end
-  return mixed
+  return sum
 end
 
 function M.define()
@@ -46,9 +49,14 @@ function M.define()
   end
   for group, source in pairs(TINTS) do
     local plain = vim.api.nvim_get_hl(0, { name = source[2], link = false })
-    local style =
-      { default = true, bg = tint(source[1]), ctermbg = plain.ctermbg, ctermfg = plain.ctermfg }
-    vim.api.nvim_set_hl(0, group, style)
+    -- A tint of ours was mixed for the background of its time, so it may be replaced.
+    local is_ours = mixed[group] and vim.api.nvim_get_hl(0, { name = group }).bg == mixed[group]
+    mixed[group] = tint(source[1])
+    vim.api.nvim_set_hl(
+      0,
+      group,
+      { default = not is_ours, bg = mixed[group], ctermbg = plain.ctermbg, ctermfg = plain.ctermfg }
+    )
   end
 end
 

@@ -22,35 +22,60 @@ local function close(window)
   end
 end
 
+---Over the code, clear of the cursor and of the panel's prompt.
+---@param lines string[]
+---@return vim.api.keyset.win_config
+local function placement(lines)
+  local under, width = buffers.code_window() or vim.api.nvim_get_current_win(), 10
+  for _, line in ipairs(lines) do
+    width = math.max(width, vim.api.nvim_strwidth(line))
+  end
+  local room = math.min(math.max(vim.api.nvim_win_get_width(under), 30), vim.o.columns) - 2
+  local is_low = vim.fn.screenpos(under, vim.fn.line(".", under), 1).row > vim.o.lines / 2
+  return {
+    relative = "editor",
+    anchor = is_low and "NW" or "SW",
+    row = is_low and 1 or vim.o.lines - vim.o.cmdheight - 1,
+    col = vim.api.nvim_win_get_position(under)[2],
+    width = math.min(width, room, 72),
+    height = 1,
+  }
+end
+
 ---@param text string
 ---@param level integer
 local function float(text, level)
   close(shown)
   local lines = format.lines(text)
-  local buffer = vim.api.nvim_create_buf(false, true)
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
+  local buffer = buffers.scratch(lines)
   vim.bo[buffer].bufhidden = "wipe"
-  -- Over the code, clear of the panel's prompt.
-  local under = buffers.code_window() or 0
-  local room = math.min(math.max(vim.api.nvim_win_get_width(under), 30), vim.o.columns) - 2
-  local window = vim.api.nvim_open_win(buffer, false, {
-    relative = "editor",
-    anchor = "SW",
-    row = vim.o.lines - vim.o.cmdheight - 1,
-    col = vim.api.nvim_win_get_position(under)[2],
-    width = math.max(math.min(vim.api.nvim_strwidth(text), 72, room), 10),
-    height = 1,
+  local look = {
     style = "minimal",
     border = "rounded",
     title = " pairls ",
     focusable = false,
     noautocmd = true,
-  })
+  }
+  local window =
+    vim.api.nvim_open_win(buffer, false, vim.tbl_extend("error", placement(lines), look))
   local options = vim.wo[window][0]
   options.wrap, options.linebreak = true, true
   options.winhighlight = "NormalFloat:Normal,FloatBorder:" .. (BORDERS[level] or "PairlsDim")
-  vim.api.nvim_win_set_height(window, vim.api.nvim_win_text_height(window, {}).all)
   shown = window
+
+  ---@return boolean? gone Which removes the autocommand.
+  local function place()
+    if not vim.api.nvim_win_is_valid(window) then
+      return true
+    end
+    vim.api.nvim_win_set_config(window, placement(lines))
+    vim.api.nvim_win_set_height(window, vim.api.nvim_win_text_height(window, {}).all)
+  end
+  place()
+  vim.api.nvim_create_autocmd(
+    "WinResized",
+    { group = vim.api.nvim_create_augroup("pairls.notify", {}), callback = place }
+  )
   vim.defer_fn(function()
     close(window)
   end, math.max(level >= levels.WARN and 8000 or 3000, 60 * #text))

@@ -85,15 +85,12 @@ function M.answer(choice, text)
   end
   local function send(chosen)
     if chosen then
-      client.execute(
-        "answer",
-        {
-          conversation = snapshot.conversation,
-          question = question.id,
-          choice = chosen,
-          text = text,
-        }
-      )
+      client.execute("answer", {
+        conversation = snapshot.conversation,
+        question = question.id,
+        choice = chosen,
+        text = text,
+      })
     end
   end
   if choice then

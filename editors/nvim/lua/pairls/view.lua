@@ -60,6 +60,8 @@ function draw()
   if wants_panel then
     wants_panel = false
     panel.show()
+    -- Over a selection, Neovim's own code action menu stays on screen until 'updatetime' passes.
+    vim.cmd.redraw()
   else
     panel.draw()
   end
@@ -126,7 +128,14 @@ function M.connect()
 
   highlights.define()
   local group = vim.api.nvim_create_augroup("pairls.view", {})
-  vim.api.nvim_create_autocmd("ColorScheme", { group = group, callback = highlights.define })
+  vim.api.nvim_create_autocmd(
+    { "ColorScheme", "VimEnter" },
+    { group = group, callback = highlights.define }
+  )
+  vim.api.nvim_create_autocmd(
+    "OptionSet",
+    { group = group, pattern = "background", callback = highlights.define }
+  )
   vim.api.nvim_create_autocmd({ "BufReadPost", "BufWinEnter", "WinResized" }, {
     group = group,
     callback = function()

@@ -55,11 +55,23 @@ cases["the vim.pack snippet installs the plugin"] = function(editor)
   works(editor)
 end
 
+cases["the lazy.nvim snippet's config function loads a clone"] = function(editor)
+  local init = [[
+    local spec = %s
+    spec.dir = vim.env.HOME .. "/" .. spec.name
+    vim.system({ "git", "clone", spec.url, spec.dir }):wait()
+    -- lazy.nvim turns off Neovim's own loading of plugins.
+    vim.o.loadplugins = false
+    spec.config(spec)
+  ]]
+  editor:start({ installed = false, init = init:format(snippet(editor, "lazy.nvim")) })
+  works(editor)
+end
+
 cases["the lazy.nvim snippet installs the plugin"] = function(editor)
   local spec, lazy = snippet(editor, "lazy.nvim"), vim.env.PAIRLS_TEST_LAZY
-  assert(loadstring("return " .. spec))
   if not vim.uv.fs_stat(lazy .. "/lua/lazy/init.lua") then
-    return "NOT TESTED, since no package registry has lazy.nvim. Set PAIRLS_TEST_LAZY to a checkout."
+    return "NOT TESTED: lazy.nvim is not installed. Set PAIRLS_TEST_LAZY to a checkout of it."
   end
   local init = "vim.opt.runtimepath:prepend(%q)\nrequire('lazy').setup({ %s })"
   editor:start({ installed = false, init = init:format(lazy, spec) })

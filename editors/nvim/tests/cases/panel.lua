@@ -78,6 +78,17 @@ cases["the pickers set the mode and the model"] = function(editor)
   assert(not editor.model.requests[1]:find('"name":"edit_file"'), "the mode was not ask")
 end
 
+cases["Stop can be clicked"] = function(editor)
+  editor:start()
+  editor:command("Pairls run go")
+  editor:sees("■ Stop")
+  editor:lua([[
+    local bar = vim.fn.getwininfo(vim.fn.bufwinid("pairls://prompt"))[1]
+    vim.api.nvim_input_mouse("left", "press", "", 0, bar.winrow - 1, bar.wincol + bar.width - 8)
+  ]])
+  editor:sees("■ Cancelled")
+end
+
 cases["a refused prompt stays in the box"] = function(editor)
   editor:start()
   editor:command("Pairls mode nonsense")
@@ -102,7 +113,7 @@ cases["a redraw from the server gives the same panel, also in mid-reply"] = func
   editor.model:say(" and half.")
   editor:sees("Half and half.", "✓ Done")
 
-  editor:command("bwipeout pairls://chat")
+  editor:command("execute 'bunload' bufnr('pairls://chat')")
   editor:has("vim.fn.winnr('$')", 1)
   editor:command("Pairls")
   editor:sees("Half and half.")

@@ -55,6 +55,7 @@ cases["one u undoes an accept of several hunks, and nothing else"] = function(ed
   editor:holds("notes.txt", (LOUD:gsub("five", "mine")))
   editor:keys("u")
   editor:holds("notes.txt", (NOTES:gsub("five", "mine")))
+  editor:pending("2:TWO", "8:EIGHT")
 end
 
 cases["an accept saves clean files, unopened and new ones too, with no formatter"] = function(
@@ -98,7 +99,7 @@ local function resolve_conflict(editor, choice)
   editor:start()
   editor:propose()
   editor:keys("2GA mine<Esc>")
-  editor:sees("Keep mine · Take proposed · Redo on my text", "notes.txt conflict")
+  editor:sees("Keep mine", "Take proposed", "Redo on my text", "notes.txt conflict")
   editor:command("Pairls accept file")
   editor:pending("2:TWO!")
   editor:command("Pairls resolve")
@@ -210,6 +211,26 @@ cases["hunks of two conversations are shown together"] = function(editor)
   editor:sees("Both are loud now.")
 end
 
+cases["the server's Review action opens beside the code"] = function(editor)
+  editor:start()
+  editor:propose()
+  editor:keys("2Ggra")
+  editor:pick("pairls: Review")
+  editor:sees("+TWO", "2 hunks to review")
+  editor:has("vim.fn.bufwinid('notes.txt') > 0", true)
+end
+
+cases["Undo anyway is offered after later changes"] = function(editor)
+  editor:start()
+  editor:propose()
+  editor:command("Pairls accept all")
+  editor:saved("notes.txt", LOUD)
+  editor:keys("2GA!<Esc>")
+  editor:command("Pairls undo")
+  editor:pick("Undo anyway")
+  editor:holds("notes.txt", NOTES)
+end
+
 cases["Edit selection is among the code actions"] = function(editor)
   editor:start()
   editor:has("#vim.lsp.get_clients({ bufnr = 0 })", 1)
@@ -221,6 +242,15 @@ cases["Edit selection is among the code actions"] = function(editor)
   editor:told("in French")
   editor.model:say("```\ndeux\ntrois\n```")
   editor:pending("2:deux\ntrois")
+end
+
+cases["a code action's run shows with no further key"] = function(editor)
+  editor:start({ init = "vim.o.updatetime = 1000000" })
+  editor:has("#vim.lsp.get_clients({ bufnr = 0 })", 1)
+  editor:keys("2GVjgra")
+  editor:pick("pairls: Refactor")
+  editor.model:say("```\ndeux\ntrois\n```")
+  editor:sees("✓ Done")
 end
 
 cases["a file with no filetype is attached"] = function(editor)

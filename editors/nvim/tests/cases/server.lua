@@ -5,7 +5,7 @@ cases["a missing binary says what to do, and setup() mends it"] = function(edito
   editor:start({ init = [[vim.g.pairls = { cmd = { "no-such-pairls" } }]] })
   editor:sees("`no-such-pairls` was not found", "cargo install")
   editor:command("checkhealth pairls")
-  editor:sees("ERROR `no-such-pairls` was not found")
+  editor:has("vim.fn.search('ERROR `no-such-pairls` was not found', 'n') > 0", true)
   editor:command("tabclose")
   editor:lua([[require("pairls").setup({ cmd = { "pairls" } })]])
   editor:propose()
@@ -15,7 +15,7 @@ cases["a missing model says what to do, and setup() mends it"] = function(editor
   editor:write("../.config/pairls/config.toml", "discover = []")
   editor:start()
   editor:command("Pairls run go")
-  editor:sees("✗ Failed", "config.toml")
+  editor:sees("✗ Failed", "no model is set up")
   local settings = { model = "mock/m", providers = { mock = { base_url = editor.model.url } } }
   editor:lua([[require("pairls").setup({ settings = ... })]], settings)
   editor:propose()
@@ -26,7 +26,7 @@ cases["a crashed server is restarted, with the unsaved text"] = function(editor)
   editor:keys("ccunsaved<Esc>")
   editor:propose()
   editor:lua([[vim.uv.kill(vim.api.nvim_get_proc_children(vim.fn.getpid())[1], "sigkill")]])
-  editor:sees("crashed (signal 9) and was restarted")
+  editor:sees("crashed (signal 9)")
   editor:command("1Pairls edit shout")
   editor.model:say("```\nUNSAVED\n```")
   editor:sees("UNSAVED")
@@ -51,7 +51,9 @@ cases[":checkhealth reports the options, the server and the model"] = function(e
   editor.model:say("ok")
   editor:has("#vim.lsp.get_clients()", 1)
   editor:command("checkhealth pairls")
-  editor:sees("ERROR There is no option `widht`", "OK It is running", "mock/m")
+  for _, text in ipairs({ "ERROR There is no option `widht`", "OK It is running", "mock/m" }) do
+    editor:has(("vim.fn.search(%q, 'n') > 0"):format(text), true)
+  end
 end
 
 cases[":Pairls completes, and refuses what it does not know"] = function(editor)

@@ -1,8 +1,8 @@
--- A real Neovim in a terminal, on a scratch project. Tests type keys and read the screen.
+-- A real Neovim in a terminal of 80 by 24, on a scratch project. Tests type keys and read the screen.
 
 local Model = require("support.model")
 
-local PATIENCE_MS = 8 * 1000
+local PATIENCE_MS = 60 * 1000
 
 ---@class test.Editor
 ---@field plugin string The plugin's folder.

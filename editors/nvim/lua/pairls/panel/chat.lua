@@ -14,6 +14,7 @@ local namespace = vim.api.nvim_create_namespace("pairls.chat")
 ---@field row integer From 0.
 ---@field lines string[] With the blank line above it, if it has one.
 ---@field look pairls.Look
+---@field width integer What it was clipped to.
 ---@field is_open? boolean
 ---@field unfolded? boolean The user's choice.
 ---@field highlighted? boolean
@@ -70,6 +71,7 @@ local function lay_out(view, index)
     row = above and above.row + #above.lines or 0,
     lines = vim.list_extend(has_gap and { "" } or {}, look.lines),
     look = look,
+    width = view.width,
     is_open = is_open,
     unfolded = unfolded,
   }
@@ -80,6 +82,7 @@ end
 local function redraw(view, index)
   local old, new = view.blocks[index], lay_out(view, index)
   if vim.deep_equal(old.lines, new.lines) then
+    old.width = new.width
     return
   end
   local same = 0
@@ -135,6 +138,9 @@ function M.highlight(window)
   -- Concealing makes room for more lines, so this goes a screen past either edge.
   local top, height = vim.fn.line("w0", window), vim.api.nvim_win_get_height(window)
   for index = index_at(drawn, top - height), index_at(drawn, top + 2 * height) do
+    if drawn.blocks[index].width ~= drawn.width then
+      redraw(drawn, index)
+    end
     local block = drawn.blocks[index]
     if not block.highlighted and #block.look.lines > 0 then
       block.highlighted = true

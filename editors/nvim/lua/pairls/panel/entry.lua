@@ -32,10 +32,10 @@ function M.look(entry, is_open, width)
       or entry.ok and { "✓ ", "PairlsOk" }
       or { "✗ ", "PairlsError" }
     local title = entry.title or entry.name
-    vim.list_extend(
-      head,
-      { icon, { is_open and format.one_line(title) or format.clip(title, width - 4), "PairlsTool" } }
-    )
+    vim.list_extend(head, {
+      icon,
+      { is_open and format.one_line(title) or format.clip(title, width - 4), "PairlsTool" },
+    })
     body, group = entry.output, "PairlsDim"
   else
     table.insert(

@@ -72,6 +72,23 @@ local function bar(snapshot)
   return table.concat(parts)
 end
 
+---@param snapshot pairls.Snapshot
+---@return pairls.Chunk[]
+local function placeholder(snapshot)
+  if snapshot.question then
+    return {
+      { "Answer with ", "PairlsDim" },
+      { "ga", "PairlsKey" },
+      { " or ", "PairlsDim" },
+      { ":Pairls answer", "PairlsKey" },
+    }
+  end
+  local hint = store.is_busy(snapshot) and "Steer the run"
+    or snapshot.run and "Follow up"
+    or "What shall we do?"
+  return { { hint, "PairlsDim" }, { "  Enter sends", "PairlsTrack" } }
+end
+
 ---@param window integer
 ---@param snapshot pairls.Snapshot
 function M.draw(window, snapshot)
@@ -81,11 +98,8 @@ function M.draw(window, snapshot)
   end
   vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
   if vim.deep_equal(vim.api.nvim_buf_get_lines(buffer, 0, 2, false), { "" }) then
-    local hint = store.is_busy(snapshot) and "Steer the run"
-      or snapshot.run and "Follow up"
-      or "What shall we do?"
     vim.api.nvim_buf_set_extmark(buffer, namespace, 0, 0, {
-      virt_text = { { hint, "PairlsDim" }, { "  Enter sends", "PairlsTrack" } },
+      virt_text = placeholder(snapshot),
       virt_text_pos = "overlay",
     })
   end

@@ -53,18 +53,18 @@ function M.rows(snapshot, width)
 
   local question = snapshot.question
   if question then
-    add({ { " ? " .. format.one_line(question.title), "PairlsWarning" } })
-    for _, line in ipairs(format.lines(question.detail)) do
+    local detail = format.lines(question.detail)
+    -- A long command may go on below the window's edge.
+    local length = #detail > 1 and (" (%d lines)"):format(#detail) or ""
+    add({ { " ? " .. format.one_line(question.title), "PairlsWarning" }, { length, "PairlsDim" } })
+    for _, line in ipairs(detail) do
       add({ { "   " .. line } })
     end
     for index, choice in ipairs(question.choices) do
-      add(
-        {
-          { (" %d "):format(index), "PairlsKey" },
-          { format.one_line(question.labels[choice] or choice) },
-        },
-        { choice = choice }
-      )
+      add({
+        { (" %d "):format(index), "PairlsKey" },
+        { format.one_line(question.labels[choice] or choice) },
+      }, { choice = choice })
     end
   end
 
@@ -73,14 +73,11 @@ function M.rows(snapshot, width)
     for _, key in ipairs({ { "a", "accept" }, { "r", "reject" }, { "d", "diff" } }) do
       vim.list_extend(keys, { { "  " .. key[1], "PairlsKey" }, { " " .. key[2], "PairlsDim" } })
     end
-    add(
-      format.spread(
-        { { (" %s to review"):format(format.count(#snapshot.hunks, "hunk")), "PairlsTitle" } },
-        keys,
-        width - 1
-      ),
-      {}
-    )
+    local count = " " .. format.count(#snapshot.hunks, "hunk")
+    local spare = width - 2 - format.width(keys) - #count
+    -- The keys matter more than the words, where only one of them fits.
+    local words = (spare < 0 or spare >= #" to review") and " to review" or ""
+    add(format.spread({ { count .. words, "PairlsTitle" } }, keys, width - 1), {})
   end
   for _, file in ipairs(changed_files(snapshot.hunks)) do
     local name = {

@@ -48,8 +48,9 @@ local OPTIONS = {
 ---@return integer
 local function buffer_of(part)
   if not (part_buffers[part] and vim.api.nvim_buf_is_loaded(part_buffers[part])) then
-    if part_buffers[part] then
-      pcall(vim.api.nvim_buf_delete, part_buffers[part], { force = true })
+    -- The name may be held by an unloaded buffer, or by one that :mksession brought back.
+    if vim.fn.bufexists("pairls://" .. part) == 1 then
+      vim.api.nvim_buf_delete(vim.fn.bufadd("pairls://" .. part), { force = true })
     end
     local buffer = part == "prompt" and vim.api.nvim_create_buf(false, true) or buffers.scratch()
     part_buffers[part] = buffer
@@ -76,7 +77,7 @@ local function split(part, placement)
     options.foldcolumn = "1"
   end
   if part == "chat" then
-    options.conceallevel, options.concealcursor, options.smoothscroll = 2, "nc", true
+    options.conceallevel, options.concealcursor = 2, "nc"
   end
   -- A rule between the parts, in place of a status line each.
   if vim.o.laststatus ~= 3 then
@@ -143,14 +144,11 @@ function M.open()
   M.close()
   local options = config.get()
   local width = options.width < 1 and math.max(options.width * vim.o.columns, 36) or options.width
-  split(
-    "chat",
-    {
-      split = options.side,
-      win = -1,
-      width = math.max(math.floor(math.min(width, vim.o.columns * 0.8)), 1),
-    }
-  )
+  split("chat", {
+    split = options.side,
+    win = -1,
+    width = math.max(math.floor(math.min(width, vim.o.columns * 0.8)), 1),
+  })
   split("plan", { split = "above", win = windows.chat, height = 1 })
   split("prompt", { split = "below", win = windows.chat, height = 3 })
 end
