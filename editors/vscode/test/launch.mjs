@@ -67,6 +67,7 @@ export async function launch({ root, folder, settings, keybindings, defer }) {
     if (server.exitCode === null && !server.killed) process.kill(-server.pid, "SIGKILL");
   };
   process.once("exit", kill);
+  for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
   defer(() => {
     process.off("exit", kill);
     kill();

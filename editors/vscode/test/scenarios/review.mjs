@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import path from "node:path";
+import { write } from "../launch.mjs";
 import { calls, reasoning, text } from "../model.mjs";
 import { until } from "../until.mjs";
 import { edit, finish, propose } from "./steps.mjs";
@@ -111,13 +113,41 @@ export const scenarios = {
   async "accepting saves clean files, and nothing tidies them"(world) {
     const { code } = world;
     await code.open("clean.py", "a = 1\nuntidy = 2   \n");
-    await propose(world, edit("clean.py", "a = 1", "a = 5"), [
+    write(path.join(code.folder, "closed.py"), "b = 1\nuntidy = 2   \n");
+    await propose(world, edit("clean.py", "a = 1", "a = 5"), edit("closed.py", "b = 1", "b = 5"), [
       "write_file",
       { file_path: "new/made.txt", content: "made\n" },
     ]);
     await code.click("Accept all");
     await until("the edit on disk", () => code.onDisk("clean.py") === "a = 5\nuntidy = 2   \n");
     await until("the new file on disk", () => code.onDisk("new/made.txt") === "made\n");
+    await until("the closed file", () => code.onDisk("closed.py") === "b = 5\nuntidy = 2   \n");
+    await code.page.locator(".tab.active", { hasText: "clean.py" }).waitFor();
+  },
+
+  async "files are created, renamed and deleted only when accepted"(world) {
+    const { code } = world;
+    write(path.join(code.folder, "old name.txt"), "moved\n");
+    await code.open("doomed.txt", "going\n");
+    await propose(
+      world,
+      ["delete_file", { file_path: "doomed.txt" }],
+      ["move_file", { file_path: "old name.txt", to: "né[w].txt" }],
+      ["write_file", { file_path: "born.txt", content: "fresh\n" }],
+    );
+    await code.lens("Accept deleting this file").waitFor();
+    await code.screenshot("files");
+    await code.panel.locator(".changes .rename .file").click();
+    await code.lens("Accept renaming to né[w].txt").click();
+    await until("the rename", () => code.onDisk("né[w].txt") === "moved\n");
+    await code.panel.locator(".changes .create .file").click();
+    await code.editor.locator(".editor.modified .view-line", { hasText: "fresh" }).waitFor();
+    assert.deepEqual([code.onDisk("born.txt"), code.onDisk("doomed.txt")], [undefined, "going\n"]);
+    await code.click("Accept all");
+    await until(
+      "the rest",
+      () => code.onDisk("born.txt") === "fresh\n" && !code.onDisk("doomed.txt"),
+    );
   },
 
   async "a conflict has three choices"(world) {
