@@ -127,6 +127,9 @@ M.subcommands = {
     )
     panel.show()
   end,
+  install = function()
+    client.execute("install", { conversation = store.current().conversation })
+  end,
   messages = function()
     buffers.enter_code_window()
     local buffer = buffers.scratch(format.lines(table.concat(notify.history, "\n")))

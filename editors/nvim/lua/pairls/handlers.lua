@@ -59,9 +59,12 @@ M["pairls/save"] = function(_, params)
     local buffer = buffers.loaded(uri)
     if buffer then
       vim.api.nvim_buf_call(buffer, function()
-        local saved, reason = pcall(vim.cmd.update, { mods = { silent = true } })
+        -- A buffer opened before its file was created needs the bang. An empty file has nothing to lose.
+        local bang = not vim.bo.readonly and vim.fn.getfsize(vim.uri_to_fname(uri)) == 0
+        local saved, reason = pcall(vim.cmd.update, { bang = bang, mods = { silent = true } })
         if not saved then
-          notify.error(("Could not save %s: %s"):format(vim.fn.expand("%:."), reason))
+          local cause = tostring(reason):gsub("^.-E%d+: ", "")
+          notify.error(("Could not save %s: %s"):format(vim.fn.expand("%:."), cause))
         end
       end)
     end

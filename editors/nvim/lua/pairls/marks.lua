@@ -29,6 +29,9 @@ local laid_out, laid_out_before = {}, {}
 local function old_rows(hunk)
   if hunk.kind ~= "edit" then
     return 0, 0
+  elseif vim.deep_equal(hunk.range.start, hunk.range["end"]) then
+    -- Its old text, if any, describes a change that has no lines, such as a mode bit.
+    return hunk.range.start.line, 0
   end
   return hunk.range.start.line, #format.lines(hunk.oldText)
 end

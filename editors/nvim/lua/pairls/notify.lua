@@ -13,6 +13,9 @@ local BORDERS = { [levels.WARN] = "PairlsWarning", [levels.ERROR] = "PairlsError
 M.history = {}
 ---@type integer?
 local shown
+---The error in that window.
+---@type string?
+local problem
 
 ---@param window integer?
 local function close(window)
@@ -45,6 +48,13 @@ end
 ---@param text string
 ---@param level integer
 local function float(text, level)
+  -- An error must not vanish under the message that follows it.
+  if problem and level < levels.ERROR and shown and vim.api.nvim_win_is_valid(shown) then
+    text, level = problem .. "\n" .. text, levels.ERROR
+    problem = nil
+  else
+    problem = level >= levels.ERROR and text or nil
+  end
   close(shown)
   local lines = format.lines(text)
   local buffer = buffers.scratch(lines)

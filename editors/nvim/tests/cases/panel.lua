@@ -151,10 +151,9 @@ cases["the check's result is shown"] = function(editor)
   editor:configure('check = "grep -q TWO notes.txt"\ncommands.unasked = "all"')
   editor:start()
   editor:propose()
-  editor:command("Pairls check")
-  editor:sees("✓ grep -q TWO notes.txt passed")
+  editor:sees("✓ check passed  grep -q TWO")
   editor:command("Pairls check accepted")
-  editor:sees("✗ grep -q TWO notes.txt failed")
+  editor:sees("▸ ✗ check", "failed without")
 end
 
 cases["an event costs no more after 2,000 messages"] = function(editor)

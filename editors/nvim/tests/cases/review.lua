@@ -81,6 +81,13 @@ cases["an accept saves clean files, unopened and new ones too, with no formatter
   editor:has("vim.o.eventignore", "")
 end
 
+cases["a save that fails says why"] = function(editor)
+  editor:start()
+  editor:propose()
+  editor:command("set readonly | Pairls accept all")
+  editor:sees("Could not save notes.txt", "Unsaved: notes.txt")
+end
+
 cases["a new file is shown and accepted in its own buffer"] = function(editor)
   editor:start()
   editor.model:call({ "write_file", { file_path = "new.txt", content = "fresh\nlines\n" } })

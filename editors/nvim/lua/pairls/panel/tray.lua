@@ -99,10 +99,11 @@ function M.rows(snapshot, width)
   local check = snapshot.check
   if check then
     local look = CHECKS[check.state] or CHECKS.unchecked
+    local result = (" %s %s  "):format(look[1], format.one_line(check.label))
+    local room = width - 1 - vim.api.nvim_strwidth(result)
     add({
-      { " " .. look[1] .. " ", look[2] },
-      { format.one_line(check.command) .. " " },
-      { format.one_line(check.label), look[2] },
+      { result, look[2] },
+      { room > 8 and format.clip(check.command, room) or "", "PairlsDim" },
     })
   end
   return rows, targets
