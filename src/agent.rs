@@ -4,11 +4,13 @@
 //! when that happens.
 
 mod calls;
+pub(crate) mod check;
 mod edit;
 mod session;
 
 use std::sync::Arc;
 
+use self::check::Checker;
 pub(crate) use self::{edit::edit, session::Session};
 use crate::{
     context,
@@ -53,14 +55,19 @@ pub(crate) async fn tool_loop(task: &Task, access: Access) -> Result<(), Halt> {
         .iter()
         .filter(|tool| access == Access::ReadWrite || tool.effect != Effect::Edits)
         .collect();
-    let window = context.model.endpoint().context_window;
+    let window = context.model()?.endpoint().context_window;
     let mut prompt = Prompt {
-        system: context::system_prompt(context.view.scope(), access == Access::ReadOnly),
+        system: context::system_prompt(
+            context.view.scope(),
+            access == Access::ReadOnly,
+            settings.check(),
+        ),
         messages: Vec::new(),
         tools: tools.iter().map(|tool| tool.spec(settings.tool_docs, window)).collect(),
     };
     let mut said = vec![task.opening_message().await?];
     let mut corrections = 0;
+    let mut checker = Checker::new(context, settings.check());
 
     let max_iterations = settings.limits.max_iterations();
     for number in 1..=max_iterations {
@@ -97,7 +104,8 @@ pub(crate) async fn tool_loop(task: &Task, access: Access) -> Result<(), Halt> {
         corrections = 0;
         let calls = session.add_turn(turn);
         if calls.is_empty() && !session.has_steering() {
-            return Ok(());
+            let Some(failure) = checker.failure(context).await else { return Ok(()) };
+            said.push(format!("{failure}\nFix the cause. If it has nothing to do with your changes, say so and stop."));
         }
         calls::run(task, &tools, &calls).await;
     }
@@ -141,7 +149,7 @@ impl Task {
     }
 
     async fn ask_model(&self, number: u32, prompt: &Prompt) -> Result<Reply, Halt> {
-        let model = &self.context.model;
+        let model = self.context.model()?;
         (self.context.events)(Event::Iteration {
             number,
             model: model.endpoint().name.to_string(),

@@ -1,8 +1,11 @@
 //! The terminal front end: it draws the engine's output, and decides nothing.
 
+mod ask;
+mod config;
 mod doctor;
 mod run;
 mod screen;
+mod workspace;
 
 use std::{io::Write, process::ExitCode};
 
@@ -26,7 +29,7 @@ pub(crate) enum Command {
     /// Carry out one request in the current folder, and print the proposed changes as a diff
     #[command(
         after_help = "Exit codes: 0 done, 1 failed, 2 bad arguments or settings, 3 stopped at a limit, \
-                            4 not everything was applied, 5 no model, 130 cancelled"
+                            4 not everything was applied, 5 no model, 6 the check failed, 130 cancelled"
     )]
     Run(run::Arguments),
     /// Show the settings and the model in use, and check that the model answers
@@ -34,6 +37,21 @@ pub(crate) enum Command {
         /// The model to check, as provider/name
         #[arg(long, value_parser = model_name)]
         model: Option<ModelName>,
+    },
+    /// Print the settings that add pairls to an editor with no plugin
+    #[command(subcommand)]
+    Config(config::Editor),
+    /// Trust the settings in this folder's .pairls/config.toml, until they change
+    Trust {
+        /// Take the trust back, and forget every "always" answer in this folder
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Remove this folder's shadows, with their build output
+    Clean {
+        /// Those of every workspace
+        #[arg(long)]
+        all: bool,
     },
     /// Print the reference of the agent's tools
     Tools {
@@ -51,6 +69,7 @@ enum Exit {
     Stopped = 3,
     NotApplied = 4,
     NoModel = 5,
+    CheckFailed = 6,
     Cancelled = 130,
 }
 
@@ -67,6 +86,9 @@ pub(crate) async fn execute(command: Command) -> ExitCode {
     let exit = match command {
         Command::Run(arguments) => run::run(arguments).await,
         Command::Doctor { model } => doctor::run(model).await,
+        Command::Config(editor) => config::run(editor),
+        Command::Trust { revoke } => workspace::trust(revoke),
+        Command::Clean { all } => workspace::clean(all),
         Command::Tools { json: false } => print(docs::reference_page().as_bytes()),
         Command::Tools { json: true } => {
             print(format!("{:#}\n", docs::reference_json()).as_bytes())

@@ -50,7 +50,7 @@ impl Budget {
 }
 
 /// Holds no clock and nothing else that varies, so that providers can cache it.
-pub(crate) fn system_prompt(scope: &Scope, read_only: bool) -> String {
+pub(crate) fn system_prompt(scope: &Scope, read_only: bool, check: Option<&str>) -> String {
     let mut prompt = String::from("You are pairls, a coding agent in the user's editor. ");
     prompt += if read_only {
         "Answer the user's question, reading and searching the code as needed. You cannot change files.\n"
@@ -61,6 +61,12 @@ pub(crate) fn system_prompt(scope: &Scope, read_only: bool) -> String {
          Make the smallest change that does the job, in the style of the code around it. \
          For work of three or more steps, keep a list with write_todos.\n"
     };
+    if let Some(check) = check.filter(|_| !read_only) {
+        _ = writeln!(
+            prompt,
+            "When you finish, the project's check `{check}` runs on your changes."
+        );
+    }
     _ = write!(prompt, "Paths are relative to {}.", scope.base().display());
     for root in scope.roots().filter(|root| !root.starts_with(scope.base())) {
         _ = write!(prompt, " The workspace also has {}; use absolute paths there.", root.display());

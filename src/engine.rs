@@ -7,8 +7,10 @@ mod actions;
 mod command;
 mod conversation;
 mod deliver;
+mod jobs;
 mod outbox;
 mod pages;
+mod questions;
 mod review;
 mod run;
 mod snapshot;
@@ -22,6 +24,7 @@ pub(crate) use self::{
     actions::{ActionKind, Diagnostic},
     command::{Command, CommandError, RunArguments},
     conversation::Conversation,
+    jobs::check_advice,
     outbox::{Envelope, Output},
 };
 use self::{
@@ -32,7 +35,7 @@ use self::{
 use crate::{
     host::{Answer, Editor, Level, Request},
     model,
-    settings::{self, ModelName, Overrides, Settings, SettingsError},
+    settings::{self, Loaded, ModelName, Overrides, SettingsError, trust::Sensitive},
     workflow::Mode,
     workspace::{FilePath, Workspace},
 };
@@ -52,7 +55,9 @@ struct Shared {
     editor_settings: Mutex<Value>,
     /// For the pickers, as of the last reading of the settings.
     models: Mutex<Vec<String>>,
-    shown_warnings: Mutex<HashSet<String>>,
+    told: Mutex<HashSet<String>>,
+    /// Settings that the user chose to go on without.
+    distrusted: Mutex<Vec<Sensitive>>,
     /// Held while an edit is on its way, so that the next is planned from the text that it left.
     edit_turn: Arc<tokio::sync::Mutex<()>>,
     pages: Pages,
@@ -141,6 +146,12 @@ impl Engine {
             Command::Redo { hunks, conversation } => {
                 self.redo(&self.require(conversation.as_deref())?, hunks.as_deref())
             }
+            Command::Check { accepted, conversation } => {
+                self.check(self.require(conversation.as_deref())?, accepted)
+            }
+            Command::Install { conversation } => {
+                self.install(self.require(conversation.as_deref())?, false)
+            }
             Command::Undo { force, conversation } => {
                 self.undo(self.require(conversation.as_deref())?, force);
                 Ok(Value::Null)
@@ -178,17 +189,24 @@ impl Engine {
         &self,
         folder: Option<&FilePath>,
         model: Option<ModelName>,
-    ) -> Result<Settings, SettingsError> {
+    ) -> Result<Loaded, SettingsError> {
         let overrides = Overrides { editor: self.shared.editor_settings.lock().clone(), model };
         let loaded = settings::load(folder.map(|folder| &**folder), &overrides)?;
         if overrides.model.is_none() {
             *self.shared.models.lock() = model::choices(&loaded.settings);
         }
-        let mut shown = self.shared.shown_warnings.lock();
-        for warning in loaded.warnings.into_iter().filter(|warning| shown.insert(warning.clone())) {
-            self.notify(Level::Warning, warning);
+        loaded.warnings.iter().for_each(|warning| self.warn_once(warning.clone()));
+        Ok(loaded)
+    }
+
+    fn warn_once(&self, message: String) {
+        self.tell_once(Level::Warning, message);
+    }
+
+    fn tell_once(&self, level: Level, message: String) {
+        if self.shared.told.lock().insert(message.clone()) {
+            self.notify(level, message);
         }
-        Ok(loaded.settings)
     }
 
     pub(crate) fn notify(&self, level: Level, message: impl Into<String>) {
@@ -206,6 +224,7 @@ impl Engine {
     pub(crate) fn shut_down(&self) {
         for conversation in self.conversations() {
             conversation.cancel();
+            conversation.commands.logs.remove();
         }
         self.shared.pages.remove();
     }

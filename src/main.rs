@@ -8,6 +8,7 @@ mod host;
 mod lsp;
 mod model;
 mod settings;
+mod shell;
 mod text;
 mod tools;
 mod workflow;
@@ -18,6 +19,12 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> std::io::Result<ExitCode> {
+    // Before any thread starts, since a process with threads cannot enter a user namespace.
+    if let [flag, launch] = &std::env::args_os().skip(1).collect::<Vec<_>>()[..]
+        && flag == shell::launch::FLAG
+    {
+        return Ok(shell::launch::main(&launch.to_string_lossy()));
+    }
     let arguments = cli::Arguments::parse();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)

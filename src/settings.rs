@@ -1,6 +1,8 @@
 //! The settings, checked once so that the rest of the program can rely on them.
 
 mod load;
+pub(crate) mod stored;
+pub(crate) mod trust;
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +15,7 @@ use etcetera::BaseStrategy;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(crate) use self::load::{Overrides, SettingsError, load};
+pub(crate) use self::load::{Loaded, Overrides, SettingsError, load, sensitive};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
@@ -31,20 +33,18 @@ pub(crate) struct Settings {
     pub(crate) limits: Limits,
     check: Option<String>,
     checkpoints: Checkpoints,
-    commands: Commands,
+    pub(crate) commands: Commands,
     mcp: BTreeMap<String, McpServer>,
 }
 
-/// Keys that could run a program or send data, which a workspace's own file may not set.
+/// Keys that could run a program or send data, which count in a workspace's own file only with trust.
 const NEED_TRUST: [&str; 7] =
     ["providers", "discover", "allow_secret_files", "check", "commands", "hooks", "mcp"];
 
 /// Keys that are checked but that nothing obeys. Setting one gives a warning, so that nobody
 /// relies on a limit that does not hold.
-const WITHOUT_EFFECT: [&str; 9] = [
-    "check",
+const WITHOUT_EFFECT: [&str; 7] = [
     "checkpoints",
-    "commands",
     "mcp",
     "limits.max_tool_calls",
     "limits.max_consecutive_failures",
@@ -114,25 +114,31 @@ struct Checkpoints {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
-struct Commands {
-    unasked: Option<Unasked>,
-    allow: Vec<String>,
-    deny: Vec<String>,
+pub(crate) struct Commands {
+    pub(crate) unasked: Unasked,
+    pub(crate) allow: Vec<String>,
+    pub(crate) deny: Vec<String>,
+    pub(crate) shadow: ShadowKind,
+    /// Whether to confine commands where the system can.
+    pub(crate) sandbox: Option<bool>,
     timeout_s: Option<NonZeroU64>,
-    shadow: Option<Shadow>,
+    cache_mb: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+/// What runs without a question.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Unasked {
+pub(crate) enum Unasked {
+    #[default]
     Sandboxed,
     Allowed,
     All,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Shadow {
+pub(crate) enum ShadowKind {
+    #[default]
     Auto,
     Overlay,
     Mirror,
@@ -162,6 +168,22 @@ pub(crate) struct BaseUrl(#[schemars(with = "String")] pub(crate) url::Url);
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(crate) struct Glob(#[schemars(with = "String")] pub(crate) globset::GlobMatcher);
+
+impl Settings {
+    pub(crate) fn check(&self) -> Option<&str> {
+        self.check.as_deref().map(str::trim).filter(|command| !command.is_empty())
+    }
+}
+
+impl Commands {
+    pub(crate) fn timeout_s(&self) -> u64 {
+        self.timeout_s.map_or(120, NonZeroU64::get)
+    }
+
+    pub(crate) fn cache_bytes(&self) -> u64 {
+        self.cache_mb.unwrap_or(10 << 10).saturating_mul(1 << 20)
+    }
+}
 
 impl Limits {
     pub(crate) fn max_iterations(&self) -> u32 {
@@ -211,6 +233,23 @@ impl TryFrom<String> for Glob {
 
 pub(crate) fn user_file() -> Option<PathBuf> {
     Some(etcetera::choose_base_strategy().ok()?.config_dir().join("pairls").join("config.toml"))
+}
+
+pub(crate) fn data_dir() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.data_dir().join("pairls"))
+}
+
+/// A table's values under their dotted keys.
+pub(crate) fn flatten(table: &serde_json::Value) -> Vec<(String, &serde_json::Value)> {
+    let entries =
+        table.as_object().into_iter().flatten().flat_map(|(name, value)| match value.is_object() {
+            true => flatten(value)
+                .into_iter()
+                .map(|(key, value)| (format!("{name}.{key}"), value))
+                .collect(),
+            false => vec![(name.clone(), value)],
+        });
+    entries.collect()
 }
 
 pub(crate) fn cache_dir() -> Option<PathBuf> {

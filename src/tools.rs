@@ -1,6 +1,8 @@
 //! The agent's tools. Each has a file with its typed arguments and its docs, and a row in
 //! [`TOOLS`], from which the model's descriptions and the reference page are made.
 
+mod bash_log;
+mod bash_run;
 mod delete_file;
 pub(crate) mod docs;
 mod edit_file;
@@ -13,7 +15,10 @@ mod seen;
 mod write_file;
 mod write_todos;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
@@ -23,15 +28,16 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::docs::Docs;
-pub(crate) use self::seen::Seen;
+pub(crate) use self::{bash_run::report, seen::Seen};
 use crate::{
     context::Budget,
-    host::Events,
+    host::{Event, Events},
     model::Model,
+    shell::{Shell, Stream},
     workspace::{ChangeError, FilePath, PathError, View},
 };
 
-pub(crate) static TOOLS: [Tool; 8] = [
+pub(crate) static TOOLS: [Tool; 10] = [
     Tool::of::<read_file::ReadFile>(),
     Tool::of::<edit_file::EditFile>(),
     Tool::of::<write_file::WriteFile>(),
@@ -39,6 +45,8 @@ pub(crate) static TOOLS: [Tool; 8] = [
     Tool::of::<move_file::MoveFile>(),
     Tool::of::<grep::Grep>(),
     Tool::of::<find_files::FindFiles>(),
+    Tool::of::<bash_run::BashRun>(),
+    Tool::of::<bash_log::BashLog>(),
     Tool::of::<write_todos::WriteTodos>(),
 ];
 
@@ -71,10 +79,20 @@ trait Call: DeserializeOwned + JsonSchema + Send + 'static {
 #[derive(Clone)]
 pub(crate) struct ToolContext {
     pub(crate) view: View,
-    pub(crate) model: Model,
+    /// There is none in a run that only runs a command.
+    pub(crate) model: Option<Model>,
+    pub(crate) shell: Shell,
     pub(crate) seen: Arc<Mutex<Seen>>,
     pub(crate) events: Events,
     pub(crate) cancel: CancellationToken,
+    pub(crate) call: Arc<CallState>,
+}
+
+#[derive(Default)]
+pub(crate) struct CallState {
+    pub(crate) id: String,
+    /// The user has had the result as a stream already.
+    pub(crate) was_streamed: AtomicBool,
 }
 
 pub(crate) type ToolResult<T = String> = Result<T, ToolError>;
@@ -104,7 +122,30 @@ impl Tool {
 
 impl ToolContext {
     pub(crate) fn budget(&self) -> Budget {
-        Budget::for_window(self.model.endpoint().context_window)
+        Budget::for_window(
+            self.model.as_ref().map_or(8_000, |model| model.endpoint().context_window),
+        )
+    }
+
+    pub(crate) fn model(&self) -> ToolResult<&Model> {
+        self.model.as_ref().ok_or_else(|| "this run has no model".into())
+    }
+
+    pub(crate) fn for_call(&self, id: String) -> Self {
+        Self { call: Arc::new(CallState { id, was_streamed: false.into() }), ..self.clone() }
+    }
+
+    /// Shows the user this call's output as it comes.
+    pub(crate) fn stream(&self) -> Stream {
+        let (events, id) = (self.events.clone(), self.call.id.clone());
+        Arc::new(move |output| {
+            events(Event::ToolOutput { id: id.clone(), output: output.to_owned() })
+        })
+    }
+
+    fn conclude_stream(&self, last: &str) {
+        self.stream()(last);
+        self.call.was_streamed.store(true, Ordering::Relaxed);
     }
 
     /// Runs disk and CPU work off the async threads, so that the run stays cancellable.

@@ -13,6 +13,7 @@ mod proposal;
 mod review;
 mod scope;
 mod selection;
+mod texts;
 mod unified;
 mod view;
 
@@ -24,13 +25,14 @@ use tokio::sync::watch;
 pub(crate) use self::{
     buffer::TextChange,
     changes::{ChangeError, Item},
-    disk::MAX_FILE_BYTES,
+    disk::{File, MAX_FILE_BYTES, Stamp},
     listing::Listed,
     path::{FilePath, path_to_uri},
     proposal::{DecisionKind, Delivery, Note, Undo, Verdict},
     review::ProposalHandle,
-    scope::{PathError, Scope},
+    scope::{PathError, Scope, is_secret},
     selection::Selection,
+    texts::Texts,
     unified::DiffStyle,
     view::View,
 };
@@ -69,7 +71,7 @@ impl Workspace {
         Self { state: Arc::new(Mutex::new(state)), changed: watch::Sender::new(()) }
     }
 
-    /// Fires when the editor has reported a change to a file that is in a proposal.
+    /// Fires when the editor has reported a change to a file.
     pub(crate) fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
@@ -128,16 +130,16 @@ impl Workspace {
             state.patches(&path).for_each(Patch::checkpoint);
             state.follow_typing(&path, &steps);
             state.patches(&path).for_each(Patch::recover);
-            self.changed.send_replace(());
         }
+        self.changed.send_replace(());
     }
 
     fn report(&self, cause: Cause, update: impl FnOnce(&mut Documents) -> Option<FilePath>) {
         let mut state = self.state.lock();
         if let Some(path) = update(&mut state.documents).filter(|path| state.mentions(path)) {
             state.follow(&path, cause);
-            self.changed.send_replace(());
         }
+        self.changed.send_replace(());
     }
 }
 
@@ -205,7 +207,7 @@ impl State {
         }
         for Operation { path, action, .. } in happened {
             match action {
-                Action::Create(_) => {}
+                Action::Create(_) | Action::Replace { .. } | Action::SetExecutable(_) => {}
                 Action::Delete(_) => self.documents.vacate(&path),
                 Action::RenameTo(to) => self.follow_rename(&path, &to),
             }
@@ -217,7 +219,7 @@ impl State {
         let known = self.proposals.values().find_map(|proposal| proposal.last_text(from));
         if let Some(text) = self.documents.editor_text(from).or(known).cloned()
             && self.documents.buffer(to).is_none()
-            && self.documents.disk(to).and_then(disk::File::text) != Some(&text)
+            && self.documents.disk(to).and_then(File::text) != Some(&text)
         {
             self.documents.hold(to, text);
         }

@@ -1,12 +1,14 @@
 //! Running the tool calls of one reply.
 
+use std::sync::atomic::Ordering;
+
 use serde_json::Value;
 
 use super::Task;
 use crate::{
     host::Event,
     model::{ToolCall, ToolResult},
-    tools::{Effect, TOOLS, Tool, ToolError},
+    tools::{Effect, TOOLS, Tool, ToolContext, ToolError},
 };
 
 const MAX_SIDE_BY_SIDE: usize = 16;
@@ -20,34 +22,54 @@ pub(super) async fn run(task: &Task, tools: &[&Tool], calls: &[ToolCall]) {
         .flat_map(|group| group.chunks(MAX_SIDE_BY_SIDE))
         .collect();
     for group in groups {
-        for call in group {
-            let arguments =
-                call.parsed_arguments().unwrap_or_else(|_| Value::from(call.arguments.as_str()));
-            (task.context.events)(Event::tool_start(call.id.clone(), call.name.clone(), arguments));
+        let contexts: Vec<_> =
+            group.iter().map(|call| task.context.for_call(call.id.clone())).collect();
+        for (call, context) in group.iter().zip(&contexts) {
+            start(
+                context,
+                &call.name,
+                call.parsed_arguments().unwrap_or_else(|_| Value::from(call.arguments.as_str())),
+            );
         }
-        for result in
-            futures::future::join_all(group.iter().map(|call| run_one(task, tools, call))).await
-        {
+        let runs = group.iter().zip(&contexts).map(|(call, context)| run_one(context, tools, call));
+        for result in futures::future::join_all(runs).await {
             task.session.add_result(result);
         }
     }
 }
 
-async fn run_one(task: &Task, tools: &[&Tool], call: &ToolCall) -> ToolResult {
+async fn run_one(context: &ToolContext, tools: &[&Tool], call: &ToolCall) -> ToolResult {
     let outcome = async {
         let tool = find(tools, &call.name)?;
         let arguments = call
             .parsed_arguments()
             .map_err(|error| ToolError(format!("the arguments are not valid JSON: {error}")))?;
-        tool.run(arguments, task.context.clone()).await
+        tool.run(arguments, context.clone()).await
     };
-    let (content, ok) = match outcome.await {
-        Ok(content) => (content, true),
-        Err(ToolError(message)) => (message, false),
-    };
-    (task.context.events)(Event::ToolOutput { id: call.id.clone(), output: content.clone() });
-    (task.context.events)(Event::ToolEnd { id: call.id.clone(), name: call.name.clone(), ok });
-    ToolResult { call_id: call.id.clone(), content, is_error: !ok }
+    let outcome = outcome.await;
+    end(context, &call.name, &outcome);
+    let is_error = outcome.is_err();
+    ToolResult {
+        call_id: call.id.clone(),
+        content: outcome.unwrap_or_else(|error| error.0),
+        is_error,
+    }
+}
+
+pub(super) fn start(context: &ToolContext, name: &str, arguments: Value) {
+    (context.events)(Event::tool_start(context.call.id.clone(), name.to_owned(), arguments));
+}
+
+pub(super) fn end(context: &ToolContext, name: &str, outcome: &Result<String, ToolError>) {
+    if !context.call.was_streamed.load(Ordering::Relaxed) {
+        let (Ok(output) | Err(ToolError(output))) = outcome;
+        context.stream()(output);
+    }
+    (context.events)(Event::ToolEnd {
+        id: context.call.id.clone(),
+        name: name.to_owned(),
+        ok: outcome.is_ok(),
+    });
 }
 
 fn find<'a>(tools: &[&'a Tool], name: &str) -> Result<&'a Tool, ToolError> {

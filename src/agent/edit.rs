@@ -1,6 +1,6 @@
 //! The fast path: one call with no tools, whose code block replaces the selection.
 
-use super::{Halt, Task, user_message};
+use super::{Halt, Task, check::Checker, user_message};
 use crate::{
     context::rewrite::{self, Rewrite, RewriteError},
     model::{Finish, Part, Prompt},
@@ -8,6 +8,17 @@ use crate::{
 };
 
 pub(crate) async fn edit(task: &Task) -> Result<(), Halt> {
+    let mut checker = Checker::new(&task.context, task.settings.check());
+    let mut instruction = task.prompt.clone();
+    for number in 1.. {
+        rewrite(task, number, &instruction).await?;
+        let Some(failure) = checker.failure(&task.context).await else { break };
+        instruction = format!("{failure}\nFix the code. The task was: {}", task.prompt);
+    }
+    Ok(())
+}
+
+async fn rewrite(task: &Task, number: u32, instruction: &str) -> Result<(), Halt> {
     let Task { session, context, .. } = task;
     let failed = |error: RewriteError| Halt::Failed(error.to_string());
     let selection = task.selection_in_view().await?;
@@ -16,7 +27,7 @@ pub(crate) async fn edit(task: &Task) -> Result<(), Halt> {
     let rewrite = Rewrite::new(&selection, context.budget()).map_err(failed)?;
 
     let notes = task.review_notes().await?;
-    let message = rewrite.message(&context.name(&selection.path), &task.prompt);
+    let message = rewrite.message(&context.name(&selection.path), instruction);
     let message = if notes.is_empty() { message } else { format!("{notes}\n{message}") };
     session.say(vec![message.clone()]);
     let prompt = Prompt {
@@ -24,7 +35,7 @@ pub(crate) async fn edit(task: &Task) -> Result<(), Halt> {
         messages: vec![user_message(message)],
         tools: Vec::new(),
     };
-    let mut reply = task.ask_model(1, &prompt).await?;
+    let mut reply = task.ask_model(number, &prompt).await?;
     if reply.finish == Finish::Cut {
         return Err(Halt::Failed(
             "the model's reply was cut off at the token limit; select less".into(),

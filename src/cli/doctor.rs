@@ -6,8 +6,11 @@ use serde_json::Value;
 
 use super::{Exit, print, screen};
 use crate::{
+    engine::check_advice,
     model::{self, Message, Model, ModelError, Prompt, Visibility},
     settings::{self, Limits, ModelName, Overrides},
+    shell::Method,
+    workspace::FilePath,
 };
 
 pub(super) async fn run(model: Option<ModelName>) -> Exit {
@@ -17,7 +20,7 @@ pub(super) async fn run(model: Option<ModelName>) -> Exit {
         exit
     };
     say(format!("pairls {}\n\nSettings (later wins)", env!("CARGO_PKG_VERSION")));
-    let folder = std::env::current_dir().ok();
+    let folder = std::env::current_dir().ok().map(|folder| FilePath::resolve(&folder));
     let loaded = match settings::load(folder.as_deref(), &Overrides { editor: Value::Null, model })
     {
         Ok(loaded) => loaded,
@@ -28,9 +31,31 @@ pub(super) async fn run(model: Option<ModelName>) -> Exit {
     }
     for (origin, layer) in &loaded.sources {
         say(format!("  {origin}"));
-        flatten("", layer).into_iter().for_each(|line| say(format!("    {line}")));
+        settings::flatten(layer).into_iter().map(show).for_each(say);
     }
     loaded.warnings.iter().for_each(|warning| screen::warning(warning));
+
+    if let Some(untrusted) = &loaded.untrusted {
+        screen::warning(&format!(
+            "these settings of the workspace are ignored until `pairls trust`:\n{}",
+            untrusted.describe()
+        ));
+    }
+    if let Some(folder) = &folder {
+        say("\nCommands".into());
+        match Method::choose(folder, &loaded.settings.commands) {
+            Ok(method) => {
+                say(format!("  run {}. {}", method.describe(), method.fallback.unwrap_or_default())
+                    .trim_end()
+                    .into())
+            }
+            Err(error) => say(format!("  cannot run: {error}")),
+        }
+        say(loaded.settings.check().map_or_else(
+            || format!("  no check is set; {}", check_advice(folder)),
+            |check| format!("  the check is `{check}`"),
+        ));
+    }
 
     let endpoint = match model::resolve(&loaded.settings).await {
         Ok(endpoint) => endpoint,
@@ -62,14 +87,9 @@ pub(super) async fn run(model: Option<ModelName>) -> Exit {
     }
 }
 
-/// `key = value` lines, without the values that may hold credentials.
-fn flatten(key: &str, value: &Value) -> Vec<String> {
-    let Value::Object(table) = value else {
-        let text = value.to_string();
-        let is_private =
-            key.contains(".env.") || (key.ends_with("url") && text.contains(['@', '?']));
-        return vec![format!("{key} = {}", if is_private { "(hidden)" } else { &text })];
-    };
-    let dot = if key.is_empty() { "" } else { "." };
-    table.iter().flat_map(|(name, value)| flatten(&format!("{key}{dot}{name}"), value)).collect()
+/// Leaves out a value that may hold credentials.
+fn show((key, value): (String, &Value)) -> String {
+    let text = value.to_string();
+    let is_private = key.contains(".env.") || (key.ends_with("url") && text.contains(['@', '?']));
+    format!("    {key} = {}", if is_private { "(hidden)" } else { &text })
 }

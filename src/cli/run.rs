@@ -5,13 +5,14 @@ use std::{io::IsTerminal, path::PathBuf, sync::Arc};
 use serde_json::json;
 
 use super::{
-    Exit, print,
+    Exit, ask, print,
     screen::{self, Screen},
 };
 use crate::{
-    engine::{Conversation, Engine, Output, RunArguments},
-    host::{Editor, Event, Level, Request, RunState},
+    engine::{Conversation, Engine, Output, RunArguments, check_advice},
+    host::{CheckState, Editor, Event, Level, Request, RunState},
     settings::{ModelName, Review},
+    shell::project,
     text::{lines, position::Range},
     workflow::Mode,
     workspace::{DiffStyle, FilePath, path_to_uri},
@@ -94,14 +95,34 @@ pub(super) async fn run(arguments: Arguments) -> Exit {
             );
         }
     }
-    if exit == Exit::Done { printed } else { exit }
+    let check = conversation.check().filter(|_| !items.is_empty());
+    match &check {
+        Some(check) => screen::check(check),
+        None if !items.is_empty() && project::suggest_check(scope.base()).is_some() => {
+            screen.notice(
+                Level::Info,
+                &format!("Not checked. To have proposals tested, {}.", check_advice(scope.base())),
+            );
+        }
+        None => {}
+    }
+    engine.shut_down();
+    match exit {
+        Exit::Done if check.is_some_and(|check| check.state == CheckState::Failed) => {
+            Exit::CheckFailed
+        }
+        Exit::Done => printed,
+        other => other,
+    }
 }
 
 fn start(arguments: &Arguments) -> Result<(Engine, Arc<Conversation>), String> {
     let folder = std::env::current_dir()
         .map_err(|error| format!("cannot use the current folder: {error}"))?;
-    let engine =
-        Engine::new(Editor { draws_events: true, ..Editor::default() }, &[path_to_uri(&folder)]);
+    let engine = Engine::new(
+        Editor { draws_events: true, answers_questions: ask::is_possible(), ..Editor::default() },
+        &[path_to_uri(&folder)],
+    );
     let mut request = RunArguments {
         prompt: arguments.prompt.clone(),
         mode: arguments.mode,
@@ -147,7 +168,7 @@ fn file_and_lines(given: &str) -> Result<(PathBuf, Option<lines::LineRange>), St
 /// Draws the run until it ends.
 async fn watch(
     engine: &Engine,
-    conversation: &Conversation,
+    conversation: &Arc<Conversation>,
     screen: &mut Screen,
     json: bool,
 ) -> Exit {
@@ -176,6 +197,12 @@ async fn watch(
         }
         if !json || matches!(envelope.event, Event::RunEnd { .. }) {
             screen.draw(&envelope.event);
+        }
+        if let Event::Question { question: Some(question) } = envelope.event.clone() {
+            let conversation = conversation.clone();
+            std::thread::spawn(move || {
+                conversation.answer(Some(&question.id), ask::ask(&question))
+            });
         }
         if let Event::RunEnd { state, failure, .. } = envelope.event {
             return match (state, failure) {

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 
 use crate::{
-    host::{Event, Level, RunState, Todo, TodoStatus, UsageInfo},
+    host::{Check, CheckState, Event, Level, RunState, Todo, TodoStatus, UsageInfo},
     text::ellipsize,
     workflow::Mode,
 };
@@ -23,6 +23,8 @@ pub(super) struct Screen {
     todos: Vec<Todo>,
     usage: UsageInfo,
     outputs: Vec<(String, String)>,
+    /// The call whose output is shown as it comes.
+    command: Option<String>,
     is_mid_line: bool,
 }
 
@@ -33,6 +35,7 @@ impl Screen {
             todos: Vec::new(),
             usage: UsageInfo::default(),
             outputs: Vec::new(),
+            command: None,
             is_mid_line: false,
         }
     }
@@ -43,8 +46,12 @@ impl Screen {
             Event::TextDelta { content, .. } => self.reply(content),
             Event::TextComplete { .. } if self.is_mid_line => self.reply("\n"),
             Event::ReasoningComplete { .. } if self.is_mid_line => self.stream(PLAIN, "\n"),
-            Event::ToolStart { name, title, .. } if name != "write_todos" => {
+            Event::ToolStart { id, name, title, arguments } if name != "write_todos" => {
+                self.command = arguments.get("command").map(|_| id.clone());
                 line(CYAN, &format!("· {title}"));
+            }
+            Event::ToolOutput { id, output } if self.command.as_ref() == Some(id) => {
+                output.lines().for_each(|text| line(DIM, &format!("  {text}")));
             }
             Event::ToolOutput { id, output } => {
                 self.outputs
@@ -123,6 +130,24 @@ impl Screen {
             line(DIM, &format!("{input_tokens} tokens in, {output_tokens} out{cost}"));
         }
     }
+}
+
+pub(super) fn question(title: &str, detail: &str) {
+    line(YELLOW.bold(), title);
+    detail.lines().for_each(|text| line(BOLD, &format!("  {text}")));
+}
+
+pub(super) fn prompt(text: &str) {
+    write(YELLOW, text);
+}
+
+pub(super) fn check(check: &Check) {
+    let style = match check.state {
+        CheckState::Passed => GREEN,
+        CheckState::Failed => RED,
+        CheckState::Running | CheckState::Unchecked => YELLOW,
+    };
+    line(style, &format!("{}: {}", check.label, check.command));
 }
 
 pub(super) fn error(message: &str) {

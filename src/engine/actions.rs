@@ -104,9 +104,7 @@ impl Engine {
         for conversation in self.conversations().iter().rev() {
             let items = conversation.proposal.items().into_iter();
             for item in items.filter(|item| {
-                item.path == selection.path
-                    && item.kind == HunkKind::Edit
-                    && is_at(item, &selection.lines())
+                item.path == selection.path && !item.is_operation && is_at(item, &selection.lines())
             }) {
                 let (old, new) = (
                     lines::slice(&selection.text, &item.lines),
@@ -158,12 +156,14 @@ fn review_actions(conversation: &Conversation, selection: &Selection, actions: &
     };
     let hunks = |items: &[&Item]| json!({ "hunks": items.iter().map(|item| item.id.to_string()).collect::<Value>() });
 
+    let can_check = conversation.check().is_some() && !conversation.is_running();
     let pending = conversation.proposal.items();
     let (conflicts, plain): (Vec<_>, Vec<_>) =
         pending.iter().filter(is_here).partition(|item| item.conflict);
     // A file's deletion or rename is decided apart from the lines under the cursor.
-    for group in plain.chunk_by(|a, b| a.kind == b.kind) {
+    for group in plain.chunk_by(|a, b| a.is_operation == b.is_operation) {
         let subject = match group[0].kind {
+            HunkKind::Edit if group[0].is_operation => " the change to this whole file",
             HunkKind::Edit | HunkKind::Create => "",
             HunkKind::Delete => " deleting this file",
             HunkKind::Rename => " renaming this file",
@@ -187,6 +187,9 @@ fn review_actions(conversation: &Conversation, selection: &Selection, actions: &
         add("Accept all", "pairls.accept", json!({}));
         add("Reject all", "pairls.reject", json!({}));
         add("Review", "pairls.review", json!({}));
+        if can_check {
+            add("Run the check", "pairls.check", json!({}));
+        }
     }
     if let Some((kind, items)) = conversation.proposal.last_decision()
         && items.iter().any(|item| is_here(&item))
@@ -194,6 +197,12 @@ fn review_actions(conversation: &Conversation, selection: &Selection, actions: &
         match kind {
             DecisionKind::Reject => add("Undo reject", "pairls.undo", json!({})),
             DecisionKind::Accept => add("Undo accept", "pairls.undo", json!({})),
+        }
+        if kind == DecisionKind::Accept && can_check {
+            add("Check what I accepted", "pairls.check", json!({ "accepted": true }));
+        }
+        if conversation.offered_install().is_some() {
+            add("Install the dependencies", "pairls.install", json!({}));
         }
         if kind == DecisionKind::Accept && items.iter().any(|item| item.conflict) {
             add("Undo anyway", "pairls.undo", json!({ "force": true }));
@@ -204,7 +213,7 @@ fn review_actions(conversation: &Conversation, selection: &Selection, actions: &
 /// An insertion has no line of its own, so it belongs to both of its neighbours.
 fn is_at(item: &Item, selected: &LineRange) -> bool {
     let reach = usize::from(item.lines.is_empty());
-    item.kind != HunkKind::Edit
+    item.is_operation
         || (item.lines.start < selected.end + reach && selected.start < item.lines.end + reach)
 }
 

@@ -35,6 +35,14 @@ pub(crate) enum Command {
     Reject { hunks: Option<Vec<String>>, reason: Option<String>, conversation: Option<String> },
     #[serde(rename = "pairls.redo")]
     Redo { hunks: Option<Vec<String>>, conversation: Option<String> },
+    #[serde(rename = "pairls.check")]
+    Check {
+        #[serde(default)]
+        accepted: bool,
+        conversation: Option<String>,
+    },
+    #[serde(rename = "pairls.install")]
+    Install { conversation: Option<String> },
     #[serde(rename = "pairls.undo")]
     Undo {
         #[serde(default)]
@@ -67,7 +75,7 @@ pub(crate) enum CommandError {
 }
 
 impl Command {
-    pub(crate) const NAMES: [&str; 12] = [
+    pub(crate) const NAMES: [&str; 14] = [
         "pairls.run",
         "pairls.steer",
         "pairls.cancel",
@@ -80,6 +88,8 @@ impl Command {
         "pairls.reject",
         "pairls.redo",
         "pairls.undo",
+        "pairls.check",
+        "pairls.install",
     ];
 
     pub(crate) fn parse(name: &str, arguments: Vec<Value>) -> Result<Self, CommandError> {

@@ -20,8 +20,9 @@ use super::{
 };
 use crate::{
     agent::Session,
-    host::{Answer, Block, Event, Failure, Question, RunState},
+    host::{Answer, Block, Check, Event, Failure, Question, RunState},
     settings::{ModelName, Settings},
+    shell,
     workflow::Mode,
     workspace::{ProposalHandle, Scope, Selection},
 };
@@ -30,6 +31,7 @@ pub(crate) struct Conversation {
     pub(super) id: String,
     pub(crate) proposal: ProposalHandle,
     pub(super) session: Arc<Session>,
+    pub(super) commands: Arc<shell::Memory>,
     /// Held by a run's task, so that the next starts only when a cancelled one has let go.
     pub(super) task_turn: tokio::sync::Mutex<()>,
     outbox: Arc<Outbox>,
@@ -37,7 +39,7 @@ pub(crate) struct Conversation {
 }
 
 /// What a run was asked, which a follow-up inherits.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct RunRequest {
     pub(super) prompt: String,
     pub(super) mode: Mode,
@@ -46,9 +48,22 @@ pub(super) struct RunRequest {
 }
 
 #[derive(Clone)]
+pub(super) enum Job {
+    Prompt(RunRequest),
+    /// With `accepted`, on the user's files without the pending hunks.
+    Check {
+        accepted: bool,
+    },
+    Install {
+        command: String,
+        is_agreed: bool,
+    },
+}
+
+#[derive(Clone)]
 pub(super) struct Run {
     pub(super) id: String,
-    pub(super) request: RunRequest,
+    pub(super) job: Job,
     pub(super) cancel: CancellationToken,
 }
 
@@ -57,6 +72,8 @@ struct Record {
     run: Run,
     /// As of the last run's start.
     settings: Arc<Settings>,
+    last_request: RunRequest,
+    offered_install: Option<String>,
     snapshot: Snapshot,
     open_block: Option<(Block, String)>,
     answer_to: Option<oneshot::Sender<Answer>>,
@@ -67,12 +84,18 @@ fn new_id(prefix: char) -> String {
 }
 
 impl Run {
-    pub(super) fn new(request: RunRequest) -> Self {
-        Self { id: new_id('r'), request, cancel: CancellationToken::new() }
+    pub(super) fn new(job: Job) -> Self {
+        Self { id: new_id('r'), job, cancel: CancellationToken::new() }
     }
 
     fn start_event(&self) -> Event {
-        Event::RunStart { mode: self.request.mode.to_string(), prompt: self.request.prompt.clone() }
+        let (mode, prompt) = match &self.job {
+            Job::Prompt(request) => (request.mode.name(), request.prompt.clone()),
+            Job::Check { accepted: false } => ("check", "Run the check".into()),
+            Job::Check { accepted: true } => ("check", "Check what I accepted".into()),
+            Job::Install { command, .. } => ("install", format!("Run `{command}`")),
+        };
+        Event::RunStart { mode: mode.into(), prompt }
     }
 }
 
@@ -84,11 +107,13 @@ impl Conversation {
         scope: Scope,
         run: &Run,
     ) -> Self {
-        let (settings, snapshot, session, task_turn) = Default::default();
+        let (settings, last_request, snapshot, session, task_turn, commands) = Default::default();
         let record = Record {
             scope,
             run: run.clone(),
             settings,
+            last_request,
+            offered_install: None,
             snapshot,
             open_block: None,
             answer_to: None,
@@ -97,6 +122,7 @@ impl Conversation {
             id: new_id('c'),
             proposal,
             session,
+            commands,
             task_turn,
             outbox,
             record: Mutex::new(record),
@@ -117,6 +143,9 @@ impl Conversation {
         // What was said to a run that then failed or was cancelled still counts, and came first.
         self.session.say(self.session.take_steering());
         record.run = run.clone();
+        if let Job::Prompt(request) = &run.job {
+            record.last_request = request.clone();
+        }
         self.send(&mut record, run.start_event());
         true
     }
@@ -135,9 +164,9 @@ impl Conversation {
     pub(super) fn emit(&self, run: &str, event: Event) {
         let mut record = self.record.lock();
         if record.is_current(run) {
-            let may_have_edited = matches!(event, Event::ToolEnd { .. });
+            let is_around_a_call = matches!(event, Event::ToolStart { .. } | Event::ToolEnd { .. });
             self.send(&mut record, event);
-            if may_have_edited {
+            if is_around_a_call {
                 self.send_proposal(&mut record);
             }
         }
@@ -187,6 +216,7 @@ impl Conversation {
             return false;
         }
         record.run.cancel.cancel();
+        self.commands.checks.set_running(false);
         let open_block = record.open_block.clone().map(|(block, id)| block.complete(id));
         let open_question = record.answer_to.take().map(|_| Event::Question { question: None });
         let open_calls = record.snapshot.transcript.iter().filter_map(|entry| match entry {
@@ -221,6 +251,13 @@ impl Conversation {
             .filter(|hunks| *hunks != record.snapshot.hunks)
         {
             self.send(record, Event::Proposal { hunks });
+        }
+        let check = record
+            .settings
+            .check()
+            .map(|command| self.commands.checks.status(command, &self.proposal));
+        if check != record.snapshot.check {
+            self.send(record, Event::Check { check });
         }
     }
 
@@ -257,7 +294,7 @@ impl Conversation {
     }
 
     pub(super) fn last_request(&self) -> RunRequest {
-        self.record.lock().run.request.clone()
+        self.record.lock().last_request.clone()
     }
 
     pub(crate) fn settings(&self) -> Arc<Settings> {
@@ -266,6 +303,18 @@ impl Conversation {
 
     pub(super) fn set_settings(&self, settings: Arc<Settings>) {
         self.record.lock().settings = settings;
+    }
+
+    pub(super) fn offered_install(&self) -> Option<String> {
+        self.record.lock().offered_install.clone()
+    }
+
+    pub(super) fn offer_install(&self, command: Option<String>) {
+        self.record.lock().offered_install = command;
+    }
+
+    pub(crate) fn check(&self) -> Option<Check> {
+        self.record.lock().snapshot.check.clone()
     }
 
     pub(super) fn reply(&self) -> String {

@@ -52,6 +52,9 @@ impl Engine {
                 .await;
             }
             let arrived = self.report(&conversation, &delivery, refusal);
+            if arrived && !delivery.is_undo() && self.editor.is_interactive {
+                self.offer_install(&conversation, &delivery.files);
+            }
             if delivery.waiting.is_empty() {
                 return arrived;
             }
@@ -165,6 +168,11 @@ impl Engine {
                 .filter(|path| conversation.proposal.is_unsaved(path))
                 .collect();
             let mut message = format!("{done} {}.", counted(arrived, "change"));
+            if let Some(check) =
+                conversation.check().filter(|check| check.label.contains("more hunk"))
+            {
+                message += &format!(" The check {}.", check.label);
+            }
             if !unsaved.is_empty() {
                 message += &format!(" Unsaved: {}.", path_names(conversation, unsaved.into_iter()));
             }

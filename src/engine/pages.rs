@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{CommandError, Engine};
-use crate::{host::Request, settings, workspace::path_to_uri};
+use crate::{host::Request, settings::stored, workspace::path_to_uri};
 
 /// A folder that only the user can read, and the number of pages in it.
 #[derive(Default)]
@@ -19,7 +19,7 @@ impl Pages {
         let mut pages = self.0.lock();
         let (folder, count) = match &mut *pages {
             Some(existing) => existing,
-            None => pages.insert((private_folder()?, 0)),
+            None => pages.insert((stored::scratch_dir("pages-")?, 0)),
         };
         *count += 1;
         let path = folder.path().join(format!("{name}-{count}.{extension}"));
@@ -29,15 +29,6 @@ impl Pages {
     pub(super) fn remove(&self) {
         self.0.lock().take();
     }
-}
-
-fn private_folder() -> io::Result<TempDir> {
-    let parent = settings::cache_dir().unwrap_or_else(std::env::temp_dir);
-    std::fs::create_dir_all(&parent)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("pages-").tempdir_in(parent)
 }
 
 impl Engine {

@@ -5,7 +5,10 @@ use std::{fmt::Write, sync::Arc};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::{CommandError, Conversation, Engine, conversation::RunRequest};
+use super::{
+    CommandError, Conversation, Engine,
+    conversation::{Job, RunRequest},
+};
 use crate::{
     host::{Level, Request},
     text::{counted, ellipsize, fence, patch::HunkId},
@@ -137,11 +140,11 @@ impl Engine {
         }
         let last = conversation.last_request();
         if last.mode == Mode::Edit && !conversation.is_running() {
-            self.start(Some(conversation.clone()), RunRequest { prompt, ..last })?;
+            self.start(Some(conversation.clone()), Job::Prompt(RunRequest { prompt, ..last }))?;
         } else if let Err(prompt) = conversation.steer(prompt) {
             self.start(
                 Some(conversation.clone()),
-                RunRequest { prompt, mode: Mode::Agent, selection: None, ..last },
+                Job::Prompt(RunRequest { prompt, mode: Mode::Agent, selection: None, ..last }),
             )?;
         }
         let ids: Vec<_> = chosen.iter().map(|item| item.id).collect();

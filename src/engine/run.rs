@@ -7,13 +7,15 @@ use serde_json::Value;
 
 use super::{
     CommandError, Conversation, Engine, RunArguments,
-    conversation::{Run, RunRequest},
+    conversation::{Job, Run, RunRequest},
+    jobs::check_advice,
 };
 use crate::{
-    agent::{Halt, Task},
-    host::{Events, Failure, Level, RunState},
+    agent::{self, Halt, Task},
+    host::{Events, Failure, Level, RunState, User},
     model::{self, Model},
     settings::Review,
+    shell::{Shell, project},
     text::counted,
     tools::ToolContext,
     workflow::Mode,
@@ -46,7 +48,10 @@ impl Engine {
                 .map_err(|reason| invalid(format!("{} {reason}", path.display())))
         });
         let request = RunRequest { prompt, mode, model, selection: selection.transpose()? };
-        self.start(conversation.map(|id| self.require(Some(&id))).transpose()?, request)
+        self.start(
+            conversation.map(|id| self.require(Some(&id))).transpose()?,
+            Job::Prompt(request),
+        )
     }
 
     pub(super) fn steer(
@@ -60,7 +65,10 @@ impl Engine {
             let last = conversation.last_request();
             // Only an edit cannot do without its selection; the other modes have the history.
             let selection = last.selection.clone().filter(|_| last.mode == Mode::Edit);
-            self.start(Some(conversation.clone()), RunRequest { prompt, selection, ..last })?;
+            self.start(
+                Some(conversation.clone()),
+                Job::Prompt(RunRequest { prompt, selection, ..last }),
+            )?;
         }
         Ok(conversation.ids())
     }
@@ -68,13 +76,16 @@ impl Engine {
     pub(super) fn start(
         &self,
         conversation: Option<Arc<Conversation>>,
-        request: RunRequest,
+        job: Job,
     ) -> Result<Arc<Conversation>, CommandError> {
-        require_words(&request.prompt)?;
+        let mut file = None;
+        if let Job::Prompt(request) = &job {
+            require_words(&request.prompt)?;
+            file = request.selection.as_ref().map(|selection| &selection.path);
+        }
         let refused = |problem: &str| CommandError::Refused(problem.to_owned());
-        let scope =
-            self.workspace.scope(request.selection.as_ref().map(|selection| &selection.path));
-        let run = Run::new(request);
+        let scope = self.workspace.scope(file);
+        let run = Run::new(job);
 
         let mut conversations = self.shared.conversations.lock();
         if conversations.iter().filter(|conversation| conversation.is_running()).count() >= MAX_RUNS
@@ -114,7 +125,16 @@ impl Engine {
 
     async fn drive(self, conversation: Arc<Conversation>, run: Run) {
         let turn = conversation.task_turn.lock().await;
-        let work = AssertUnwindSafe(self.work(&conversation, &run)).catch_unwind();
+        let (user, asks) = User::channel();
+        let work = async {
+            tokio::select! {
+                // Warnings that are waiting go out before the run ends.
+                biased;
+                () = self.serve(&conversation, &run.id, asks) => Ok(()),
+                outcome = self.work(&conversation, &run, user) => outcome,
+            }
+        };
+        let work = AssertUnwindSafe(work).catch_unwind();
         let Some(outcome) = run.cancel.run_until_cancelled(work).await else { return };
         drop(turn);
         let outcome = outcome
@@ -131,7 +151,7 @@ impl Engine {
             return;
         }
         match outcome {
-            Ok(()) => self.conclude(&conversation, run.request.mode),
+            Ok(()) => self.conclude(&conversation, &run.job),
             Err(Halt::Stopped(reason)) => self.notify(Level::Warning, format!("Stopped: {reason}")),
             Err(Halt::Failed(reason) | Halt::Unready(_, reason)) => {
                 self.notify(Level::Error, format!("Failed: {reason}"))
@@ -139,47 +159,87 @@ impl Engine {
         }
     }
 
-    async fn work(&self, conversation: &Arc<Conversation>, run: &Run) -> Result<(), Halt> {
-        let RunRequest { prompt, mode, model, selection } = run.request.clone();
-        let (engine, scope) = (self.clone(), conversation.scope());
-        let folder = scope.base().clone();
-        let settings =
-            tokio::task::spawn_blocking(move || engine.load_settings(Some(&folder), model)).await;
-        let settings = settings.map_err(|error| Halt::Failed(error.to_string()))?;
-        let settings =
-            settings.map_err(|error| Halt::Unready(Failure::Settings, error.to_string()))?;
-        let settings = Arc::new(settings);
+    async fn work(
+        &self,
+        conversation: &Arc<Conversation>,
+        run: &Run,
+        user: User,
+    ) -> Result<(), Halt> {
+        let (scope, request) = (
+            conversation.scope(),
+            if let Job::Prompt(request) = &run.job { Some(request) } else { None },
+        );
+        let model = request.and_then(|request| request.model.clone());
+        let settings = Arc::new(self.settings_for_run(scope.base(), model, &user).await?);
         conversation.set_settings(settings.clone());
-        let endpoint = model::resolve(&settings)
-            .await
-            .map_err(|error| Halt::Unready(error.failure(), error.to_string()))?;
 
         let (sink, run_id) = (conversation.clone(), run.id.clone());
         let events: Events = Arc::new(move |event| sink.emit(&run_id, event));
-        let context = ToolContext {
+        let shell =
+            Shell::new(settings.clone(), user, conversation.commands.clone(), run.cancel.clone());
+        let mut context = ToolContext {
             view: View::new(
                 conversation.proposal.clone(),
                 scope.allowing_secrets(settings.allow_secret_files.clone()),
             ),
-            model: Model::new(endpoint, settings.limits.clone(), events.clone()),
+            model: None,
+            shell: shell.clone(),
             seen: conversation.session.seen.clone(),
-            events,
+            events: events.clone(),
             cancel: run.cancel.clone(),
+            call: Arc::default(),
         };
-        let task =
-            Task { prompt, selection, session: conversation.session.clone(), settings, context };
-        let seconds = task.settings.limits.max_duration_s.map_or(u64::MAX, u64::from);
+        let seconds = settings.limits.max_duration_s.map_or(u64::MAX, u64::from);
+        let work = async {
+            match run.job.clone() {
+                Job::Prompt(RunRequest { prompt, mode, selection, .. }) => {
+                    let endpoint = model::resolve(&settings)
+                        .await
+                        .map_err(|error| Halt::Unready(error.failure(), error.to_string()))?;
+                    context.model = Some(Model::new(endpoint, settings.limits.clone(), events));
+                    mode.run(&Task {
+                        prompt,
+                        selection,
+                        session: conversation.session.clone(),
+                        settings,
+                        context,
+                    })
+                    .await
+                }
+                Job::Check { accepted } => {
+                    let unset = || {
+                        Halt::Unready(
+                            Failure::Settings,
+                            format!(
+                                "no check is set; {}",
+                                check_advice(context.view.scope().base())
+                            ),
+                        )
+                    };
+                    let command = settings.check().ok_or_else(unset)?;
+                    if accepted {
+                        context.view = context.view.without_proposal();
+                    }
+                    agent::check::run(&context, command).await;
+                    Ok(())
+                }
+                Job::Install { command, is_agreed } => {
+                    agent::check::install(&context, &command, is_agreed).await
+                }
+            }
+        };
         let out_of_time =
             |_| Halt::Stopped(format!("the run reached its limit `max_duration_s` of {seconds}"));
-        tokio::time::timeout(Duration::from_secs(seconds), mode.run(&task))
-            .await
-            .map_err(out_of_time)?
+        let outcome =
+            tokio::time::timeout(Duration::from_secs(seconds), work).await.map_err(out_of_time)?;
+        shell.finish().await;
+        outcome
     }
 
-    fn conclude(&self, conversation: &Arc<Conversation>, mode: Mode) {
+    fn conclude(&self, conversation: &Arc<Conversation>, job: &Job) {
         let too_late = conversation.session.take_steering();
         let outcome = if too_late.is_empty() {
-            self.present(conversation, mode)
+            self.present(conversation, job)
         } else {
             self.steer(too_late.join("\n\n"), Some(&conversation.id))
         };
@@ -188,12 +248,32 @@ impl Engine {
         }
     }
 
-    fn present(&self, conversation: &Arc<Conversation>, mode: Mode) -> Result<Value, CommandError> {
+    fn present(&self, conversation: &Arc<Conversation>, job: &Job) -> Result<Value, CommandError> {
         if !self.editor.is_interactive {
             return Ok(Value::Null);
         }
+        let label = conversation.check().map(|check| check.label);
+        let mode = match job {
+            Job::Prompt(request) => request.mode,
+            Job::Check { .. } | Job::Install { .. } => {
+                let outcome = if matches!(job, Job::Check { .. }) {
+                    label.unwrap_or_default()
+                } else {
+                    "installed".into()
+                };
+                self.notify(Level::Info, format!("Done: {outcome}."));
+                return Ok(Value::Null);
+            }
+        };
         let items = conversation.proposal.items();
         let has_proposal = !items.is_empty() && mode != Mode::Ask;
+        let root = conversation.scope().base().clone();
+        if has_proposal && label.is_none() && project::suggest_check(&root).is_some() {
+            self.tell_once(
+                Level::Info,
+                format!("To have proposals tested, {}.", check_advice(&root)),
+            );
+        }
         if has_proposal && conversation.settings().review == Review::Apply {
             return self.accept(conversation, None);
         }
@@ -202,9 +282,10 @@ impl Engine {
         match mode {
             _ if has_proposal && self.editor.draws_events => {}
             _ if has_proposal => {
+                let label = label.map(|label| format!(" ({label})")).unwrap_or_default();
                 let (changes, files) =
                     (counted(items.len(), "change"), super::review::names(conversation, &items));
-                self.notify(Level::Info, format!("Proposed {changes} in {files}. The code actions there review, accept and reject."));
+                self.notify(Level::Info, format!("Proposed {changes} in {files}{label}. The code actions there review, accept and reject."));
             }
             Mode::Edit => self.notify(Level::Info, "The model left the code as it was."),
             _ if self.editor.draws_events => {}

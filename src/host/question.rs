@@ -56,8 +56,10 @@ pub(crate) struct User(mpsc::UnboundedSender<Ask>);
 pub(crate) enum Ask {
     /// Dropping the reply means that there is nobody to ask.
     Question(Question, oneshot::Sender<Answer>),
-    /// Accept the proposal and save every file. The user has agreed to it.
-    AcceptAndSave(oneshot::Sender<Result<(), String>>),
+    /// Save every file, and first accept the proposal if so. The user has agreed to it.
+    AcceptAndSave { accepts: bool, reply: oneshot::Sender<Result<(), String>> },
+    /// A warning that need not be repeated.
+    TellOnce(String),
 }
 
 impl Question {
@@ -93,9 +95,13 @@ impl User {
         answer.await.ok()
     }
 
-    pub(crate) async fn accept_and_save(&self) -> Result<(), String> {
+    pub(crate) fn tell_once(&self, message: String) {
+        _ = self.0.send(Ask::TellOnce(message));
+    }
+
+    pub(crate) async fn accept_and_save(&self, accepts: bool) -> Result<(), String> {
         let (reply, outcome) = oneshot::channel();
-        _ = self.0.send(Ask::AcceptAndSave(reply));
+        _ = self.0.send(Ask::AcceptAndSave { accepts, reply });
         outcome.await.unwrap_or_else(|_| Err("the run has ended".into()))
     }
 }

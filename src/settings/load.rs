@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Map, Value, json};
 
-use super::{ModelName, NEED_TRUST, Settings, WITHOUT_EFFECT};
+use super::{ModelName, NEED_TRUST, Settings, WITHOUT_EFFECT, trust::Sensitive};
 use crate::text::nearest_word;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -23,6 +23,8 @@ pub(crate) struct Overrides {
 pub(crate) struct Loaded {
     pub(crate) settings: Settings,
     pub(crate) warnings: Vec<String>,
+    /// What was left out of the workspace's file.
+    pub(crate) untrusted: Option<Sensitive>,
     /// The layers that were there, weakest first, with the keys that each one set.
     pub(crate) sources: Vec<(String, Value)>,
 }
@@ -42,15 +44,11 @@ pub(crate) fn load(
     if let Some(path) = super::user_file() {
         loaded.add(&path.display().to_string(), read_file(&path)?)?;
     }
-    if let Some(path) = workspace.map(|folder| folder.join(".pairls").join("config.toml")) {
-        let (origin, mut layer) = (path.display().to_string(), read_file(&path)?);
-        for key in NEED_TRUST {
-            if layer.as_object_mut().and_then(|layer| layer.shift_remove(key)).is_some() {
-                loaded.warnings.push(format!(
-                    "{origin}: `{key}` is ignored, because a workspace is not trusted to set it; \
-                     put it in your own settings"
-                ));
-            }
+    if let Some(workspace) = workspace {
+        let (origin, mut layer, sensitive) = read_workspace(workspace)?;
+        loaded.untrusted = sensitive.filter(|sensitive| !sensitive.is_trusted());
+        if let Some(layer) = layer.as_object_mut().filter(|_| loaded.untrusted.is_some()) {
+            layer.retain(|key, _| !NEED_TRUST.contains(&key.as_str()));
         }
         loaded.add(&origin, layer)?;
     }
@@ -68,6 +66,23 @@ pub(crate) fn load(
     }
     loaded.settings = check("the settings", &merged)?;
     Ok(loaded)
+}
+
+/// The workspace's settings that need trust, if it has any.
+pub(crate) fn sensitive(workspace: &Path) -> Result<Option<Sensitive>, SettingsError> {
+    Ok(read_workspace(workspace)?.2)
+}
+
+fn read_workspace(workspace: &Path) -> Result<(String, Value, Option<Sensitive>), SettingsError> {
+    let path = workspace.join(".pairls").join("config.toml");
+    let layer = read_file(&path)?;
+    let values: Map<_, _> = NEED_TRUST
+        .iter()
+        .filter_map(|key| Some(((*key).to_owned(), layer.get(key)?.clone())))
+        .collect();
+    let sensitive = (!values.is_empty())
+        .then(|| Sensitive { workspace: workspace.to_owned(), values: values.into() });
+    Ok((path.display().to_string(), layer, sensitive))
 }
 
 impl Loaded {

@@ -238,7 +238,7 @@ impl EditFile {
             tools: Vec::new(),
         };
         let reply = context
-            .model
+            .model()?
             .call(&prompt, Visibility::Hidden)
             .await
             .map_err(|error| failed(&error))?;

@@ -47,6 +47,12 @@ pub(super) enum Action {
     /// With the file as it was when its deletion was proposed.
     Delete(File),
     RenameTo(FilePath),
+    /// For a change that is no edit of lines: of binary content, a BOM or line endings.
+    Replace {
+        old: File,
+        new: File,
+    },
+    SetExecutable(bool),
 }
 
 /// A hunk or an operation, without its text.
@@ -54,6 +60,8 @@ pub(super) enum Action {
 pub(crate) struct Item {
     pub(crate) id: HunkId,
     pub(crate) kind: HunkKind,
+    /// It is about the whole file, and not about some lines.
+    pub(crate) is_operation: bool,
     pub(crate) path: FilePath,
     pub(crate) renamed_to: Option<FilePath>,
     pub(crate) lines: LineRange,
@@ -83,7 +91,8 @@ impl Changes {
             return Source::User(path);
         };
         match &operation.action {
-            Action::Create(file) => Source::Created(file),
+            Action::Create(file) | Action::Replace { new: file, .. } => Source::Created(file),
+            Action::SetExecutable(_) => Source::User(path),
             Action::RenameTo(to) if to == path => Source::User(&operation.path),
             Action::RenameTo(_) | Action::Delete(_) => Source::Removed,
         }
@@ -95,7 +104,12 @@ impl Changes {
             Source::Created(file) => Some(file.clone()),
             Source::Removed => None,
             Source::User(path) => {
-                let file = documents.current(path)?;
+                let file = match (documents.current(path)?, self.operation_on(path)) {
+                    (file, Some(Operation { action: Action::SetExecutable(executable), .. })) => {
+                        file.with_executable(*executable)
+                    }
+                    (file, _) => file,
+                };
                 Some(match self.edits.get(path).filter(|edits| !edits.orphaned) {
                     Some(edits) => file.with_text(edits.patch.text()),
                     None => file,
@@ -133,9 +147,22 @@ impl Changes {
     /// The text that an item was written to replace, and its own.
     pub(super) fn texts(&self, item: &Item) -> (String, String) {
         let text = |file: &File| file.text().map(String::from).unwrap_or_default();
+        let summary = |file: &File| {
+            let kind = if file.text().is_some() { "text" } else { "binary" };
+            format!("(whole file: {kind}, {} bytes)\n", file.bytes().map_or(0, |bytes| bytes.len()))
+        };
         match self.operations.iter().find(|operation| operation.id == item.id) {
             Some(Operation { action: Action::Create(file), .. }) => (String::new(), text(file)),
             Some(Operation { action: Action::Delete(file), .. }) => (text(file), String::new()),
+            Some(Operation { action: Action::Replace { old, new }, .. }) => {
+                (summary(old), summary(new))
+            }
+            Some(Operation { action: Action::SetExecutable(executable), .. }) => {
+                let word = |executable| {
+                    if executable { "(executable)\n" } else { "(not executable)\n" }.to_owned()
+                };
+                (word(!executable), word(*executable))
+            }
             Some(_) => Default::default(),
             None => self
                 .hunk(item)
@@ -169,15 +196,16 @@ impl Changes {
         for (path, edits) in other.edits {
             if !matches!(
                 self.operation_on(&path),
-                Some(Operation { action: Action::Delete(_), .. })
+                Some(Operation { action: Action::Delete(_) | Action::Replace { .. }, .. })
             ) {
                 self.add_edits(&path, edits);
             }
         }
         for operation in other.operations {
-            let is_rename = matches!(operation.action, Action::RenameTo(_));
+            let keeps_edits =
+                matches!(operation.action, Action::RenameTo(_) | Action::SetExecutable(_));
             let taken =
-                |path| self.operation_on(path).is_some() || (!is_rename && self.mentions(path));
+                |path| self.operation_on(path).is_some() || (!keeps_edits && self.mentions(path));
             if !operation.paths().any(taken) {
                 self.operations.push(operation);
             }
@@ -205,6 +233,8 @@ impl Changes {
             operation.action = match operation.action.clone() {
                 Action::Create(file) => Action::Delete(file),
                 Action::Delete(file) => Action::Create(file),
+                Action::Replace { old, new } => Action::Replace { old: new, new: old },
+                Action::SetExecutable(executable) => Action::SetExecutable(!executable),
                 Action::RenameTo(to) => {
                     Action::RenameTo(std::mem::replace(&mut operation.path, to))
                 }
@@ -264,6 +294,7 @@ impl Item {
         Self {
             id: hunk.id,
             kind: HunkKind::Edit,
+            is_operation: false,
             path: path.clone(),
             renamed_to: None,
             lines: hunk.lines.clone(),
@@ -284,7 +315,7 @@ impl Operation {
     pub(super) fn renamed_to(&self) -> Option<&FilePath> {
         match &self.action {
             Action::RenameTo(to) => Some(to),
-            Action::Create(_) | Action::Delete(_) => None,
+            _ => None,
         }
     }
 
@@ -293,10 +324,12 @@ impl Operation {
             Action::Create(_) => (HunkKind::Create, 0),
             Action::Delete(file) => (HunkKind::Delete, file.text().map_or(0, lines::count)),
             Action::RenameTo(_) => (HunkKind::Rename, 0),
+            Action::Replace { .. } | Action::SetExecutable(_) => (HunkKind::Edit, 0),
         };
         Item {
             id: self.id,
             kind,
+            is_operation: true,
             path: self.path.clone(),
             renamed_to: self.renamed_to().cloned(),
             lines: 0..line_count,
@@ -320,6 +353,16 @@ impl Operation {
             Action::Delete(file) => {
                 self.conflict = current.is_some_and(|current| !current.same(file));
                 is_gone
+            }
+            Action::Replace { old, new } => {
+                self.conflict = !current.is_some_and(|current| current.same(old));
+                documents.disk(&self.path).is_some_and(|on_disk| on_disk.content == new.content)
+            }
+            Action::SetExecutable(executable) => {
+                self.conflict = !on_disk;
+                documents
+                    .disk(&self.path)
+                    .is_some_and(|on_disk| on_disk.is_executable() == *executable)
             }
             Action::RenameTo(to) => {
                 let is_taken = documents.look(to).is_some();

@@ -9,10 +9,12 @@ use std::{
 };
 
 use ropey::Rope;
+use serde::{Deserialize, Serialize};
 
 use crate::text::lines;
 
 pub(crate) const MAX_FILE_BYTES: u64 = 20 << 20;
+const NANOSECONDS: i64 = 1_000_000_000;
 const BOM: &str = "\u{feff}";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,17 +35,41 @@ pub(crate) enum Content {
 }
 
 /// Changes whenever the file does, unless it [is recent](Self::is_recent).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stamp {
-    modified: Option<SystemTime>,
-    length: u64,
-    /// Catches a replaced file and a forged time, where the platform has the means.
-    identity: (u64, i64, i64),
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    /// In nanoseconds since 1970.
+    #[serde(rename = "m")]
+    modified: i64,
+    /// A mix of the length and, where the platform has them, the inode and its change time, which
+    /// catch a replaced file and a forged time.
+    #[serde(rename = "i")]
+    identity: u64,
 }
 
 impl File {
     pub(crate) fn plain(text: Rope) -> Self {
         Self { content: Content::Text { text, bom: false }, mode: None }
+    }
+
+    pub(crate) fn read(path: &Path) -> Option<Self> {
+        read(path)
+    }
+
+    /// Fails if the file exists.
+    pub(crate) fn create(&self, path: &Path) -> io::Result<()> {
+        stage(path, self)?.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+    }
+
+    pub(crate) fn is_readable(&self) -> bool {
+        !matches!(self.content, Content::Unreadable(_))
+    }
+
+    pub(super) fn with_executable(&self, executable: bool) -> Self {
+        let mode = self.mode.unwrap_or(0o644);
+        Self {
+            mode: Some(if executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 }),
+            ..self.clone()
+        }
     }
 
     pub(crate) fn is_executable(&self) -> bool {
@@ -93,16 +119,38 @@ impl File {
 
 impl Stamp {
     pub(super) fn of(path: &Path) -> Option<Self> {
-        let metadata = path.metadata().ok()?;
-        let identity = platform::identity(&metadata);
-        Some(Self { modified: metadata.modified().ok(), length: metadata.len(), identity })
+        path.metadata().ok().map(|metadata| platform::stamp(&metadata))
     }
 
-    /// A file system's clock may tick as rarely as every two seconds, so a second write could
-    /// leave this stamp as it is.
-    pub(super) fn is_recent(self) -> bool {
-        let age = self.modified.and_then(|modified| modified.elapsed().ok());
-        age.is_some_and(|age| age < Duration::from_secs(2))
+    /// Of a link itself, and not its target.
+    pub(crate) fn of_entry(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().map(|metadata| platform::stamp(&metadata))
+    }
+
+    /// [`Self::of_entry`] for many names in one folder, whose path is then looked up only once.
+    pub(crate) fn reader(folder: &Path) -> impl Fn(&str) -> Option<Self> + use<> {
+        platform::reader(folder)
+    }
+
+    fn new(modified: (i64, i64), parts: [u64; 4]) -> Self {
+        let mix = |sum: u64, part: u64| (sum ^ part).wrapping_mul(0x0100_0000_01b3).rotate_left(29);
+        Self {
+            modified: modified.0.saturating_mul(NANOSECONDS).saturating_add(modified.1),
+            identity: parts.into_iter().fold(0, mix),
+        }
+    }
+
+    /// A second write within one tick of the file system's clock would leave this stamp as it is.
+    /// A clock that shows no fractions may tick as rarely as every two seconds.
+    pub(crate) fn is_recent(self) -> bool {
+        let tick = if self.modified % NANOSECONDS == 0 {
+            Duration::from_secs(2)
+        } else {
+            Duration::from_millis(20)
+        };
+        let modified =
+            SystemTime::UNIX_EPOCH + Duration::from_nanos(self.modified.try_into().unwrap_or(0));
+        modified.elapsed().is_ok_and(|age| age < tick)
     }
 }
 
@@ -145,12 +193,20 @@ pub(super) fn overwrite(path: &Path, file: &File) -> io::Result<()> {
     }
     let staged = stage(path, file)?;
     staged.as_file().set_permissions(permissions)?;
+    set_mode(staged.path(), file.mode)?;
     staged.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
-/// Fails if the file exists.
-pub(super) fn create(path: &Path, file: &File) -> io::Result<()> {
-    stage(path, file)?.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
+#[cfg(unix)]
+pub(super) fn set_mode(path: &Path, mode: Option<u32>) -> io::Result<()> {
+    mode.map_or(Ok(()), |mode| {
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+    })
+}
+
+#[cfg(not(unix))]
+pub(super) fn set_mode(_: &Path, _: Option<u32>) -> io::Result<()> {
+    Ok(())
 }
 
 pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
@@ -172,10 +228,31 @@ fn stage(path: &Path, file: &File) -> io::Result<tempfile::NamedTempFile> {
 mod platform {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
-    use super::{Metadata, fs};
+    use rustix::fs::{AtFlags, Mode, OFlags};
 
-    pub(super) fn identity(metadata: &Metadata) -> (u64, i64, i64) {
-        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+    use super::{Metadata, Path, Stamp, fs};
+
+    pub(super) fn stamp(metadata: &Metadata) -> Stamp {
+        let parts =
+            [metadata.len(), metadata.ino(), metadata.ctime() as u64, metadata.ctime_nsec() as u64];
+        Stamp::new((metadata.mtime(), metadata.mtime_nsec()), parts)
+    }
+
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types vary by platform")]
+    pub(super) fn reader(folder: &Path) -> impl Fn(&str) -> Option<Stamp> + use<> {
+        let folder =
+            rustix::fs::open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok();
+        move |name| {
+            let stat =
+                rustix::fs::statat(folder.as_ref()?, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+            let parts = [
+                stat.st_size as u64,
+                stat.st_ino as u64,
+                stat.st_ctime as u64,
+                stat.st_ctime_nsec as u64,
+            ];
+            Some(Stamp::new((stat.st_mtime as i64, stat.st_mtime_nsec as i64), parts))
+        }
     }
 
     pub(super) fn mode(metadata: &Metadata) -> Option<u32> {
@@ -189,10 +266,23 @@ mod platform {
 
 #[cfg(not(unix))]
 mod platform {
-    use super::Metadata;
+    use super::{Metadata, Path, Stamp, SystemTime};
 
-    pub(super) fn identity(_: &Metadata) -> (u64, i64, i64) {
-        (0, 0, 0)
+    pub(super) fn stamp(metadata: &Metadata) -> Stamp {
+        let modified = metadata
+            .modified()
+            .ok()
+            .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok())
+            .unwrap_or_default();
+        Stamp::new(
+            (modified.as_secs().cast_signed(), modified.subsec_nanos().into()),
+            [metadata.len(), 0, 0, 0],
+        )
+    }
+
+    pub(super) fn reader(folder: &Path) -> impl Fn(&str) -> Option<Stamp> + use<> {
+        let folder = folder.to_owned();
+        move |name| Stamp::of_entry(&folder.join(name))
     }
 
     pub(super) fn mode(_: &Metadata) -> Option<u32> {

@@ -186,9 +186,10 @@ impl Documents {
     }
 
     pub(super) fn is_unsaved(&self, path: &FilePath) -> bool {
-        let on_disk = self.disk(path).and_then(File::text);
-        self.editor_text(path)
-            .is_some_and(|text| !on_disk.is_some_and(|on_disk| lines::same_file(text, on_disk)))
+        self.editor_text(path).is_some_and(|text| match self.disk(path) {
+            Some(file) => !file.text().is_some_and(|on_disk| lines::same_file(text, on_disk)),
+            None => !lines::is_blank(text),
+        })
     }
 
     pub(super) fn is_outdated(&self, path: &FilePath) -> bool {

@@ -25,11 +25,12 @@ impl View {
     ) where
         Visit: FnMut(&FilePath, Listed) + Send,
     {
-        let overlay = self.overlay();
+        let texts = self.texts();
+        let overlay = texts.files();
         let mut builder = WalkBuilder::new(root);
         builder.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
         builder.build_parallel().run(|| {
-            let (mut visit, overlay) = (visitor(), &overlay);
+            let mut visit = visitor();
             Box::new(move |entry| {
                 if cancel.is_cancelled() {
                     return WalkState::Quit;
@@ -56,7 +57,7 @@ impl View {
             matchers.iter_mut().any(|matcher| matcher.matched(relative, false).is_ignore())
         };
         let mut visit = visitor();
-        for (path, file) in &overlay {
+        for (path, file) in overlay {
             if let Some(file) = file
                 && path.starts_with(root)
                 && !path.is_dir()

@@ -10,6 +10,7 @@ use super::{
     path::FilePath,
     proposal::{DecisionKind, Delivery, Note, Proposal, Undo},
     scope::Scope,
+    texts::Texts,
     unified::{self, DiffStyle},
 };
 use crate::{
@@ -67,6 +68,30 @@ impl ProposalHandle {
 
     pub(crate) fn sync(&self) {
         self.with_synced(|_, _| ());
+    }
+
+    pub(super) fn sibling(&self) -> Self {
+        self.0.workspace.new_proposal()
+    }
+
+    /// The view's text, or that of the user's files alone, without touching the disk.
+    pub(crate) fn texts_now(&self, with_pending: bool) -> Texts {
+        let nothing = Changes::default();
+        self.with(|proposal, documents| {
+            Texts::of(if with_pending { &proposal.pending } else { &nothing }, documents)
+        })
+    }
+
+    /// The files in `scope` whose newest text is only in the editor.
+    pub(crate) fn unsaved(&self, scope: &Scope) -> Vec<FilePath> {
+        self.with_state(|state, _| {
+            let mut paths = state.documents.tracked();
+            paths.retain(|path| scope.check(path).is_ok());
+            paths.iter().for_each(|path| state.sync(path));
+            paths.retain(|path| state.documents.is_unsaved(path));
+            paths.sort();
+            paths
+        })
     }
 
     pub(crate) fn items(&self) -> Vec<Item> {

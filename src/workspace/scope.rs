@@ -92,11 +92,27 @@ impl Scope {
         if inside.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
             return Err(PathError::Git(self.name(path)));
         }
-        let allowed = |glob: &Glob| glob.0.is_match(inside) || glob.0.is_match(path);
-        if is_secret(path) && !self.allowed_secrets.iter().any(allowed) {
+        if self.hides(path) {
             return Err(PathError::Secret(self.name(path)));
         }
         Ok(())
+    }
+
+    /// Whether this is a secret file, or a folder of them, or lies in one.
+    pub(crate) fn is_secret(&self, path: &Path) -> bool {
+        path.parent().into_iter().flatten().any(|name| is_secret(name.as_ref(), true))
+            || path.file_name().is_some_and(|name| {
+                is_secret(name.as_ref(), false) != is_secret(name.as_ref(), true)
+                    && is_secret(name.as_ref(), path.is_dir())
+            })
+    }
+
+    /// Whether it is secret, and the user has not allowed it.
+    pub(crate) fn hides(&self, path: &Path) -> bool {
+        let names =
+            || self.all_roots().filter_map(|root| path.strip_prefix(root).ok()).chain([path]);
+        self.is_secret(path)
+            && !self.allowed_secrets.iter().any(|glob| names().any(|name| glob.0.is_match(name)))
     }
 
     pub(crate) fn is_link(&self, given: &str) -> bool {
@@ -113,7 +129,8 @@ impl Scope {
     }
 }
 
-fn is_secret(path: &Path) -> bool {
+/// Judges by the last name alone.
+pub(crate) fn is_secret(path: &Path, is_folder: bool) -> bool {
     const FOLDERS: [&str; 4] = [".ssh", ".aws", ".gnupg", ".kube"];
     const EXTENSIONS: [&str; 8] = ["env", "pem", "key", "p12", "pfx", "jks", "keystore", "ppk"];
     const TEMPLATES: [&str; 6] = ["example", "sample", "template", "tpl", "dist", "defaults"];
@@ -137,8 +154,7 @@ fn is_secret(path: &Path) -> bool {
     let by_name = NAMES.contains(&name.as_str())
         || name.starts_with(".env.")
         || name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension));
-    (by_name && !is_template)
-        || path.iter().any(|name| FOLDERS.iter().any(|folder| name == *folder))
+    if is_folder { FOLDERS.contains(&name.as_str()) } else { by_name && !is_template }
 }
 
 #[cfg(test)]
@@ -147,11 +163,12 @@ mod tests {
 
     #[test]
     fn secrets_are_told_from_their_templates() {
+        let scope = Scope::new(&[FilePath::resolve("/project".as_ref())], None).unwrap();
         for secret in [".env", ".ENV.local", "prod.env", "a/id_rsa", "tls.key", ".aws/config"] {
-            assert!(is_secret(Path::new(secret)), "{secret}");
+            assert!(scope.is_secret(Path::new(secret)), "{secret}");
         }
         for plain in [".env.example", "sample.env", "id_rsa.pub", "env.rs", "key.rs"] {
-            assert!(!is_secret(Path::new(plain)), "{plain}");
+            assert!(!scope.is_secret(Path::new(plain)), "{plain}");
         }
     }
 }

@@ -70,7 +70,10 @@ pub(super) fn sides(
         .operation_on(path)
         .filter(|operation| operation.path == *path && style.shows(operation.conflict));
     let new = match operation.map(|operation| &operation.action) {
-        Some(Action::Create(file)) => Some(file.clone()),
+        Some(Action::SetExecutable(executable)) => {
+            edited.map(|file| file.with_executable(*executable))
+        }
+        Some(Action::Create(file) | Action::Replace { new: file, .. }) => Some(file.clone()),
         Some(Action::Delete(_)) => None,
         Some(Action::RenameTo(_)) | None => edited,
     };

@@ -1,6 +1,6 @@
 //! The files as the agent sees them: its proposal, over the buffers, over the disk.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use ropey::Rope;
 
@@ -11,6 +11,7 @@ use super::{
     path::FilePath,
     review::ProposalHandle,
     scope::Scope,
+    texts::Texts,
 };
 
 /// Its methods touch the disk, so call them off the async threads.
@@ -18,11 +19,12 @@ use super::{
 pub(crate) struct View {
     proposal: ProposalHandle,
     scope: Arc<Scope>,
+    is_throwaway: bool,
 }
 
 impl View {
     pub(crate) fn new(proposal: ProposalHandle, scope: Scope) -> Self {
-        Self { proposal, scope: Arc::new(scope) }
+        Self { proposal, scope: Arc::new(scope), is_throwaway: false }
     }
 
     pub(crate) fn scope(&self) -> &Scope {
@@ -50,7 +52,11 @@ impl View {
     /// Whether there is a file or folder at `path`, on the disk or only in the view.
     pub(crate) fn has(&self, path: &FilePath) -> bool {
         path.exists()
-            || self.overlay().iter().any(|(own, file)| file.is_some() && own.starts_with(path))
+            || self
+                .texts()
+                .files()
+                .iter()
+                .any(|(own, file)| file.is_some() && own.starts_with(path))
     }
 
     /// Proposes the change from `seen` to `wanted`, or with no `seen` the whole of `wanted`.
@@ -102,17 +108,30 @@ impl View {
         })
     }
 
-    /// Every path at which the view may differ from the disk.
-    pub(super) fn overlay(&self) -> BTreeMap<FilePath, Option<File>> {
-        self.proposal.with_state(|state, key| {
-            let paths = state.documents.tracked();
-            for path in &paths {
-                state.sync(path);
-            }
-            let pending = &state.proposals.entry(key).or_default().pending;
-            let file = |path: FilePath| (path.clone(), pending.file(&state.documents, &path));
-            paths.into_iter().map(file).collect()
-        })
+    /// Proposes what a command made of `before`.
+    pub(crate) fn put(
+        &self,
+        path: &FilePath,
+        before: Option<&File>,
+        after: Option<&File>,
+    ) -> Result<(), ChangeError> {
+        self.change(&[path], |changes, documents| changes.put(documents, path, before, after))
+    }
+
+    pub(crate) fn texts(&self) -> Texts {
+        self.proposal.with_state(|state, _| {
+            state.documents.tracked().iter().for_each(|path| state.sync(path))
+        });
+        self.proposal.texts_now(true)
+    }
+
+    /// The user's files alone. What is proposed to this view is dropped with it.
+    pub(crate) fn without_proposal(&self) -> Self {
+        Self { proposal: self.proposal.sibling(), scope: self.scope.clone(), is_throwaway: true }
+    }
+
+    pub(crate) fn is_throwaway(&self) -> bool {
+        self.is_throwaway
     }
 }
 

@@ -115,3 +115,31 @@ fn a_proposal_in_a_new_file_is_reached_from_where_it_was_asked_for() {
     editor.wait_message("Accepted");
     assert_eq!(editor.text("test_a.py"), "import a\n");
 }
+
+#[test]
+fn hunks_are_hints_with_their_text_on_hover() {
+    let project = Project::new(&[("a.py", CODE)]);
+    let mut editor = Editor::start_plain(&project);
+    editor.open("a.py");
+    project.model.will_call([replace("a.py", "return x", "return y")]);
+    editor.command("run", json!("go"));
+    let is_published = |message: &Value| message["method"] == "textDocument/publishDiagnostics";
+    let hints = editor.wait(is_published)["params"]["diagnostics"].take();
+    assert_eq!(
+        hints,
+        json!([{ "range": range((3, 0), (4, 0)), "severity": 4, "source": "pairls", "message": "Proposed: return y" }])
+    );
+    let place = json!({ "textDocument": { "uri": project.uri("a.py") }, "position": { "line": 3, "character": 5 } });
+    let hover = editor.request("textDocument/hover", place).unwrap();
+    assert_has(
+        hover["contents"]["value"].as_str().unwrap(),
+        "```diff\n-    return x\n+    return y\n```",
+    );
+    assert!(
+        !json!(editor.actions("a.py", cursor(3), json!({ "diagnostics": hints })))
+            .to_string()
+            .contains("Fix")
+    );
+    editor.command("reject", json!({}));
+    assert_eq!(editor.wait(is_published)["params"]["diagnostics"], json!([]));
+}

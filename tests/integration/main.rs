@@ -4,13 +4,25 @@
 
 mod actions;
 mod agent;
+#[cfg(unix)]
+mod builds;
+#[cfg(unix)]
+mod check;
 mod cli;
 mod edit_mode;
 mod edits;
 mod files;
+#[cfg(unix)]
+mod helix;
 mod neovim;
+#[cfg(unix)]
+mod permissions;
+#[cfg(unix)]
+mod processes;
 mod review;
 mod settings;
+#[cfg(unix)]
+mod shadow;
 mod structure;
 mod support;
 mod tools;

@@ -7,11 +7,7 @@ use crate::{cli::run, support::*};
 
 /// Runs a scenario of `neovim.lua`, and returns what it reports.
 fn drive(project: &Project, scenario: &str, argument: &Value) -> Option<Value> {
-    let Some(nvim) = std::env::var_os("PAIRLS_TEST_NVIM") else {
-        assert!(std::env::var_os("CI").is_none(), "Neovim is missing");
-        skip("no Neovim; tests/run installs it");
-        return None;
-    };
+    let nvim = program("PAIRLS_TEST_NVIM")?;
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration/neovim.lua");
     let arguments = [script, env!("CARGO_BIN_EXE_pairls"), scenario, &argument.to_string()];
     let output = run(project.command(nvim).args(["--clean", "-n", "-l"]).args(arguments));

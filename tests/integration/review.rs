@@ -347,3 +347,23 @@ fn a_rewrite_knows_the_lines_that_the_model_was_shown_since() {
     editor.call([write("f", "top\nONE\ntwo\nthree\nfour\nfive")]);
     assert_eq!(field(&editor.hunks(), "newText"), json!(["ONE\n"]));
 }
+
+#[test]
+fn a_plugin_saves_only_the_accepted_files_that_were_clean() {
+    for (setting, clean) in [("", "A\n"), ("save_accepted = false", "a\n")] {
+        let project = Project::new(&[("clean", "a\n"), ("dirty", "a\nb\n")]);
+        project.configure(setting);
+        let mut editor = Editor::start_as(&project, Kind::VsCode, |params| {
+            params["initializationOptions"]["save"] = json!(true)
+        });
+        editor.open("dirty");
+        editor.type_over("dirty", "b", "typed");
+        editor.call([replace("clean", "a", "A"), replace("dirty", "a", "A")]);
+        assert_eq!(
+            editor.command("preview", json!({ "uri": project.uri("dirty") })),
+            json!({ "oldText": "a\ntyped\n", "newText": "A\ntyped\n" })
+        );
+        editor.accept(json!({}));
+        assert_eq!([project.read("clean"), project.read("dirty")], [clean, "a\nb\n"]);
+    }
+}

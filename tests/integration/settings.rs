@@ -30,20 +30,6 @@ fn later_layers_win() {
 }
 
 #[test]
-fn a_workspace_cannot_redirect_the_model() {
-    let other = Model::start();
-    let project = Project::new(&[(
-        ".pairls/config.toml",
-        &format!("check = 'x'\n[providers.mock]\nbase_url = '{}'", other.url()),
-    )]);
-    let mut editor = Editor::start(&project);
-    editor.wait_message("`providers` is ignored, because a workspace is not trusted");
-    editor.wait_message("`check` is ignored");
-    project.model.script([Reply::text("Hi")]);
-    assert_eq!((&editor.run(json!("hi"))["text"], other.requests().len()), (&json!("Hi"), 0));
-}
-
-#[test]
 fn an_unknown_key_warns_and_a_wrong_value_fails() {
     let project = Project::new(&[]);
     project.configure("reveiw = 'ask'\nlimits.max_iteration = 3\nproviders.mock.baseurl = ''");

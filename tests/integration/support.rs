@@ -1,23 +1,27 @@
 //! The harness.
 
+mod commands;
 mod editor;
 mod model;
 mod project;
 mod server;
+mod terminal;
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 pub use self::{
+    commands::{bash, can_confine, confined_projects, shadow_projects},
     editor::{Answer, Editor, Kind},
     model::{Model, Reply},
     project::Project,
     server::Server,
+    terminal::Terminal,
 };
 
 /// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(25);
 
 pub fn range(start: (u32, u32), end: (u32, u32)) -> Value {
     json!({ "start": { "line": start.0, "character": start.1 }, "end": { "line": end.0, "character": end.1 } })
@@ -47,6 +51,16 @@ pub fn rename(file: &str, to: &str) -> (&'static str, Value) {
 pub fn skip(reason: &str) {
     use std::io::Write;
     std::io::stderr().write_all(format!("\nSKIPPED: {reason}\n").as_bytes()).unwrap();
+}
+
+/// A program that `tests/run` has installed. In CI it must be there.
+pub fn program(variable: &str) -> Option<std::path::PathBuf> {
+    let path = std::env::var_os(variable);
+    if path.is_none() {
+        assert!(std::env::var_os("CI").is_none(), "{variable} is not set");
+        skip(&format!("{variable} is not set; tests/run installs the program"));
+    }
+    path.map(Into::into)
 }
 
 #[track_caller]

@@ -19,6 +19,10 @@ fn every_example_gives_its_documented_result() {
         assert!(!examples.is_empty(), "{}", tool["name"]);
         for example in examples {
             let project = Project::new(&files);
+            project.configure("commands.unasked = 'all'");
+            project
+                .model
+                .script((tool["name"] == "bash_log").then(|| Reply::calls([bash("seq 500")])));
             project.model.script([Reply::calls([(
                 &*tool["name"].as_str().unwrap().to_owned().leak(),
                 example["arguments"].clone(),
@@ -28,7 +32,11 @@ fn every_example_gives_its_documented_result() {
             }
             project.model.script([Reply::text("Done.")]);
             Editor::start(&project).run(json!("go"));
-            assert_eq!(json!(project.model.heard("tool")), json!([example["result"]]));
+            let result = project.model.heard("tool").pop().unwrap();
+            assert_eq!(
+                result.replace("[It ran in a copy of the workspace.]\n", ""),
+                example["result"]
+            );
         }
     }
 }

@@ -4,7 +4,10 @@ use ropey::Rope;
 
 use super::{Action, Changes, Edits, Operation, Source};
 use crate::{
-    text::patch::{Patch, Stale},
+    text::{
+        lines,
+        patch::{Patch, Stale},
+    },
     workspace::{
         disk::{Content, File},
         documents::Documents,
@@ -48,7 +51,7 @@ impl Changes {
                     return Err(ChangeError::Stale);
                 }
                 if !patch.hunks().is_empty() {
-                    self.create(path, file.with_text(patch.text()))?;
+                    self.create(documents, path, file.with_text(patch.text()))?;
                 }
                 Ok(0)
             }
@@ -61,7 +64,7 @@ impl Changes {
             Source::User(source) => {
                 let source = source.clone();
                 let Some(file) = documents.current(&source) else {
-                    return self.create(path, File::plain(wanted.clone())).map(|()| 0);
+                    return self.create(documents, path, File::plain(wanted.clone())).map(|()| 0);
                 };
                 let base = text_of(&file)?;
                 let edits = self.edits.get(&source);
@@ -82,6 +85,13 @@ impl Changes {
     ) -> Result<(), ChangeError> {
         let source = match self.source(path) {
             Source::Removed => return Err(ChangeError::Missing),
+            Source::Created(_)
+                if documents
+                    .current(path)
+                    .is_some_and(|file| !file.text().is_some_and(lines::is_blank)) =>
+            {
+                path.clone()
+            }
             Source::Created(_) => {
                 self.drop_operation_on(path);
                 return Ok(());
@@ -109,7 +119,11 @@ impl Changes {
         }
         match (self.source(from), self.source(to)) {
             (Source::User(source), _) if source == to => self.drop_operation_on(to),
-            (Source::User(source), Source::User(_)) => {
+            (Source::User(source), Source::User(_))
+                if documents
+                    .current(source)
+                    .is_none_or(|own| own.is_executable() == file.is_executable()) =>
+            {
                 if !source.is_file() {
                     readable(&file)?;
                 }
@@ -120,7 +134,7 @@ impl Changes {
                 self.operations.push(operation);
             }
             (_, Source::User(_)) => {
-                self.create(to, file)?;
+                self.create(documents, to, file)?;
                 self.delete(documents, from)?;
             }
             // The user still has a file there, so this is an edit of it.
@@ -132,18 +146,111 @@ impl Changes {
         Ok(())
     }
 
-    fn create(&mut self, path: &FilePath, file: File) -> Result<(), ChangeError> {
+    /// Proposes what a command made of `before`.
+    pub(in crate::workspace) fn put(
+        &mut self,
+        documents: &Documents,
+        path: &FilePath,
+        before: Option<&File>,
+        after: Option<&File>,
+    ) -> Result<(), ChangeError> {
+        let now = self.file(documents, path);
+        let is_current = now
+            .as_ref()
+            .zip(before)
+            .map_or(now.is_none() && before.is_none(), |(now, before)| now.same(before));
+        let Some(after) = after else {
+            return if is_current { self.delete(documents, path) } else { Err(ChangeError::Stale) };
+        };
+        readable(after)?;
+        let is_edit_of_lines = |before: &&File| {
+            let only_endings = before.same(after)
+                && before.text().map(lines::is_terminated)
+                    == after.text().map(lines::is_terminated);
+            before.content == after.content
+                || (after
+                    .text()
+                    .is_some_and(|text| before.with_text(text.clone()).content == after.content)
+                    && !only_endings)
+        };
+        let is_renamed = matches!(self.source(path), Source::User(source) if source != path);
+        let edited = before
+            .filter(is_edit_of_lines)
+            .filter(|before| now.is_some() && before.text().is_some());
+        match edited {
+            Some(before) if !is_renamed || before.is_executable() == after.is_executable() => {
+                self.write(documents, path, before.text(), &text_of(after)?)?;
+                if before.is_executable() != after.is_executable() {
+                    self.set_executable(documents, path, after.is_executable())?;
+                }
+                Ok(())
+            }
+            _ if !is_current => Err(ChangeError::Stale),
+            _ if !is_renamed && before.is_some_and(|before| before.content == after.content) => {
+                self.set_executable(documents, path, after.is_executable())
+            }
+            _ => {
+                if is_renamed {
+                    self.delete(documents, path)?;
+                } else if matches!(self.source(path), Source::Removed) {
+                    self.reclaim(documents, path)?;
+                    return self.put(
+                        documents,
+                        path,
+                        documents.current(path).as_ref(),
+                        Some(after),
+                    );
+                }
+                self.create(documents, path, after.clone())
+            }
+        }
+    }
+
+    fn set_executable(
+        &mut self,
+        documents: &Documents,
+        path: &FilePath,
+        executable: bool,
+    ) -> Result<(), ChangeError> {
+        if let Source::Created(file) = self.source(path) {
+            return self.create(documents, path, file.with_executable(executable));
+        }
+        self.drop_operation_on(path);
+        if documents.disk(path).is_some_and(|file| file.is_executable() != executable) {
+            self.operations.push(Operation::new(path.clone(), Action::SetExecutable(executable)));
+        }
+        Ok(())
+    }
+
+    /// Proposes the whole of `file`, in place of the user's if they have one.
+    fn create(
+        &mut self,
+        documents: &Documents,
+        path: &FilePath,
+        file: File,
+    ) -> Result<(), ChangeError> {
         self.check_room(path)?;
+        let old = documents.current(path).filter(|old| !old.text().is_some_and(lines::is_blank));
+        old.as_ref().map(readable).transpose()?;
         self.drop_operation_on(path);
         self.edits.remove(path);
-        self.operations.push(Operation::new(path.clone(), Action::Create(file)));
+        let action = match old {
+            Some(old) if old.content == file.content => {
+                return self.set_executable(documents, path, file.is_executable());
+            }
+            Some(old) => Action::Replace { old, new: file },
+            None => Action::Create(file),
+        };
+        self.operations.push(Operation::new(path.clone(), action));
         Ok(())
     }
 
     /// Keeps the user's file at `path` after all. A rename away from it becomes a copy.
     fn reclaim(&mut self, documents: &Documents, path: &FilePath) -> Result<(), ChangeError> {
         match self.operation_on(path).and_then(Operation::renamed_to).cloned() {
-            Some(to) => self.create(&to, self.file(documents, &to).ok_or(ChangeError::Missing)?),
+            Some(to) => {
+                self.create(documents, &to, self.file(documents, &to).ok_or(ChangeError::Missing)?)
+            }
             None => {
                 self.drop_operation_on(path);
                 Ok(())

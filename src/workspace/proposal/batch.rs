@@ -77,7 +77,7 @@ impl Batch {
                 return self.add_hunks(documents, changes, items);
             }
             // The deletion reached the disk, so the only copy must not wait in an unsaved buffer.
-            (Action::Create(file), None) if is_undo => self.write(|| disk::create(path, file))?,
+            (Action::Create(file), None) if is_undo => self.write(|| file.create(path))?,
             (Action::Create(file), _) => self.create(documents, path, file)?,
             (Action::Delete(_), _) if documents.is_unsaved(path) && !is_undo => {
                 return Err("has unsaved changes that deleting it would lose; save it first".into());
@@ -91,6 +91,27 @@ impl Batch {
             }
             (Action::Delete(_), _) => {
                 return Err("cannot be read, so undo could not restore it".into());
+            }
+            (Action::Replace { .. }, _) if documents.is_unsaved(path) => {
+                return Err(
+                    "has unsaved changes that replacing it would lose; save it first".into()
+                );
+            }
+            (Action::Replace { old, new }, _) => {
+                *old = documents
+                    .disk(path)
+                    .filter(|file| file.is_readable())
+                    .ok_or("cannot be read, so undo could not restore it")?
+                    .clone();
+                self.write(|| disk::overwrite(path, new))?;
+            }
+            (Action::SetExecutable(executable), _) => {
+                let mode = documents
+                    .disk(path)
+                    .ok_or("no longer exists")?
+                    .with_executable(*executable)
+                    .mode;
+                self.write(|| disk::set_mode(path, mode))?;
             }
             (Action::RenameTo(_), _) if documents.disk(path).is_none() => {
                 return Err("is not on the disk, so it cannot be renamed".into());
@@ -171,7 +192,7 @@ impl Batch {
                 Ok(())
             }
             _ if exists => self.write(|| disk::overwrite(path, file)),
-            _ => self.write(|| disk::create(path, file)),
+            _ => self.write(|| file.create(path)),
         }
     }
 

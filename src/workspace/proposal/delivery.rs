@@ -136,9 +136,9 @@ impl Proposal {
 
         let mut batch =
             Batch { files: files.to_vec(), is_preview: delivery.is_preview, ..Batch::default() };
-        for group in items.chunk_by(|a, b| a.path == b.path && a.kind == b.kind) {
+        for group in items.chunk_by(|a, b| a.path == b.path && a.is_operation == b.is_operation) {
             let path = &group[0].path;
-            if group[0].kind == HunkKind::Edit && renamed.contains(&path) {
+            if !group[0].is_operation && renamed.contains(&path) {
                 continue;
             }
             for item in group {

@@ -254,13 +254,25 @@ impl<'a> Editor<'a> {
     /// Has the model make these calls in the latest conversation, and returns their results.
     #[track_caller]
     pub fn call(&mut self, calls: impl IntoIterator<Item = (&'static str, Value)>) -> Vec<String> {
+        let count = self.begin_calls(calls);
+        self.finish_calls(count)
+    }
+
+    #[track_caller]
+    pub fn begin_calls(&mut self, calls: impl IntoIterator<Item = (&'static str, Value)>) -> usize {
         let calls: Vec<_> = calls.into_iter().collect();
         self.project.model.will_call(calls.clone());
         let conversation = self.status()["conversation"].take();
-        let status = self.run(json!({ "prompt": "go", "conversation": conversation }));
-        assert_eq!(status["state"], "done", "{status}");
+        self.command("run", json!({ "prompt": "go", "conversation": conversation }));
+        calls.len()
+    }
+
+    #[track_caller]
+    pub fn finish_calls(&mut self, count: usize) -> Vec<String> {
+        let status = self.finish();
+        assert_eq!(status["state"], "done", "{}", status["reason"]);
         let mut results = self.project.model.heard("tool");
-        results.split_off(results.len() - calls.len())
+        results.split_off(results.len() - count)
     }
 
     #[track_caller]
@@ -363,6 +375,12 @@ impl<'a> Editor<'a> {
             }
             (Some("workspace/applyEdit"), Answer::Lie) => json!({ "applied": true }),
             (Some("window/workDoneProgress/create"), _) => Value::Null,
+            (Some("pairls/save"), _) => {
+                for uri in message["params"]["uris"].as_array().unwrap() {
+                    self.save(path_of(uri).to_str().unwrap());
+                }
+                Value::Null
+            }
             (Some("window/showDocument"), _) => json!({ "success": true }),
             (Some("window/showMessageRequest"), _) if self.agrees => {
                 message["params"]["actions"][0].clone()

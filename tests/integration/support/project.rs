@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -15,7 +15,10 @@ use super::Model;
 pub struct Project {
     pub root: PathBuf,
     pub model: Model,
+    pub environment: Vec<(&'static str, OsString)>,
     scratch: TempDir,
+    lasting_settings: String,
+    user: Option<u32>,
 }
 
 impl Project {
@@ -27,7 +30,14 @@ impl Project {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap().join(name);
         fs::create_dir(&root).unwrap();
-        let project = Self { root, model: Model::start(), scratch };
+        let project = Self {
+            root,
+            model: Model::start(),
+            environment: Vec::new(),
+            scratch,
+            lasting_settings: String::new(),
+            user: None,
+        };
         project.configure("");
         for (name, content) in files {
             project.write(name, content);
@@ -37,10 +47,48 @@ impl Project {
 
     /// Sets the user's settings: the scripted model, and `more` as dotted keys.
     pub fn configure(&self, more: &str) {
-        let url = self.model.url();
+        let (url, more) = (self.model.url(), format!("{}{more}", self.lasting_settings));
         self.configure_only(&format!(
             "model = 'mock/m'\nproviders.mock.base_url = '{url}'\n{more}"
         ));
+    }
+
+    /// Adds settings that later calls of [`Self::configure`] keep.
+    pub fn always_configure(&mut self, more: &str) {
+        self.lasting_settings.extend([more, "\n"]);
+        self.configure("");
+    }
+
+    /// If the tests run as root, hands the project and its commands to a user with no privileges.
+    pub fn drop_privileges(&mut self) -> bool {
+        if self.command("id").arg("-u").output().unwrap().stdout == b"0\n" {
+            let binary = self.path("../pairls");
+            // That user may have no way into the build folder.
+            _ = fs::hard_link(env!("CARGO_BIN_EXE_pairls"), &binary)
+                .or_else(|_| fs::copy(env!("CARGO_BIN_EXE_pairls"), &binary).map(drop));
+            self.user = Some(65534);
+            self.hand_over();
+        }
+        self.is_unprivileged()
+    }
+
+    pub fn is_unprivileged(&self) -> bool {
+        self.user.is_some()
+    }
+
+    fn hand_over(&self) {
+        if let Some(user) = self.user {
+            let not_ours = ["!", "-name", "pairls", "-user", "0", "-o", "-type", "d", "-user", "0"];
+            let chown = ["-exec", "chown", "-h", &format!("{user}:{user}"), "{}", "+"];
+            Command::new("find")
+                .arg(self.scratch.path())
+                .arg("(")
+                .args(not_ours)
+                .arg(")")
+                .args(chown)
+                .status()
+                .unwrap();
+        }
     }
 
     /// No test may look for a model on the usual local ports.
@@ -64,6 +112,7 @@ impl Project {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
+        self.hand_over();
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -90,12 +139,24 @@ impl Project {
         command
             .env("HOME", self.scratch.path().join("home"))
             .current_dir(&self.root)
-            .stdin(Stdio::null());
+            .stdin(Stdio::null())
+            .envs(self.environment.clone());
+        #[cfg(unix)]
+        if let Some(user) = self.user {
+            std::os::unix::process::CommandExt::gid(
+                std::os::unix::process::CommandExt::uid(&mut command, user),
+                user,
+            );
+        }
         command
     }
 
     pub fn pairls(&self) -> Command {
-        self.command(env!("CARGO_BIN_EXE_pairls"))
+        self.command(if self.is_unprivileged() {
+            self.path("../pairls")
+        } else {
+            env!("CARGO_BIN_EXE_pairls").into()
+        })
     }
 
     #[track_caller]

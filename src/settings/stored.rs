@@ -1,0 +1,60 @@
+//! Small JSON files about a workspace, in the user's data folder.
+
+use std::{
+    fmt::Write,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
+
+/// `None` if there is none, or it cannot be read; then nothing is trusted or granted.
+pub(crate) fn read<T: DeserializeOwned>(workspace: &Path, name: &str) -> Option<T> {
+    serde_json::from_slice(&fs::read(folder(workspace).ok()?.join(name)).ok()?).ok()
+}
+
+pub(crate) fn write(workspace: &Path, name: &str, value: &impl Serialize) -> io::Result<()> {
+    let folder = folder(workspace)?;
+    create_private_dir(&folder)?;
+    let staged = tempfile::NamedTempFile::new_in(&folder)?;
+    serde_json::to_writer_pretty(&staged, value)?;
+    staged.persist(folder.join(name)).map(drop).map_err(|failure| failure.error)
+}
+
+pub(crate) fn remove(workspace: &Path, name: &str) -> io::Result<()> {
+    fs::remove_file(folder(workspace)?.join(name))
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+fn folder(workspace: &Path) -> io::Result<PathBuf> {
+    let data = super::data_dir().ok_or_else(|| io::Error::other("there is no home folder"))?;
+    Ok(data.join("workspaces").join(key(workspace)))
+}
+
+/// A folder name that stands for the workspace at this real path.
+pub(crate) fn key(workspace: &Path) -> String {
+    sha256(workspace.as_os_str().as_encoded_bytes())[..24].to_owned()
+}
+
+pub(super) fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().fold(String::new(), |mut hex, byte| {
+        _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// Creates a folder, and those above it, that only the user can read.
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// A private folder in the cache that goes when it is dropped.
+pub(crate) fn scratch_dir(prefix: &str) -> io::Result<tempfile::TempDir> {
+    let parent = super::cache_dir().unwrap_or_else(std::env::temp_dir).join("scratch");
+    create_private_dir(&parent)?;
+    tempfile::Builder::new().prefix(prefix).tempdir_in(parent)
+}

@@ -1,0 +1,300 @@
+//! Running commands on the view, while the user's files stay as they are.
+//!
+//! A command passes the [`rules`] and any question, runs in a [`shadow`] through the [`launch`]er,
+//! and what it changed there joins the proposal.
+
+pub(crate) mod check;
+mod environment;
+mod grants;
+pub(crate) mod launch;
+mod line;
+mod log;
+mod output;
+mod permission;
+mod process;
+pub(crate) mod project;
+mod rules;
+mod sandbox;
+mod shadow;
+
+use std::{collections::BTreeSet, io, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use self::{
+    check::Checks,
+    launch::Launch,
+    log::Logs,
+    output::{Filter, Output},
+    process::Exit,
+    shadow::Shadow,
+};
+pub(crate) use self::{
+    grants::Grants,
+    shadow::{Method, cache::clean},
+};
+use crate::{
+    host::User,
+    settings::Settings,
+    workspace::{Texts, View},
+};
+
+/// One run's way to run commands.
+#[derive(Clone)]
+pub(crate) struct Shell {
+    settings: Arc<Settings>,
+    user: User,
+    cancel: CancellationToken,
+    pub(crate) memory: Arc<Memory>,
+    /// Leased by the first command and kept for the run, so that no other run shares it.
+    shadow: Arc<tokio::sync::Mutex<Option<Shadow>>>,
+    /// The commands whose rerun the user has turned down, so as not to ask again.
+    declined: Arc<Mutex<BTreeSet<String>>>,
+}
+
+/// What a conversation keeps of its commands.
+#[derive(Default)]
+pub(crate) struct Memory {
+    pub(crate) logs: Logs,
+    pub(crate) checks: Checks,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Job {
+    pub(crate) command: String,
+    pub(crate) timeout_s: Option<u64>,
+    pub(crate) access: Access,
+}
+
+/// What a confined command gets beyond its shadow.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Access {
+    pub(crate) network: bool,
+    /// Relative to the workspace.
+    pub(crate) secret_files: BTreeSet<String>,
+}
+
+/// What a command in the real workspace needs from the user.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Consent {
+    /// To run it, and to accept the proposal first.
+    AskAndAccept,
+    Ask,
+    /// They have seen the command and said yes.
+    Given,
+}
+
+/// Takes a command's output as it comes.
+pub(crate) type Stream = Arc<dyn Fn(&str) + Send + Sync>;
+
+pub(crate) struct Outcome {
+    pub(crate) exit: Exit,
+    pub(crate) output: Output,
+    /// What the model should know besides the output.
+    pub(crate) notes: Vec<String>,
+    /// It seems to have failed for want of access that the user would not give.
+    was_denied_access: bool,
+    /// The text that it ran on, with its own changes.
+    texts: Texts,
+}
+
+/// Why a command did not run, worded for the model.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error("the command was not run: {0}")]
+    Rule(String),
+    #[error("the user refused this command{}", .0.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default())]
+    Declined(Option<String>),
+    #[error("the command was not run: it needs the user's permission, and there is nobody to ask")]
+    NobodyToAsk,
+    #[error("the command could not be run: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl Shell {
+    pub(crate) fn new(
+        settings: Arc<Settings>,
+        user: User,
+        memory: Arc<Memory>,
+        cancel: CancellationToken,
+    ) -> Self {
+        Self { settings, user, cancel, memory, shadow: Arc::default(), declined: Arc::default() }
+    }
+
+    /// Runs `job` in the shadow of `view`.
+    pub(crate) async fn run(
+        &self,
+        view: &View,
+        mut job: Job,
+        stream: &Stream,
+    ) -> Result<Outcome, Refusal> {
+        let (shell, root) = (self.clone(), view.scope().base().clone());
+        if !view.scope().roots().any(|folder| root.starts_with(folder)) {
+            return Err(Refusal::Rule(
+                "commands need a workspace folder, and this file is in none".into(),
+            ));
+        }
+        let verdict =
+            rules::judge(&job.command, &root, &self.settings.commands, &Grants::load(&root).allow);
+        verdict.check(true).map_err(Refusal::Rule)?;
+        let method = blocking(move || Method::choose(&root, &shell.settings.commands)).await?;
+        if let Some(fallback) = &method.fallback {
+            self.user.tell_once(fallback.clone());
+        }
+        self.permit(view, &mut job, &verdict, method.is_confined).await?;
+
+        let mut outcome = self.run_in_shadow(view, &job, &method, stream).await?;
+        if method.is_confined
+            && !outcome.exit.is_success()
+            && !job.access.covers(&outcome.output.lacked)
+        {
+            job.access.extend(&outcome.output.lacked);
+            if self.permit_rerun(view, &job).await {
+                stream(&format!("[Running it again with {}.]\n", job.access.describe()));
+                return self.run_in_shadow(view, &job, &method, stream).await;
+            }
+            outcome.was_denied_access = true;
+            let lacked = outcome.output.lacked.describe();
+            outcome.notes.push(format!("It may have failed for want of {lacked}, which the user did not grant. Do not work around that."));
+        }
+        Ok(outcome)
+    }
+
+    /// The work is a task of its own, so that a cancelled run holds on to its shadow until the
+    /// command has really ended.
+    async fn run_in_shadow(
+        &self,
+        view: &View,
+        job: &Job,
+        method: &Method,
+        stream: &Stream,
+    ) -> Result<Outcome, Refusal> {
+        let mut lease = self.shadow.clone().lock_owned().await;
+        let (shell, view, job, method, stream) =
+            (self.clone(), view.clone(), job.clone(), method.clone(), stream.clone());
+        let work = blocking(move || {
+            let shadow = match &mut *lease {
+                Some(shadow) => shadow,
+                None => lease.insert(Shadow::lease(view.scope().base(), &method)?),
+            };
+            let prepared = shadow.prepare(&view, &job.access, &shell.cancel)?;
+            let (mut texts, mut notes) = (prepared.texts, prepared.notes);
+            let filter = Filter::new(
+                view.scope().base(),
+                shadow.working_folder(),
+                &prepared.secrets,
+                &job.access,
+                &shell.settings,
+            );
+            let launch = shadow.launch(&job, &prepared.secrets);
+            let environment = environment::for_shadow(&shell.settings, shadow);
+            let (exit, output) = shell.execute(&launch, environment, &job, &filter, &stream)?;
+            let keeps = !shell.cancel.is_cancelled();
+            notes.extend(shadow.harvest(keeps.then_some(&view), &mut texts, &filter)?);
+            Ok(Outcome { exit, output, notes, was_denied_access: false, texts })
+        });
+        Ok(work.await?)
+    }
+
+    /// Saves, and runs `job` on the user's own files.
+    pub(crate) async fn run_in_workspace(
+        &self,
+        view: &View,
+        job: Job,
+        consent: Consent,
+        stream: &Stream,
+    ) -> Result<Outcome, Refusal> {
+        let root = view.scope().base().clone();
+        rules::judge(&job.command, &root, &self.settings.commands, &[])
+            .check(false)
+            .map_err(Refusal::Rule)?;
+        let accepts = consent == Consent::AskAndAccept;
+        if consent != Consent::Given {
+            self.permit_in_workspace(view, &job, accepts).await?;
+        }
+        self.user.accept_and_save(accepts).await.map_err(Refusal::Rule)?;
+        let (shell, view, stream) = (self.clone(), view.clone(), stream.clone());
+        let work = blocking(move || {
+            let secrets = shadow::secrets_in(view.scope());
+            let filter = Filter::new(&root, &root, &secrets, &job.access, &shell.settings);
+            let launch = Launch {
+                command: Some(job.command.clone()),
+                folder: root.to_path_buf(),
+                ..Launch::default()
+            };
+            let (exit, output) = shell.execute(
+                &launch,
+                environment::for_workspace(&shell.settings),
+                &job,
+                &filter,
+                &stream,
+            )?;
+            let notes = vec!["It ran in the real workspace.".to_owned()];
+            Ok(Outcome { exit, output, notes, was_denied_access: false, texts: view.texts() })
+        });
+        Ok(work.await?)
+    }
+
+    fn execute(
+        &self,
+        launch: &Launch,
+        environment: environment::Variables,
+        job: &Job,
+        filter: &Filter,
+        stream: &Stream,
+    ) -> io::Result<(Exit, Output)> {
+        let timeout = Duration::from_secs(
+            job.timeout_s.unwrap_or_else(|| self.settings.commands.timeout_s()),
+        );
+        let mut collector =
+            output::Collector::new(filter, self.memory.logs.create()?, stream.clone());
+        let run =
+            process::run(launch, environment, timeout, &self.cancel, |bytes| collector.feed(bytes));
+        let exit = tokio::runtime::Handle::current().block_on(run)?;
+        Ok((exit, collector.finish()))
+    }
+
+    /// Gives the shadow back, and keeps the cache within its size.
+    pub(crate) async fn finish(&self) {
+        if let Some(shadow) = self.shadow.lock().await.take() {
+            let max_bytes = self.settings.commands.cache_bytes();
+            _ = blocking(move || shadow.release(max_bytes)).await;
+        }
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
+}
+
+impl Access {
+    fn covers(&self, other: &Self) -> bool {
+        (self.network || !other.network) && self.secret_files.is_superset(&other.secret_files)
+    }
+
+    fn extend(&mut self, other: &Self) {
+        self.network |= other.network;
+        self.secret_files.extend(other.secret_files.iter().cloned());
+    }
+
+    fn describe(&self) -> String {
+        let network = self.network.then(|| "the network".to_owned());
+        let secrets = self.secret_files.iter().map(|name| format!("the secret file {name}"));
+        network.into_iter().chain(secrets).collect::<Vec<_>>().join(" and ")
+    }
+}
+
+impl Outcome {
+    /// The exit status and the notes.
+    pub(crate) fn footer(&self) -> String {
+        std::iter::once(self.exit.to_string())
+            .chain(self.notes.iter().cloned())
+            .map(|line| format!("[{line}]\n"))
+            .collect()
+    }
+}

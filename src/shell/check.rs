@@ -1,0 +1,133 @@
+//! The project's check, whose result belongs to one exact text.
+
+use parking_lot::Mutex;
+
+use super::{Job, Outcome, Refusal, Shell, Stream};
+use crate::{
+    host::{Check, CheckState},
+    text::{counted, patch::HunkId},
+    workspace::{ProposalHandle, Texts, View},
+};
+
+#[derive(Default)]
+pub(crate) struct Checks(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    is_running: bool,
+    /// The last result with the proposal, and the last without it.
+    results: [Option<CheckResult>; 2],
+}
+
+struct CheckResult {
+    command: String,
+    passed: bool,
+    texts: Texts,
+    pending: Vec<HunkId>,
+}
+
+impl Shell {
+    /// Runs the check on `view`. `None` means that the user declined what it needs.
+    pub(crate) async fn check(
+        &self,
+        view: &View,
+        command: &str,
+        stream: &Stream,
+    ) -> Result<Option<Outcome>, Refusal> {
+        match self
+            .run_and_note(view, Job { command: command.to_owned(), ..Job::default() }, stream)
+            .await
+        {
+            Ok(outcome) => Ok((!outcome.was_denied_access).then_some(outcome)),
+            Err(Refusal::Declined(_) | Refusal::NobodyToAsk) => Ok(None),
+            Err(refusal) => Err(refusal),
+        }
+    }
+
+    /// As [`Self::run`], keeping the result if the command is the project's check.
+    pub(crate) async fn run_and_note(
+        &self,
+        view: &View,
+        job: Job,
+        stream: &Stream,
+    ) -> Result<Outcome, Refusal> {
+        let command = job.command.trim().to_owned();
+        let outcome = self.run(view, job, stream).await?;
+        if self.settings.check() == Some(&command)
+            && !outcome.was_denied_access
+            && !self.cancel.is_cancelled()
+        {
+            let pending: Vec<_> = view.proposal().items().iter().map(|item| item.id).collect();
+            let result = CheckResult {
+                command,
+                passed: outcome.exit.is_success(),
+                texts: outcome.texts.clone(),
+                pending,
+            };
+            self.memory.checks.0.lock().results[usize::from(view.is_throwaway())] = Some(result);
+        }
+        Ok(outcome)
+    }
+}
+
+impl Checks {
+    pub(crate) fn set_running(&self, is_running: bool) {
+        self.0.lock().is_running = is_running;
+    }
+
+    /// Whether `command` passed on the proposal's text as it is now, if it has run on that.
+    pub(crate) fn passed(&self, command: &str, proposal: &ProposalHandle) -> Option<bool> {
+        self.0.lock().valid(command, proposal, false).map(|result| result.passed)
+    }
+
+    pub(crate) fn status(&self, command: &str, proposal: &ProposalHandle) -> Check {
+        let state = self.0.lock();
+        let pending: Vec<_> = proposal.items().iter().map(|item| item.id).collect();
+        let verdict = |result: &CheckResult| {
+            if result.passed {
+                (CheckState::Passed, "passed")
+            } else {
+                (CheckState::Failed, "failed")
+            }
+        };
+        let (whole, accepted) =
+            (state.valid(command, proposal, false), state.valid(command, proposal, true));
+        let is_partly_accepted =
+            |result: &&CheckResult| !pending.is_empty() && pending.len() < result.pending.len();
+        let (state, label) = match (whole, accepted.map(verdict)) {
+            _ if state.is_running => (CheckState::Running, "checking".to_owned()),
+            (None, Some((state, word))) if pending.is_empty() => (state, format!("check {word}")),
+            (None, Some((_, word))) => {
+                (CheckState::Unchecked, format!("not checked; {word} without the pending hunks"))
+            }
+            (None, None) => (CheckState::Unchecked, "not checked".to_owned()),
+            (Some(result), accepted) => {
+                let (state, word) = verdict(result);
+                let more = counted(pending.len(), "more hunk");
+                let label = if is_partly_accepted(&result) {
+                    format!("{word} with {more}")
+                } else {
+                    format!("check {word}")
+                };
+                let alone = accepted
+                    .filter(|_| !pending.is_empty())
+                    .map(|(_, word)| format!("; {word} without the pending hunks"));
+                (state, label + &alone.unwrap_or_default())
+            }
+        };
+        Check { command: command.to_owned(), state, label }
+    }
+}
+
+impl State {
+    fn valid(
+        &self,
+        command: &str,
+        proposal: &ProposalHandle,
+        without_pending: bool,
+    ) -> Option<&CheckResult> {
+        let result = self.results[usize::from(without_pending)].as_ref()?;
+        (result.command == command && result.texts.same(&proposal.texts_now(!without_pending)))
+            .then_some(result)
+    }
+}

@@ -1,0 +1,123 @@
+//! The launcher: this same program, started again to set up a command's world and watch over it.
+//!
+//! A process with threads cannot enter a user namespace, and a supervisor outlives even a killed
+//! server: when its standard input closes, it ends everything that the command started. The
+//! command's output is its standard output, and its own errors go to standard error.
+
+#[cfg(target_os = "linux")]
+mod linux;
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    process::{Child, Command, ExitCode, ExitStatus, Stdio},
+};
+
+use serde::{Deserialize, Serialize};
+
+/// The first argument, which is followed by a [`Launch`] as JSON.
+pub(crate) const FLAG: &str = "--launch";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Launch {
+    /// With none, it only tries the set-up.
+    pub(super) command: Option<String>,
+    pub(super) folder: PathBuf,
+    /// The folder whose `layer` and `upper` are mounted over `folder`.
+    pub(super) overlay: Option<PathBuf>,
+    pub(super) sandbox: Option<Sandbox>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Sandbox {
+    pub(super) network: bool,
+    pub(super) writable: Vec<PathBuf>,
+    /// Files, folders and sockets that appear empty.
+    pub(super) hidden: Vec<PathBuf>,
+    /// Sockets of the user's that it may connect to.
+    pub(super) sockets: Vec<PathBuf>,
+    /// What appears at `/tmp`, with the entries of the real one that stay visible.
+    pub(super) temp: Option<(PathBuf, Vec<PathBuf>)>,
+}
+
+pub(crate) fn main(launch: &str) -> ExitCode {
+    match serde_json::from_str(launch)
+        .map_err(io::Error::from)
+        .and_then(|launch| supervise(&launch))
+    {
+        Ok(code) => ExitCode::from(code),
+        Err(error) => {
+            _ = write!(io::stderr(), "{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn supervise(launch: &Launch) -> io::Result<u8> {
+    // Without a terminal nothing can prompt, or type into the user's shell.
+    #[cfg(unix)]
+    rustix::process::setsid()?;
+    let command = launch.command.as_deref().map(|command| shell_command(command, launch));
+    #[cfg(target_os = "linux")]
+    let child = linux::spawn(launch, command)?;
+    #[cfg(not(target_os = "linux"))]
+    let child = match (&launch.overlay, &launch.sandbox) {
+        (None, None) => command.map(|mut command| command.spawn()).transpose()?,
+        _ => return Err(io::Error::other("this needs Linux")),
+    };
+    child.map_or(Ok(0), watch)
+}
+
+fn shell_command(line: &str, launch: &Launch) -> Command {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let bash = format!("bash{}", std::env::consts::EXE_SUFFIX);
+    let bash = std::env::split_paths(&path)
+        .map(|folder| folder.join(&bash))
+        .find(|bash| bash.is_absolute() && bash.is_file());
+    let mut command = Command::new(bash.unwrap_or_else(|| "sh".into()));
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::arg0(
+        std::os::unix::process::CommandExt::process_group(&mut command, 0),
+        "bash",
+    );
+    command.arg("-c").arg(line).current_dir(&launch.folder).env("PWD", &launch.folder);
+    command.stdin(Stdio::null()).stderr(io::stdout());
+    command
+}
+
+fn watch(mut child: Child) -> io::Result<u8> {
+    let id = child.id();
+    std::thread::spawn(move || {
+        _ = io::copy(&mut io::stdin(), &mut io::sink());
+        kill_group(id);
+    });
+    let status = child.wait();
+    kill_group(id);
+    #[cfg(target_os = "linux")]
+    linux::kill_descendants();
+    status.map(code)
+}
+
+#[cfg(unix)]
+fn kill_group(id: u32) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    if let Some(group) = Pid::from_raw(id.cast_signed()) {
+        _ = kill_process_group(group, Signal::KILL);
+    }
+}
+
+#[cfg(not(unix))]
+fn kill_group(id: u32) {
+    _ = Command::new("taskkill").args(["/F", "/T", "/PID", &id.to_string()]).output();
+}
+
+/// As shells report it.
+fn code(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    let code = status
+        .code()
+        .or(std::os::unix::process::ExitStatusExt::signal(&status).map(|signal| 128 + signal));
+    #[cfg(not(unix))]
+    let code = status.code();
+    code.and_then(|code| u8::try_from(code).ok()).unwrap_or(u8::MAX)
+}

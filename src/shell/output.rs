@@ -1,0 +1,309 @@
+//! A command's output: cleaned, masked, streamed, logged and summed up.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, VecDeque},
+    fmt::Write,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use regex::Regex;
+
+use super::{Access, Stream, environment::is_credential, log::Log};
+use crate::{model, settings::Settings, text::ellipsize, workspace::File};
+
+const MASK: &str = "[secret]";
+/// A longer line is broken, so that memory stays bounded.
+const MAX_LINE_BYTES: usize = 64 << 10;
+const MAX_SUMMARY_LINE_CHARS: usize = 400;
+const MAX_STREAMED_BYTES: usize = 256 << 10;
+const HEAD: usize = 40;
+const TAIL: usize = 80;
+const FAILURES: usize = 40;
+
+static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?-u)(?i:\b(error|fail(ed|ure)?|panicked|fatal|traceback|not ok)\b)|\w(Error|Exception)\b|^E  |^ +--> ").ok()
+});
+
+const NO_NETWORK: [&str; 14] = [
+    "could not resolve",
+    "couldn't resolve",
+    "name resolution",
+    "name or service not known",
+    "failed to lookup address",
+    "network is unreachable",
+    "connection refused",
+    "failed to connect",
+    "could not connect",
+    "eai_again",
+    "enotfound",
+    "enetunreach",
+    "econnrefused",
+    ".s.pgsql.",
+];
+
+pub(super) struct Filter {
+    root: PathBuf,
+    working_folder: PathBuf,
+    /// Longest first, so that one inside another leaves nothing of it behind.
+    values: Vec<String>,
+    /// The values of the secret files that this command can read.
+    granted: Vec<String>,
+    /// Words that point to a hidden secret file, with that file: its name and its variables.
+    hints: Vec<(String, String)>,
+}
+
+impl Filter {
+    /// `secrets` are the workspace's secret files, by their relative names.
+    pub(super) fn new(
+        root: &Path,
+        working_folder: &Path,
+        secrets: &BTreeMap<String, File>,
+        access: &Access,
+        settings: &Settings,
+    ) -> Self {
+        let keys = model::key_variables(settings);
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let mut values: Vec<_> = variables
+            .filter(|(name, value)| {
+                value.len() >= 8 && (is_credential(name) || keys.contains(name))
+            })
+            .map(|(_, value)| value)
+            .collect();
+        let (mut granted, mut hints) = (Vec::new(), Vec::new());
+        for (name, file) in secrets {
+            let text = file
+                .text()
+                .filter(|text| text.len_bytes() < MAX_LINE_BYTES)
+                .map(String::from)
+                .unwrap_or_default();
+            let entries: Vec<_> = text.lines().filter_map(entry).collect();
+            let own = entries
+                .iter()
+                .filter(|(key, value)| is_telling(key, value))
+                .map(|(_, value)| (*value).to_owned());
+            if access.secret_files.contains(name) {
+                granted.extend(own);
+            } else {
+                values.extend(own);
+                let variables = entries
+                    .iter()
+                    .map(|(key, _)| *key)
+                    .filter(|key| key.len() > 3 && key.to_uppercase() == *key);
+                hints.extend(
+                    variables
+                        .chain(name.rsplit('/').next())
+                        .map(|word| (word.to_owned(), name.clone())),
+                );
+            }
+        }
+        values.extend(granted.iter().cloned());
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        Self {
+            root: root.to_owned(),
+            working_folder: working_folder.to_owned(),
+            values,
+            granted,
+            hints,
+        }
+    }
+
+    pub(super) fn holds_granted_secret(&self, text: &str) -> bool {
+        self.granted.iter().any(|value| text.contains(value))
+    }
+
+    fn clean(&self, bytes: &[u8]) -> String {
+        let text = String::from_utf8_lossy(bytes);
+        // A progress bar redraws its line after each CR, and only the last state matters.
+        let text = text.trim_end_matches(['\r', '\n']).rsplit('\r').next().unwrap_or_default();
+        let mut line = replace_path(
+            &anstream::adapter::strip_str(text).to_string(),
+            &self.working_folder,
+            &self.root,
+        )
+        .into_owned();
+        for value in self.values.iter() {
+            if line.contains(value) {
+                line = line.replace(value, MASK);
+            }
+        }
+        line
+    }
+}
+
+/// A line of a secret file as a key and a value. A key's body has no key.
+fn entry(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim().trim_start_matches("export ");
+    let is_name = |key: &str| {
+        key.chars().all(|char| char.is_ascii_alphanumeric() || "_-.\"' ".contains(char))
+    };
+    let (key, value) = line
+        .split_once(['=', ':'])
+        .filter(|(key, value)| is_name(key) && value.len() > 1)
+        .unwrap_or(("", line));
+    let value = value.split(" #").next().unwrap_or(value);
+    let padding = [' ', '"', '\'', ','];
+    (!line.starts_with(['#', '-']))
+        .then(|| (key.trim_matches(padding), value.trim_matches(padding)))
+}
+
+/// Masking `true` or `localhost` would garble the output and hide nothing.
+fn is_telling(key: &str, value: &str) -> bool {
+    const COMMON: [&str; 5] = ["localhost", "127.0.0.1", "development", "production", "postgres"];
+    value.len() >= if is_credential(key) { 4 } else { 8 } && !COMMON.contains(&value)
+}
+
+/// Replaces a folder's path, where it is not just the start of a longer name.
+pub(super) fn replace_path<'a>(text: &'a str, from: &Path, to: &Path) -> Cow<'a, str> {
+    let (from, to) = (from.to_string_lossy(), to.to_string_lossy());
+    if from == to || !text.contains(&*from) {
+        return text.into();
+    }
+    let is_name = |char: char| char.is_alphanumeric() || matches!(char, '_' | '-');
+    let mut pieces = text.split(&*from);
+    let mut replaced = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        replaced.push_str(if piece.starts_with(is_name) || replaced.ends_with(is_name) {
+            &from
+        } else {
+            &to
+        });
+        replaced.push_str(piece);
+    }
+    replaced.into()
+}
+
+/// The ends of an output, and the lines between that look like failures, with their numbers.
+#[derive(Default)]
+pub(crate) struct Output {
+    log: usize,
+    count: usize,
+    head: Vec<(usize, String)>,
+    failures: Vec<(usize, String)>,
+    tail: VecDeque<(usize, String)>,
+    /// What it complained of not having.
+    pub(super) lacked: Access,
+}
+
+pub(super) struct Collector<'a> {
+    filter: &'a Filter,
+    log: Log,
+    stream: Stream,
+    streamed: usize,
+    partial: Vec<u8>,
+    output: Output,
+}
+
+impl<'a> Collector<'a> {
+    pub(super) fn new(filter: &'a Filter, log: Log, stream: Stream) -> Self {
+        let output = Output { log: log.id, ..Output::default() };
+        Self { filter, log, stream, streamed: 0, partial: Vec::new(), output }
+    }
+
+    /// Works on whole lines, so that no secret or escape code is cut in two.
+    pub(super) fn feed(&mut self, bytes: &[u8]) {
+        let mut shown = String::new();
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            self.partial.extend_from_slice(piece);
+            if piece.ends_with(b"\n") || self.partial.len() >= MAX_LINE_BYTES {
+                self.end_line(&mut shown);
+            }
+        }
+        if !shown.is_empty() {
+            (self.stream)(&shown);
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Output {
+        if !self.partial.is_empty() {
+            self.feed(b"\n");
+        }
+        self.output
+    }
+
+    fn end_line(&mut self, shown: &mut String) {
+        let line = self.filter.clean(&self.partial);
+        self.partial.clear();
+        self.log.append(&line);
+        if self.streamed <= MAX_STREAMED_BYTES {
+            self.streamed += line.len() + 1;
+            shown.extend([
+                if self.streamed <= MAX_STREAMED_BYTES {
+                    &line
+                } else {
+                    "[More output is not shown.]"
+                },
+                "\n",
+            ]);
+        }
+
+        let lower = line.to_ascii_lowercase();
+        let lacked = &mut self.output.lacked;
+        lacked.network = lacked.network || NO_NETWORK.iter().any(|phrase| lower.contains(phrase));
+        lacked.secret_files.extend(
+            self.filter
+                .hints
+                .iter()
+                .filter(|(word, _)| has_word(&line, word))
+                .map(|(_, name)| name.clone()),
+        );
+        self.output.add(ellipsize(&line, MAX_SUMMARY_LINE_CHARS));
+    }
+}
+
+/// `process.env` does not name `.env`.
+fn has_word(line: &str, word: &str) -> bool {
+    let is_name = |char: char| char.is_alphanumeric() || char == '_';
+    line.match_indices(word).any(|(at, _)| {
+        !line[..at].ends_with(is_name) && !line[at + word.len()..].starts_with(is_name)
+    })
+}
+
+impl Output {
+    fn add(&mut self, line: String) {
+        self.count += 1;
+        if self.head.len() < HEAD {
+            return self.head.push((self.count, line));
+        }
+        self.tail.push_back((self.count, line));
+        if self.tail.len() > TAIL {
+            let has_room = self.failures.len() < FAILURES;
+            let looks_bad = |(_, line): &(usize, String)| {
+                has_room && FAILURE.as_ref().is_some_and(|failure| failure.is_match(line))
+            };
+            self.failures.extend(self.tail.pop_front().filter(looks_bad));
+        }
+    }
+
+    /// As much as fits in `max_bytes`, failures and the last lines first.
+    pub(crate) fn summary(&self, max_bytes: usize) -> String {
+        let looks_bad = |(_, line): &&(usize, String)| {
+            FAILURE.as_ref().is_some_and(|failure| failure.is_match(line))
+        };
+        let all = || self.head.iter().chain(&self.failures).chain(&self.tail);
+        let by_worth = (all().rev().take(5))
+            .chain(all().filter(looks_bad).take(FAILURES / 2))
+            .chain(self.head.iter().take(5))
+            .chain(all().rev());
+        let (mut kept, mut bytes) = (BTreeMap::new(), 0);
+        for (number, line) in by_worth {
+            if bytes + line.len() < max_bytes && kept.insert(*number, line).is_none() {
+                bytes += line.len() + 1;
+            }
+        }
+        let (mut summary, mut next) = (String::new(), 1);
+        for (number, line) in &kept {
+            if *number > next {
+                _ = writeln!(summary, "[lines {next}-{} left out]", number - 1);
+            }
+            _ = writeln!(summary, "{line}");
+            next = number + 1;
+        }
+        if kept.len() < self.count || kept.values().any(|line| line.ends_with('…')) {
+            _ = writeln!(summary, "[bash_log with id {} has all {} lines]", self.log, self.count);
+        }
+        summary
+    }
+}

@@ -1,0 +1,348 @@
+//! Allow and deny rules, applied to each command of a line.
+//!
+//! Denying catches mistakes, not malice: a script can do what its text does not show. The sandbox
+//! is what confines.
+
+use std::path::{Path, PathBuf};
+
+use super::line::{self, Word, program, unwrapped};
+use crate::{settings::Commands, workspace::FilePath};
+
+const DENIED: [&str; 13] = [
+    "sudo", "doas", "su", "pkexec", "mkfs", "mke2fs", "mkswap", "fdisk", "sfdisk", "parted",
+    "wipefs", "diskutil", "diskpart",
+];
+
+/// Programs whose name says nothing about what they will do, so "always" takes the whole command.
+const OPEN_ENDED: [&str; 16] = [
+    "bash", "sh", "zsh", "dash", "eval", "python", "python3", "node", "perl", "ruby", "rm", "mv",
+    "find", "sed", "curl", "wget",
+];
+
+#[derive(Debug, Default)]
+pub(super) struct Verdict {
+    denied: Option<String>,
+    git_write: Option<String>,
+    /// The allow rules that the line lacks, or `None` if no rule could cover it.
+    pub(super) missing: Option<Vec<String>>,
+}
+
+impl Verdict {
+    pub(super) fn check(&self, in_shadow: bool) -> Result<(), String> {
+        match (&self.denied, &self.git_write) {
+            (Some(reason), _) => Err(reason.clone()),
+            (None, Some(command)) if in_shadow => Err(format!(
+                "`git {command}` changes the repository, and commands run on a throwaway copy of it. \
+                 If the user asked for this, run it with `real_workspace`"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn is_allowed(&self) -> bool {
+        self.missing.as_ref().is_some_and(Vec::is_empty)
+    }
+}
+
+pub(super) fn judge(
+    source: &str,
+    root: &Path,
+    settings: &Commands,
+    remembered: &[String],
+) -> Verdict {
+    let line = line::parse(source);
+    let mut verdict = Verdict {
+        missing: (!line.is_opaque && !line.writes_file).then(Vec::new),
+        ..Verdict::default()
+    };
+    let mut folder = root.to_owned();
+    for words in &line.commands {
+        let inner = unwrapped(words);
+        let mut stays_inside = false;
+        if matches!(program(inner), "cd" | "pushd") {
+            let target = inner.get(1).map_or_else(std::env::home_dir, |word| place(word, &folder));
+            stays_inside = words.len() == 2
+                && words[1].is_literal
+                && target.as_ref().is_some_and(|target| target.starts_with(root));
+            folder = target.unwrap_or(folder);
+        }
+        verdict.denied = verdict.denied.or_else(|| denial(words, settings, &folder, root));
+        if folder.starts_with(root) {
+            verdict.git_write = verdict.git_write.or_else(|| git_write(inner));
+        }
+        let is_allowed = settings
+            .allow
+            .iter()
+            .chain(remembered)
+            .any(|rule| starts_with(words, rule, |word| word.is_literal.then_some(&word.text)));
+        if !is_allowed && !stays_inside {
+            verdict.missing = verdict.missing.zip(prefix(words)).map(|(mut missing, prefix)| {
+                missing.extend((!missing.contains(&prefix)).then_some(prefix));
+                missing
+            });
+        }
+    }
+    verdict
+}
+
+fn starts_with<'a>(
+    words: &'a [Word],
+    rule: &str,
+    text: impl Fn(&'a Word) -> Option<&'a str>,
+) -> bool {
+    let rule = shlex::split(rule).unwrap_or_default();
+    !rule.is_empty()
+        && rule.len() <= words.len()
+        && rule.iter().zip(words).all(|(wanted, word)| text(word) == Some(wanted))
+}
+
+/// The rule that "always" would add.
+fn prefix(words: &[Word]) -> Option<String> {
+    let is_subcommand = |word: &Word| {
+        word.text.starts_with(|first: char| first.is_ascii_lowercase())
+            && word
+                .text
+                .chars()
+                .all(|char| char.is_ascii_alphanumeric() || matches!(char, '-' | ':'))
+    };
+    let length = match words.iter().skip(1).take_while(|word| is_subcommand(word)).count() {
+        _ if OPEN_ENDED.contains(&program(words)) || unwrapped(words).len() < words.len() => {
+            words.len()
+        }
+        // `git -C x status` must not allow all of git.
+        0 if matches!(program(words), "git" | "cargo" | "npm" | "docker") => words.len(),
+        0 => 1,
+        2.. if matches!(words[1].text.as_str(), "run" | "exec") => 3,
+        _ => 2,
+    };
+    let words = words.get(..length).filter(|words| words.iter().all(|word| word.is_literal))?;
+    shlex::try_join(words.iter().map(|word| word.text.as_str())).ok()
+}
+
+fn denial(words: &[Word], settings: &Commands, folder: &Path, root: &Path) -> Option<String> {
+    let inner = unwrapped(words);
+    let name = program(inner);
+    let is_listed = |rule: &&String| {
+        [words, inner].into_iter().any(|words| {
+            let by_name = |word: &'_ Word| std::ptr::eq(word, &words[0]);
+            starts_with(words, rule, |word| Some(&word.text))
+                || starts_with(words, rule, |word| {
+                    Some(if by_name(word) { program(words) } else { &word.text })
+                })
+        })
+    };
+    if let Some(rule) = settings.deny.iter().find(is_listed) {
+        return Some(format!("`{rule}` is on the user's deny list"));
+    }
+    let arguments = || inner.iter().skip(1);
+    let writes_device = name == "dd"
+        && arguments().any(|word| word.text.starts_with("of=/dev/") && word.text != "of=/dev/null");
+    if DENIED.contains(&name.split('.').next().unwrap_or(name)) || writes_device {
+        return Some(format!(
+            "`{name}` is denied: it takes privileges or writes to a disk directly"
+        ));
+    }
+    let is_recursive = |word: &Word| {
+        word.text == "--recursive"
+            || (word.text.starts_with('-')
+                && !word.text.starts_with("--")
+                && word.text.contains(['r', 'R']))
+    };
+    let removes = (name == "rm" && arguments().any(is_recursive))
+        || (name == "find" && arguments().any(|word| word.text == "-delete"));
+    let mut targets = arguments()
+        .filter(|word| !word.text.starts_with('-'))
+        .filter_map(|word| place(word, folder));
+    let outside = targets.find(|target| removes && !target.starts_with(root))?;
+    Some(format!(
+        "it would remove {} recursively, which is outside the workspace",
+        outside.display()
+    ))
+}
+
+/// The path that a word names, as far as that can be known.
+fn place(word: &Word, folder: &Path) -> Option<PathBuf> {
+    let in_home = ["~", "$HOME", "${HOME}"].iter().find_map(|home| word.text.strip_prefix(home));
+    let path = match in_home {
+        Some(rest) => std::env::home_dir()?.join(rest.trim_start_matches('/')),
+        None if word.text.starts_with(['$', '`']) => return None,
+        None => folder.join(&word.text),
+    };
+    // Removing a link leaves its target alone, unless a slash follows it.
+    match path.parent().zip(path.file_name()).filter(|_| !word.text.ends_with('/')) {
+        Some((parent, name)) => Some(FilePath::resolve(parent).join(name)),
+        None => Some(FilePath::resolve(&path).to_path_buf()),
+    }
+}
+
+/// The subcommand, if this is git changing the workspace's repository.
+fn git_write(words: &[Word]) -> Option<String> {
+    const WRITES: [&str; 25] = [
+        "add",
+        "am",
+        "bisect",
+        "checkout",
+        "cherry-pick",
+        "clean",
+        "commit",
+        "fetch",
+        "filter-branch",
+        "gc",
+        "init",
+        "merge",
+        "mv",
+        "prune",
+        "pull",
+        "push",
+        "rebase",
+        "repack",
+        "reset",
+        "restore",
+        "revert",
+        "rm",
+        "switch",
+        "update-index",
+        "update-ref",
+    ];
+    let mut rest =
+        words.iter().skip(1).map(|word| word.text.as_str()).filter(|_| program(words) == "git");
+    let subcommand = loop {
+        match rest.next()? {
+            "-C" | "-c" => _ = rest.next(),
+            option if option.starts_with('-') => {}
+            subcommand => break subcommand,
+        }
+    };
+    let rest: Vec<_> = rest.collect();
+    let has = |words: &[&str]| rest.iter().any(|word| words.contains(word));
+    let operands = rest.iter().filter(|word| !word.starts_with('-')).count();
+    let writes = match subcommand {
+        "stash" => !has(&["list", "show"]),
+        "branch" | "tag" => {
+            operands > 0
+                && !has(&["-l", "--list", "--contains", "--merged", "--no-merged", "--points-at"])
+        }
+        "remote" | "worktree" | "submodule" | "notes" => {
+            operands > 0 && !has(&["list", "show", "status", "get-url"])
+        }
+        "config" => has(&["--unset", "unset"]) || (operands > 1 && !has(&["get", "--get"])),
+        _ => WRITES.contains(&subcommand),
+    };
+    writes.then(|| subcommand.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(line: &str) -> Verdict {
+        let settings =
+            serde_json::json!({ "allow": ["pwd", "cargo test", "echo"], "deny": ["npm publish"] });
+        judge(line, Path::new("/no/such/project"), &serde_json::from_value(settings).unwrap(), &[])
+    }
+
+    #[test]
+    fn a_line_is_allowed_only_if_all_of_it_is() {
+        for line in [
+            "pwd",
+            "cargo test -q 'a b' 2>&1 | echo",
+            "cd sub && pwd >/dev/null",
+            "echo \"$(pwd)\" <in",
+            "c'argo' test",
+        ] {
+            assert!(verdict(line).is_allowed(), "{line}");
+        }
+        for line in [
+            "pwd && touch m",
+            "pwd; touch m",
+            "pwd|touch m",
+            "pwd $(touch m)",
+            "pwd `touch m`",
+            "pwd\ntouch m",
+            "pwd & touch m",
+            "echo \"$(touch m)\"",
+            "echo <(touch m)",
+            "echo ${x:-$(touch m)}",
+            "echo <<E\n$(touch m)\nE",
+            "pwd > m",
+            "pwd >> m",
+            "pwd &> m",
+            "pwd >&m",
+            "pwd > $f",
+            "pwd </dev/tcp/x/1",
+            "PATH=. pwd",
+            "pwd() { touch m; }; pwd",
+            "./pwd",
+            "cargo tests",
+            "cargo",
+            "cd .. && pwd",
+            "cd $x && pwd",
+            "pwd '",
+            "pwd\\\nx",
+        ] {
+            assert!(!verdict(line).is_allowed(), "{line}");
+        }
+    }
+
+    #[test]
+    fn always_remembers_a_narrow_prefix() {
+        for (line, rules) in [
+            ("pwd && make check -j2 | tail -n 3", &["make check", "tail"][..]),
+            ("npm run build --watch", &["npm run build"]),
+            ("python3 -m pytest", &["python3 -m pytest"]),
+        ] {
+            assert_eq!(verdict(line).missing.unwrap(), rules);
+        }
+        assert_eq!(verdict("$tool x").missing, None);
+    }
+
+    #[test]
+    fn denied_commands_are_found_wherever_they_are() {
+        for line in [
+            "sudo ls",
+            "pwd && /usr/bin/sudo ls",
+            "echo $(sudo ls)",
+            "env A=1 timeout 5 sudo ls",
+            "bash -lc 'sudo ls'",
+            "mkfs.ext4 x",
+            "dd of=/dev/sdz",
+            "rm -rf /",
+            "rm -r ~/x",
+            "rm -fR \"$HOME\"",
+            "rm --recursive ../other",
+            "cd / && rm -rf usr",
+            "rm -rf /*",
+            "find /etc -delete",
+            "nohup npm publish --tag x",
+        ] {
+            assert!(verdict(line).check(false).is_err(), "{line}");
+        }
+        for line in
+            ["rm -rf target build/*", "rm ../file", "echo sudo", "rm -rf \"$scratch\"", "npm test"]
+        {
+            assert_eq!(verdict(line).check(true), Ok(()), "{line}");
+        }
+    }
+
+    #[test]
+    fn git_may_only_read_in_the_shadow() {
+        for line in
+            ["git commit -m x", "git -C sub add .", "git stash", "git branch new", "git config a b"]
+        {
+            assert!(
+                verdict(line).check(true).is_err() && verdict(line).check(false).is_ok(),
+                "{line}"
+            );
+        }
+        for line in [
+            "git log -3",
+            "git diff HEAD",
+            "git branch -a",
+            "git stash list",
+            "git config user.name",
+            "git remote -v",
+        ] {
+            assert_eq!(verdict(line).check(true), Ok(()), "{line}");
+        }
+    }
+}

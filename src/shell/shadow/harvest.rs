@@ -1,0 +1,170 @@
+//! Moving what a command changed into the proposal.
+
+use std::{io, path::Path, time::SystemTime};
+
+use super::{Backend, Shadow, files};
+use crate::{
+    shell::output::Filter,
+    text::ellipsize,
+    workspace::{File, FilePath, Texts, View},
+};
+
+/// More than this is build output that nobody has ignored.
+const MAX_FILES: usize = 1_000;
+
+/// What a command left behind.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// The names that it may have changed.
+    touched: Vec<(String, Left)>,
+    bytes: u64,
+    /// The outermost ignored files and folders.
+    pub(super) outputs: Vec<String>,
+    pub(super) wrote_git: bool,
+}
+
+enum Left {
+    File(File),
+    /// A mirror's file, which is read only if it is needed.
+    InPlace,
+    Link,
+    Nothing,
+}
+
+impl Changes {
+    /// Takes the file out now, as it is about to be removed.
+    pub(super) fn take(&mut self, folder: &Path, name: &str) {
+        const MAX_BYTES: u64 = 256 << 20;
+        self.add(folder, name);
+        self.bytes += files::metadata(folder, name).map_or(0, |metadata| metadata.len());
+        if let Some((_, left @ Left::InPlace)) =
+            self.touched.last_mut().filter(|_| self.bytes <= MAX_BYTES)
+        {
+            *left = files::read(folder, name).map_or(Left::Nothing, Left::File);
+        }
+    }
+
+    pub(super) fn add(&mut self, folder: &Path, name: &str) {
+        let left = match files::metadata(folder, name) {
+            Some(metadata) if metadata.is_file() => Left::InPlace,
+            Some(metadata) if metadata.is_symlink() => Left::Link,
+            _ => Left::Nothing,
+        };
+        self.touched.push((name.to_owned(), left));
+    }
+}
+
+impl Shadow {
+    /// Proposes the command's changes to `view`, or with no view drops them. `texts` are what the
+    /// command was given, and come to include its changes. Returns notes for the model.
+    pub(in crate::shell) fn harvest(
+        &mut self,
+        view: Option<&View>,
+        texts: &mut Texts,
+        filter: &Filter,
+    ) -> io::Result<Vec<String>> {
+        let Self { places, ledger, .. } = self;
+        ledger.last_command = SystemTime::now();
+        let Changes { touched, outputs, wrote_git, .. } = match &mut ledger.backend {
+            Backend::Overlay(overlay) => overlay.collect(places)?,
+            Backend::Mirror(mirror) => mirror.collect(places),
+        };
+        let mut notes = Vec::new();
+        if wrote_git {
+            notes.push(
+                "Its changes to the git repository were thrown away: commands run on a copy of it."
+                    .to_owned(),
+            );
+        }
+        if let Some(view) = view {
+            notes.extend(propose(view, &places.written, touched, texts, filter));
+        }
+        let in_view = |name: &str| {
+            texts
+                .file(&FilePath::resolve(&places.root.join(name)))
+                .unwrap_or_else(|| files::read(&places.root, name))
+        };
+        ledger.outputs.record(places, outputs, in_view);
+        Ok(notes)
+    }
+}
+
+fn propose(
+    view: &View,
+    written: &Path,
+    touched: Vec<(String, Left)>,
+    texts: &mut Texts,
+    filter: &Filter,
+) -> Vec<String> {
+    let (root, scope) = (view.scope().base(), view.scope());
+    let (mut changes, mut dropped) = (Vec::new(), Vec::new());
+    for (name, left) in touched {
+        let path = FilePath::resolve(&root.join(&name));
+        let after = match left {
+            Left::Nothing if scope.hides(&path) || root.join(&name).is_dir() => continue,
+            Left::Nothing if *path == root.join(&name) => None,
+            Left::File(file) => Some(file),
+            Left::InPlace => match files::read(written, &name) {
+                None => return vec![too_many()],
+                file => file,
+            },
+            Left::Link | Left::Nothing => {
+                dropped.push(format!("{name} (a symbolic link)"));
+                continue;
+            }
+        };
+        let given = texts.file(&path);
+        let was_saved_meanwhile = given.is_none() && texts.is_older_than(&path);
+        let before = given.unwrap_or_else(|| File::read(&path));
+        if before.as_ref().map(|file| (&file.content, file.is_executable()))
+            == after.as_ref().map(|file| (&file.content, file.is_executable()))
+        {
+            continue;
+        }
+        let holds_secret = |file: &Option<File>| {
+            file.as_ref()
+                .and_then(File::bytes)
+                .is_some_and(|bytes| filter.holds_granted_secret(&String::from_utf8_lossy(&bytes)))
+        };
+        match scope.check(&path) {
+            Err(error) => dropped.push(format!("{name} ({error})")),
+            Ok(()) if was_saved_meanwhile => {
+                dropped.push(format!("{name} (the user changed it while the command ran)"))
+            }
+            Ok(()) if holds_secret(&after) && !holds_secret(&before) => {
+                dropped.push(format!("{name} (it holds a secret)"))
+            }
+            Ok(()) if changes.len() == MAX_FILES => return vec![too_many()],
+            Ok(()) => changes.push((name, path, before, after)),
+        }
+    }
+
+    // Deletions go first, since a folder may take the place of a file.
+    changes.sort_by_key(|(_, _, _, after)| after.is_some());
+    let mut joined = Vec::new();
+    for (name, path, before, after) in changes {
+        match view.put(&path, before.as_ref(), after.as_ref()) {
+            Ok(()) => {
+                joined.push(name);
+                texts.set(path, after);
+            }
+            Err(error) => dropped.push(format!("{name} (it {error})")),
+        }
+    }
+    let list = |heading: &str, names: Vec<String>| {
+        (!names.is_empty()).then(|| format!("{heading}: {}", ellipsize(&names.join(", "), 1_000)))
+    };
+    [
+        list("Its changes to these files joined the proposal", joined),
+        list("Its changes to these were dropped", dropped),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+fn too_many() -> String {
+    format!(
+        "It changed more than {MAX_FILES} files or 256 MiB, so all its changes were dropped. If they are build output, add them to .gitignore."
+    )
+}

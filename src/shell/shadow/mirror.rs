@@ -1,0 +1,155 @@
+//! The mirror: a lasting copy of the files that are not ignored, with build output of its own.
+
+use std::{
+    collections::BTreeSet,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Places, Wanted,
+    files::{self, Clock},
+    git::GitCopy,
+    harvest::Changes,
+    tree::{Detail, Ignores, Tree},
+};
+use crate::workspace::FilePath;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Mirror {
+    copy: Tree,
+    /// The names at which the copy may not have the disk's file.
+    differing: BTreeSet<String>,
+    /// The names that the view gave to the last command.
+    given: BTreeSet<String>,
+    is_filled: bool,
+    is_confined: bool,
+    git: GitCopy,
+}
+
+impl Mirror {
+    pub(super) fn new(is_confined: bool) -> Self {
+        Self { is_confined, ..Self::default() }
+    }
+
+    /// `changed` are the workspace's files that changed since the last time.
+    pub(super) fn show(
+        &mut self,
+        places: &Places,
+        wanted: &Wanted,
+        changed: BTreeSet<String>,
+        clock: &Clock,
+        cancel: &CancellationToken,
+    ) -> io::Result<()> {
+        let Places { root, working, .. } = places;
+        self.differing.extend(changed);
+        let mut has_written = false;
+        // A name leaves the set only once it is done, so that a failure is made up for next time.
+        while let Some(name) = self.differing.first().cloned() {
+            if cancel.is_cancelled() {
+                return Err(io::ErrorKind::Interrupted.into());
+            } else if !wanted.contains_key(&name) {
+                has_written |= self.copy_from_disk(places, &name, clock)?;
+            }
+            self.differing.remove(&name);
+        }
+        self.is_filled = true;
+        self.given = wanted.keys().cloned().collect();
+        self.differing.clone_from(&self.given);
+        for (name, file) in wanted {
+            let before = files::modified(&working.join(name));
+            match file {
+                Some(file) => files::put(working, name, file, clock)?,
+                None => files::withdraw(working, name)?,
+            }
+            has_written |= before != files::modified(&working.join(name));
+        }
+        if has_written {
+            self.copy.scan(working, &mut Ignores::of(root, &[working]), Detail::Files);
+        }
+        self.git.sync(root, working)
+    }
+
+    /// Says whether that changed anything.
+    fn copy_from_disk(&self, places: &Places, name: &str, clock: &Clock) -> io::Result<bool> {
+        let Places { root, working, .. } = places;
+        let (from, to) = (root.join(name), working.join(name));
+        match files::metadata(root, name) {
+            Some(metadata) if metadata.is_file() => {
+                let is_there = files::metadata(working, name).is_some_and(|there| {
+                    there.len() == metadata.len() && there.permissions() == metadata.permissions()
+                });
+                if is_there
+                    && files::read(working, name)
+                        .filter(|file| file.is_readable())
+                        .is_some_and(|file| Some(file) == files::read(root, name))
+                {
+                    return Ok(false);
+                }
+                files::make_room(working, name)?;
+                // It may be unreadable, or gone again by now.
+                match files::copy(&from, &to) {
+                    Err(error)
+                        if matches!(
+                            error.kind(),
+                            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied
+                        ) => {}
+                    Ok(()) if self.is_filled => clock.stamp(working, name)?,
+                    other => other?,
+                }
+            }
+            Some(metadata) if metadata.is_symlink() => {
+                files::make_room(working, name)?;
+                // Where nothing confines a command, a link out of the copy would let it write there.
+                if let Some((target, _)) =
+                    link_target(places, &from).filter(|(_, leaves)| self.is_confined || !leaves)
+                {
+                    files::link(&target, &to)?;
+                }
+            }
+            _ if files::metadata(working, name).is_some_and(|there| !there.is_dir()) => {
+                files::withdraw(working, name)?
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub(super) fn collect(&mut self, places: &Places) -> Changes {
+        let Places { root, working, .. } = places;
+        let mut changes = Changes::default();
+        changes.wrote_git = self.git.was_written(root, working);
+        let mut touched =
+            self.copy.scan(working, &mut Ignores::of(root, &[working]), Detail::Files);
+        touched.extend(self.copy.secrets().chain(self.given.iter().cloned()));
+        for name in touched {
+            let is_same_link = fs::read_link(working.join(&name)).is_ok_and(|target| {
+                link_target(places, &root.join(&name)).is_some_and(|(own, _)| own == target)
+            });
+            if !is_same_link {
+                changes.add(working, &name);
+                self.differing.insert(name);
+            }
+        }
+        changes.outputs = self.copy.ignored().filter(|name| !self.given.contains(name)).collect();
+        changes
+    }
+}
+
+/// What the copy of the link at `path` points to, and whether that is outside the workspace.
+pub(super) fn link_target(places: &Places, path: &Path) -> Option<(PathBuf, bool)> {
+    let target = fs::read_link(path).ok()?;
+    let parent = path.parent()?;
+    let direct = FilePath::resolve(&parent.join(target.parent().unwrap_or(&target)))
+        .join(target.file_name().unwrap_or_default());
+    Some(match direct.strip_prefix(&places.root) {
+        Ok(_) if target.is_relative() && !target.ends_with("..") => (target, false),
+        _ => match FilePath::resolve(path).strip_prefix(&places.root) {
+            Ok(inside) => (places.working.join(inside), false),
+            Err(_) => (parent.join(target), true),
+        },
+    })
+}

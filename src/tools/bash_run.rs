@@ -1,0 +1,98 @@
+//! The `bash_run` tool.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Call, Effect, ToolContext, ToolError, ToolResult,
+    docs::{Docs, Example},
+};
+use crate::shell::{Access, Consent, Job, Outcome};
+
+const MAX_TIMEOUT_S: u64 = 3_600;
+/// Linux takes no longer argument, and the launcher's has more in it than the command.
+const MAX_COMMAND_BYTES: usize = 48 << 10;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BashRun {
+    /// A bash command line, run in the workspace's folder.
+    command: String,
+    /// Seconds until it is ended; by default the user's setting.
+    timeout_s: Option<u64>,
+    /// Ask the user for the network, to install a dependency or reach a local database.
+    #[serde(default)]
+    network: bool,
+    /// Ask the user for these secret files, such as `.env`. Their values are masked.
+    #[serde(default)]
+    secret_files: Vec<String>,
+    /// Ask the user to accept your edits and run it on their real files, as `git commit` needs.
+    #[serde(default)]
+    real_workspace: bool,
+}
+
+impl Call for BashRun {
+    const NAME: &'static str = "bash_run";
+    const EFFECT: Effect = Effect::Edits;
+    const DOCS: Docs = Docs {
+        summary: "Run a command on a copy of the workspace with your edits.",
+        returns: "The output, or its ends and the lines that look like failures, and the exit code.",
+        hints: &["Files that it changes join your edits, unless they are ignored."],
+        edge_cases: &[
+            "Whatever it started ends with it, so start a server and its client in one command.",
+        ],
+        constraints: &[
+            "No input, no terminal, and no network unless you ask.",
+            "Git can only read, unless `real_workspace` is set.",
+        ],
+        not_for: "Reading, searching or editing files.",
+        related: &["bash_log"],
+        examples: &[Example {
+            purpose: "a quick look",
+            arguments: r#"{"command":"wc -l < src/shop.py"}"#,
+            result: "5\n[Exit code 0]\n",
+        }],
+    };
+
+    async fn run(self, context: ToolContext) -> ToolResult {
+        if self.command.trim().is_empty()
+            || self.command.contains('\0')
+            || self.command.len() > MAX_COMMAND_BYTES
+        {
+            return Err("`command` must be text of at most 48 KiB, and not empty".into());
+        }
+        let job = Job {
+            command: self.command,
+            timeout_s: self
+                .timeout_s
+                .filter(|seconds| *seconds > 0)
+                .map(|seconds| seconds.min(MAX_TIMEOUT_S)),
+            access: Access {
+                network: self.network,
+                secret_files: self.secret_files.into_iter().collect(),
+            },
+        };
+        let (shell, stream) = (&context.shell, context.stream());
+        let outcome = match self.real_workspace {
+            true => {
+                shell.run_in_workspace(&context.view, job, Consent::AskAndAccept, &stream).await
+            }
+            false => shell.run_and_note(&context.view, job, &stream).await,
+        };
+        report(&context, &outcome.map_err(|refusal| ToolError(refusal.to_string()))?)
+    }
+}
+
+/// The user has watched the output go by, and gets only the footer.
+pub(crate) fn report(context: &ToolContext, outcome: &Outcome) -> ToolResult {
+    let footer = outcome.footer();
+    context.conclude_stream(&footer);
+    let result =
+        outcome.output.summary(context.budget().bytes().saturating_sub(footer.len()).max(1_000))
+            + &footer;
+    if outcome.exit.is_success() {
+        Ok(result)
+    } else {
+        Err(ToolError(format!("the command failed.\n{result}")))
+    }
+}

@@ -1,0 +1,72 @@
+//! The text of a view at one moment: what a command runs on, and what a check's result belongs to.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::SystemTime,
+};
+
+use super::{changes::Changes, disk::File, documents::Documents, path::FilePath};
+
+/// The files that are open or proposed. All others are as on the disk at the time.
+#[derive(Clone, Debug)]
+pub(crate) struct Texts {
+    files: BTreeMap<FilePath, Option<File>>,
+    differing: BTreeSet<FilePath>,
+    taken: SystemTime,
+}
+
+impl Texts {
+    pub(super) fn of(changes: &Changes, documents: &Documents) -> Self {
+        let mut texts =
+            Self { files: BTreeMap::new(), differing: BTreeSet::new(), taken: SystemTime::now() };
+        for path in documents.tracked() {
+            let (file, on_disk) = (changes.file(documents, &path), documents.disk(&path));
+            // A clean buffer may have other line endings than the file, and is no change.
+            let is_same = file.as_ref() == on_disk
+                || (!changes.mentions(&path)
+                    && !documents.is_unsaved(&path)
+                    && file.as_ref().is_some_and(File::is_readable));
+            texts.files.insert(path.clone(), if is_same { on_disk.cloned() } else { file });
+            texts.differing.extend((!is_same).then_some(path));
+        }
+        texts
+    }
+
+    pub(super) fn files(&self) -> &BTreeMap<FilePath, Option<File>> {
+        &self.files
+    }
+
+    /// The files that are not as on the disk. `None` is a deleted one.
+    pub(crate) fn differing(&self) -> impl Iterator<Item = (&FilePath, &Option<File>)> {
+        self.files.iter().filter(|(path, _)| self.differing.contains(*path))
+    }
+
+    /// `None` if the file is not among these.
+    pub(crate) fn file(&self, path: &FilePath) -> Option<Option<File>> {
+        self.files.get(path).cloned()
+    }
+
+    pub(crate) fn set(&mut self, path: FilePath, file: Option<File>) {
+        self.files.insert(path, file);
+    }
+
+    /// Whether the file has been written since.
+    pub(crate) fn is_older_than(&self, path: &FilePath) -> bool {
+        path.metadata()
+            .and_then(|metadata| metadata.modified())
+            .is_ok_and(|modified| modified > self.taken && modified <= SystemTime::now())
+    }
+
+    /// Whether `later` is the same text, as far as the files in either show.
+    pub(crate) fn same(&self, later: &Self) -> bool {
+        let same = |a: &Option<File>, b: &Option<File>| match (a, b) {
+            (Some(a), Some(b)) => a.same(b) && a.is_executable() == b.is_executable(),
+            _ => a.is_none() && b.is_none(),
+        };
+        let mut new = later.files.keys().filter(|path| !self.files.contains_key(*path));
+        new.all(|path| !later.differing.contains(path) && !self.is_older_than(path))
+            && self.files.iter().all(|(path, file)| {
+                same(file, &later.file(path).unwrap_or_else(|| File::read(path)))
+            })
+    }
+}
