@@ -33,6 +33,7 @@ use self::{
 };
 pub(crate) use self::{
     grants::Grants,
+    process::output_without_terminal,
     shadow::{Method, cache::clean},
 };
 use crate::{

@@ -1,11 +1,10 @@
 //! `pairls config`: settings that add pairls to an editor and keep its other servers.
 
-use std::process::Command;
-
 use etcetera::BaseStrategy;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::{Exit, print, screen};
+use crate::shell;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Editor {
@@ -89,18 +88,22 @@ fn helix(chosen: &[String]) -> Result<String, String> {
 
 /// Each language with its servers, as the installed Helix reports them.
 fn helix_languages() -> Result<Vec<(String, Vec<String>)>, String> {
+    // Helix cuts its table to the terminal's width, and with no terminal believes these variables.
     let health = |subject: &str| {
-        let output = ["hx", "helix"].iter().find_map(|program| {
-            Command::new(program).args(["--health", subject]).env("COLUMNS", "400").output().ok()
-        });
-        let text = String::from_utf8_lossy(&output.ok_or("Helix (`hx`) is not on PATH")?.stdout)
-            .into_owned();
-        Ok::<_, String>(anstream::adapter::strip_str(&text).to_string())
+        let subject = shlex::try_quote(subject).map_err(|error| error.to_string())?;
+        let line = |program| format!("TERM=dumb COLUMNS=600 {program} --health {subject}");
+        let report = ["hx", "helix"]
+            .iter()
+            .find_map(|program| shell::output_without_terminal(&line(program)));
+        report.ok_or_else(|| "Helix (`hx`) is not on PATH".to_owned())
     };
     // Newer versions list only some languages under the older name.
     let mut tables = ["all-languages", "languages"].into_iter().map(health);
-    let table = tables
-        .find(|table| table.as_ref().map_or(true, |table| table.contains("Language servers")));
+    let table = tables.find(|table| {
+        table
+            .as_ref()
+            .map_or(true, |table| table.contains("Language servers") && !table.contains('…'))
+    });
     let table = table.unwrap_or_else(|| Err("cannot read the output of `hx --health`".into()))?;
 
     let mut languages: Vec<(String, Vec<String>)> = Vec::new();
@@ -118,18 +121,6 @@ fn helix_languages() -> Result<Vec<(String, Vec<String>)>, String> {
         if let Some((_, servers)) = languages.last_mut() {
             servers.extend(server.map(Into::into));
         }
-    }
-    // The table cuts long names short, and a language's own report does not.
-    languages.retain(|(name, _)| !name.ends_with('…'));
-    for (name, servers) in languages
-        .iter_mut()
-        .filter(|(_, servers)| servers.iter().any(|server| server.ends_with('…')))
-    {
-        let report = health(name)?;
-        let rows = report.lines().skip(1).take_while(|row| row.starts_with(' '));
-        *servers = rows
-            .filter_map(|row| Some(row.split_whitespace().nth(1)?.trim_end_matches(':').to_owned()))
-            .collect();
     }
     Ok(languages)
 }

@@ -47,9 +47,6 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
     loop {
         match engine.next_output().await {
             Output::Event(envelope) => {
-                if abilities.shows_progress {
-                    reporters.observe(&client, &envelope);
-                }
                 if let Some(token) = &abilities.event_token {
                     client
                         .send_notification::<Progress>(json!({ "token": token, "value": envelope }))
@@ -58,6 +55,9 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
                     for params in marks.update(&envelope.conversation, hunks) {
                         client.send_notification::<PublishDiagnostics>(params).await;
                     }
+                }
+                if abilities.shows_progress {
+                    reporters.observe(&client, &envelope).await;
                 }
             }
             Output::Request(Request::Notify { level, message }) => {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, task::JoinHandle};
 use tower_lsp::{
     Client,
     lsp_types::{
@@ -44,6 +44,7 @@ pub(super) struct Reporters(HashMap<String, Reporter>);
 
 struct Reporter {
     values: mpsc::Sender<Value>,
+    sender: JoinHandle<()>,
     todo: Option<String>,
     percentage: usize,
     tail: String,
@@ -51,13 +52,19 @@ struct Reporter {
 }
 
 impl Reporters {
-    pub(super) fn observe(&mut self, client: &Client, Envelope { run, event, .. }: &Envelope) {
+    pub(super) async fn observe(
+        &mut self,
+        client: &Client,
+        Envelope { run, event, .. }: &Envelope,
+    ) {
         match event {
             Event::RunStart { .. } => {
                 let (values, receiver) = mpsc::channel(256);
-                tokio::spawn(send(client.clone(), format!("{TOKEN_PREFIX}{run}"), receiver));
+                let sender =
+                    tokio::spawn(send(client.clone(), format!("{TOKEN_PREFIX}{run}"), receiver));
                 let reporter = Reporter {
                     values,
+                    sender,
                     todo: None,
                     percentage: 0,
                     tail: String::new(),
@@ -66,7 +73,7 @@ impl Reporters {
                 self.0.insert(run.clone(), reporter);
             }
             Event::RunEnd { state, .. } => {
-                let Some(Reporter { values, .. }) = self.0.remove(run) else { return };
+                let Some(Reporter { values, sender, .. }) = self.0.remove(run) else { return };
                 let message = match state {
                     RunState::Idle | RunState::Running | RunState::Waiting | RunState::Done => {
                         "Done"
@@ -78,6 +85,8 @@ impl Reporters {
                 tokio::spawn(async move {
                     values.send(json!({ "kind": "end", "message": message })).await
                 });
+                // Helix has one line for both, so the message that follows a run must come last.
+                _ = tokio::time::timeout(Duration::from_millis(100), sender).await;
             }
             event => {
                 if let Some(reporter) = self.0.get_mut(run) {

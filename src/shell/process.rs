@@ -61,6 +61,16 @@ pub(super) fn probe(launch: &Launch) -> Result<(), String> {
     }
 }
 
+/// The output of a command line of our own that must not see the user's terminal, if it succeeds.
+pub(crate) fn output_without_terminal(line: &str) -> Option<String> {
+    let launch = Launch { command: Some(line.to_owned()), folder: ".".into(), ..Launch::default() };
+    let mut child =
+        launcher(&launch).ok()?.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
+    let _lifeline = child.stdin.take();
+    let output = child.wait_with_output().ok().filter(|output| output.status.success())?;
+    Some(anstream::adapter::strip_str(&String::from_utf8_lossy(&output.stdout)).to_string())
+}
+
 pub(super) async fn run(
     launch: &Launch,
     environment: Variables,

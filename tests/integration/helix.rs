@@ -38,6 +38,17 @@ fn choose(helix: &Terminal, title: &str) {
     helix.press(&[vec!["C-n"; index], vec!["Enter"]].concat());
 }
 
+/// Closes the popup that shows `text`. A key right after Escape would make an Alt chord with it.
+fn close(helix: &Terminal, text: &str) {
+    helix.wait_until("the popup to close", |screen| {
+        !screen.contains(text) || {
+            helix.press(&["Escape"]);
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            false
+        }
+    });
+}
+
 #[test]
 fn the_configuration_keeps_every_other_server() {
     let Some(project) = project(&[]) else { return };
@@ -75,13 +86,13 @@ fn ask_watch_type_accept_reject_and_undo() {
     // Helix refuses the command until the server has started.
     helix.wait_for("four = 4");
     helix.wait_until("the server", |screen| {
-        screen.contains("pairls: Explain") || {
+        screen.contains(" pairls: Explain") || {
             helix.press(&["Space", "a"]);
+            std::thread::sleep(std::time::Duration::from_millis(200));
             false
         }
     });
-    helix.press(&["C-c", "C-c"]);
-    helix.wait_until("the menu to close", |screen| !screen.contains("pairls: Explain"));
+    close(&helix, "pairls: Explain");
     helix.press(&[r#":lsp-workspace-command pairls.run "Shout the ends""#, "Enter"]);
 
     let todos = |first, second| {
@@ -110,13 +121,12 @@ fn ask_watch_type_accept_reject_and_undo() {
     helix.wait_until("both hints", |screen| {
         screen.contains("Proposed: ONE = 1") && screen.contains("Proposed: FOUR = 4")
     });
-    project.model.request(3);
+    helix.wait_for("Proposed 2 changes in a.py");
     assert_has(project.model.heard("tool").pop().unwrap(), "ONE = 1\ntwo = 20\n");
 
     helix.press(&["gg", "Space", "k"]);
     helix.wait_for("+ONE = 1");
-    helix.press(&["C-c"]);
-    helix.wait_until("the hover to close", |screen| !screen.contains("+ONE = 1"));
+    close(&helix, "+ONE = 1");
     choose(&helix, "Show conversation");
     helix.wait_for("[x] First end");
     helix.press(&[":buffer-close", "Enter"]);
