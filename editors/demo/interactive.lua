@@ -49,16 +49,6 @@ vim.api.nvim_create_autocmd("User", {
   end,
 })
 
-vim.api.nvim_create_autocmd("User", {
-  pattern = "PairlsEvent",
-  callback = function(event)
-    -- A code action leaves its selection on, and the hinted keys are for Normal mode.
-    if event.data.type == "run-start" and vim.fn.mode():match("^[vV]") then
-      vim.cmd("normal! \27")
-    end
-  end,
-})
-
 vim.api.nvim_create_autocmd("VimEnter", {
   -- Scheduled, so that the file's own autocommands run and the selection outlives startup.
   callback = vim.schedule_wrap(function()

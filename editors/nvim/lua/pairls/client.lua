@@ -123,6 +123,13 @@ local function offer_edit_selection(rpc)
   end
 end
 
+---After its own menu, Neovim stalls for four seconds if it has to show "-- VISUAL --" again.
+local function end_selection()
+  if vim.fn.mode():match("^[vV\22]") then
+    vim.cmd("normal! \27")
+  end
+end
+
 ---@param options pairls.Config
 ---@return vim.lsp.ClientConfig
 local function client_config(options)
@@ -167,7 +174,12 @@ local function client_config(options)
       end,
     }),
     commands = {
+      ["pairls.run"] = function(command)
+        end_selection()
+        M.execute("run", command.arguments[1] --[[@as table]])
+      end,
       [EDIT_SELECTION] = function(command)
+        end_selection()
         M.listener.edit_selection(command.arguments[1] --[[@as pairls.Place]])
       end,
     },

@@ -60,8 +60,6 @@ function draw()
   if wants_panel then
     wants_panel = false
     panel.show()
-    -- Over a selection, Neovim's own code action menu stays on screen until 'updatetime' passes.
-    vim.cmd.redraw()
   else
     panel.draw()
   end

@@ -251,13 +251,14 @@ cases["Edit selection is among the code actions"] = function(editor)
   editor:pending("2:deux\ntrois")
 end
 
-cases["a code action's run shows with no further key"] = function(editor)
-  editor:start({ init = "vim.o.updatetime = 1000000" })
+cases["a code action's run opens the panel and ends the selection"] = function(editor)
+  editor:start()
   editor:has("#vim.lsp.get_clients({ bufnr = 0 })", 1)
   editor:keys("2GVjgra")
   editor:pick("pairls: Refactor")
   editor.model:say("```\ndeux\ntrois\n```")
   editor:sees("✓ Done")
+  editor:has("vim.fn.mode()", "n")
 end
 
 cases["a file with no filetype is attached"] = function(editor)
