@@ -35,6 +35,8 @@ end
 ---Opens the sample file, then types the task's function and selects it.
 ---@return boolean running Whether the server is.
 function M.prepare()
+  -- Opening a Python file would spend seconds looking for an interpreter to host plugins.
+  vim.g.loaded_python3_provider = 0
   vim.cmd("silent edit " .. M.file)
   -- Typing only once attached makes the text reach pairls as a change, as a user's would.
   local running = vim.wait(20000, function()
