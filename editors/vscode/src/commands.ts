@@ -87,6 +87,7 @@ export function registerCommands(
     refactorPreview: (target) => server.send("review", reviewed(target)),
     check: () => server.send("check", current()),
     checkAccepted: () => server.send("check", { ...current(), accepted: true }),
+    install: () => server.send("install", { conversation: conversations.lastReviewed }),
 
     openSettings: () =>
       vscode.commands.executeCommand("workbench.action.openSettings", "@ext:pairls.pairls"),

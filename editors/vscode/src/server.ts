@@ -37,6 +37,7 @@ interface Commands {
   reject: Command<{ hunks?: string[]; reason?: string }>;
   redo: Command<{ hunks?: string[] }>;
   undo: Command<object>;
+  install: Command<object>;
   check: Command<{ accepted?: boolean }>;
 }
 

@@ -82,6 +82,8 @@ function anchor(hunk: Hunk): vscode.Range {
 
 function heading(hunk: Hunk): string {
   if (!isInsertion(hunk)) return `Replace ${count(hunk.removed, "line")} with`;
+  // Old text with no place is the description of binary content or a mode bit.
+  if (hunk.oldText) return "Change the file as a whole";
   const place = hunk.range.start.line === 0 ? " at the top of the file" : "";
   return `Add ${count(hunk.added, "line")}${place}`;
 }

@@ -92,7 +92,7 @@ function checkRow({ command: line, state, label }: Check, files: ChangedFile[]):
     "div",
     { class: `check ${state}`, role: "status" },
     icon(CHECKS[state]),
-    h("span", { class: "text" }, h("code", {}, line), " ", label),
+    h("span", { class: "text" }, label, " ", h("code", {}, line)),
     idle &&
       files.length > 0 &&
       iconButton("beaker", "Check what was accepted", command("checkAccepted")),

@@ -108,13 +108,13 @@ export const scenarios = {
 
   async "the check's result shows beside the changes"(world) {
     const { code } = world;
-    world.configure('check = "grep -q good checked.txt"');
+    world.configure('check = "grep -q good checked.txt"\ncommands.allow = ["grep"]');
     await code.open("checked.txt", "bad\n");
     await propose(world, edit("checked.txt", "bad", "good"));
     await code.sees(".check.passed", "grep -q good");
     await code.screenshot("check");
     await code.click("Check what was accepted");
-    await code.sees(".check.failed");
+    await code.sees(".check", "failed without the pending hunks");
     await code.click("Reject all");
   },
 
