@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use super::{Job, Outcome, Refusal, Shell, Stream};
 use crate::{
     host::{Check, CheckState},
-    text::{counted, patch::HunkId},
+    text::counted,
     workspace::{ProposalHandle, Texts, View},
 };
 
@@ -23,7 +23,7 @@ struct CheckResult {
     command: String,
     passed: bool,
     texts: Texts,
-    pending: Vec<HunkId>,
+    pending: usize,
 }
 
 impl Shell {
@@ -57,7 +57,7 @@ impl Shell {
             && !outcome.was_denied_access
             && !self.cancel.is_cancelled()
         {
-            let pending: Vec<_> = view.proposal().items().iter().map(|item| item.id).collect();
+            let pending = view.proposal().items().len();
             let result = CheckResult {
                 command,
                 passed: outcome.exit.is_success(),
@@ -77,23 +77,19 @@ impl Checks {
 
     /// Whether `command` passed on the proposal's text as it is now, if it has run on that.
     pub(crate) fn passed(&self, command: &str, proposal: &ProposalHandle) -> Option<bool> {
-        self.0.lock().valid(command, proposal, false).map(|result| result.passed)
+        self.0.lock().valid(command, proposal, false).map(|(passed, _)| passed)
     }
 
     pub(crate) fn status(&self, command: &str, proposal: &ProposalHandle) -> Check {
-        let state = self.0.lock();
-        let pending: Vec<_> = proposal.items().iter().map(|item| item.id).collect();
-        let verdict = |result: &CheckResult| {
-            if result.passed {
-                (CheckState::Passed, "passed")
-            } else {
-                (CheckState::Failed, "failed")
-            }
+        let mut state = self.0.lock();
+        let pending = proposal.items();
+        let verdict = |(passed, _): (bool, usize)| {
+            if passed { (CheckState::Passed, "passed") } else { (CheckState::Failed, "failed") }
         };
         let (whole, accepted) =
             (state.valid(command, proposal, false), state.valid(command, proposal, true));
         let is_partly_accepted =
-            |result: &&CheckResult| !pending.is_empty() && pending.len() < result.pending.len();
+            |(_, checked): (bool, usize)| (1..checked).contains(&pending.len());
         let (state, label) = match (whole, accepted.map(verdict)) {
             _ if state.is_running => (CheckState::Running, "checking".to_owned()),
             (None, Some((state, word))) if pending.is_empty() => (state, format!("check {word}")),
@@ -104,7 +100,7 @@ impl Checks {
             (Some(result), accepted) => {
                 let (state, word) = verdict(result);
                 let more = counted(pending.len(), "more hunk");
-                let label = if is_partly_accepted(&result) {
+                let label = if is_partly_accepted(result) {
                     format!("{word} with {more}")
                 } else {
                     format!("check {word}")
@@ -120,14 +116,15 @@ impl Checks {
 }
 
 impl State {
+    /// The verdict, and how many hunks were pending, if a check has run on this very text.
     fn valid(
-        &self,
+        &mut self,
         command: &str,
         proposal: &ProposalHandle,
         without_pending: bool,
-    ) -> Option<&CheckResult> {
-        let result = self.results[usize::from(without_pending)].as_ref()?;
+    ) -> Option<(bool, usize)> {
+        let result = self.results[usize::from(without_pending)].as_mut()?;
         (result.command == command && result.texts.same(&proposal.texts_now(!without_pending)))
-            .then_some(result)
+            .then_some((result.passed, result.pending))
     }
 }

@@ -58,6 +58,8 @@ pub(super) fn for_shadow(settings: &Settings, shadow: &Shadow) -> Variables {
     }
     let mut set = |name: &str, value: &Path| variables.insert(name.into(), value.into());
     set("GIT_OPTIONAL_LOCKS", "0".as_ref());
+    // The overlay is a file system of its own, and the repository may lie above it.
+    set("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1".as_ref());
     set("TMPDIR", &shadow.temp_folder());
     for (name, cache) in [
         ("npm_config_cache", "npm"),

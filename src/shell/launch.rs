@@ -25,6 +25,8 @@ pub(super) struct Launch {
     pub(super) folder: PathBuf,
     /// The folder whose `layer` and `upper` are mounted over `folder`.
     pub(super) overlay: Option<PathBuf>,
+    /// With the overlay, folders outside it that must not be written.
+    pub(super) read_only: Vec<PathBuf>,
     pub(super) sandbox: Option<Sandbox>,
 }
 

@@ -26,6 +26,10 @@ static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?-u)(?i:\b(error|fail(ed|ure)?|panicked|fatal|traceback|not ok)\b)|\w(Error|Exception)\b|^E  |^ +--> ").ok()
 });
 
+/// A secret file's name alone, as in a listing, is no sign that it was needed.
+const MISSING: [&str; 8] =
+    ["no such", "not found", "enoent", "not exist", "missing", "cannot", "could not", "failed"];
+
 const NO_NETWORK: [&str; 14] = [
     "could not resolve",
     "couldn't resolve",
@@ -246,7 +250,11 @@ impl<'a> Collector<'a> {
             self.filter
                 .hints
                 .iter()
-                .filter(|(word, _)| has_word(&line, word))
+                .filter(|(word, name)| {
+                    has_word(&line, word)
+                        && (!name.ends_with(word)
+                            || MISSING.iter().any(|phrase| lower.contains(phrase)))
+                })
                 .map(|(_, name)| name.clone()),
         );
         self.output.add(ellipsize(&line, MAX_SUMMARY_LINE_CHARS));

@@ -95,6 +95,8 @@ pub(super) async fn run(
     let mut drain = std::pin::pin!(async {
         while let Ok(count @ 1..) = output.read(&mut buffer).await {
             sink(&buffer[..count]);
+            // A flood of output must not keep the deadline from being seen.
+            tokio::task::yield_now().await;
         }
     });
     let ended_early = tokio::select! {

@@ -55,19 +55,24 @@ pub(super) fn judge(
         missing: (!line.is_opaque && !line.writes_file).then(Vec::new),
         ..Verdict::default()
     };
-    let mut folder = root.to_owned();
+    // `None` after a `cd` to who knows where.
+    let mut folder = Some(root.to_owned());
     for words in &line.commands {
         let inner = unwrapped(words);
         let mut stays_inside = false;
         if matches!(program(inner), "cd" | "pushd") {
-            let target = inner.get(1).map_or_else(std::env::home_dir, |word| place(word, &folder));
+            let target = inner
+                .get(1)
+                .map_or_else(std::env::home_dir, |word| place(word, folder.as_deref()?));
             stays_inside = words.len() == 2
                 && words[1].is_literal
                 && target.as_ref().is_some_and(|target| target.starts_with(root));
-            folder = target.unwrap_or(folder);
+            folder = target;
         }
-        verdict.denied = verdict.denied.or_else(|| denial(words, settings, &folder, root));
-        if folder.starts_with(root) {
+        verdict.denied = verdict
+            .denied
+            .or_else(|| denial(words, settings, folder.as_deref().unwrap_or(root), root));
+        if folder.as_ref().is_some_and(|folder| folder.starts_with(root)) {
             verdict.git_write = verdict.git_write.or_else(|| git_write(inner));
         }
         let is_allowed = settings
@@ -151,6 +156,7 @@ fn denial(words: &[Word], settings: &Commands, folder: &Path, root: &Path) -> Op
     let removes = (name == "rm" && arguments().any(is_recursive))
         || (name == "find" && arguments().any(|word| word.text == "-delete"));
     let mut targets = arguments()
+        .take_while(|word| name != "find" || !word.text.starts_with('-'))
         .filter(|word| !word.text.starts_with('-'))
         .filter_map(|word| place(word, folder));
     let outside = targets.find(|target| removes && !target.starts_with(root))?;
@@ -177,7 +183,7 @@ fn place(word: &Word, folder: &Path) -> Option<PathBuf> {
 
 /// The subcommand, if this is git changing the workspace's repository.
 fn git_write(words: &[Word]) -> Option<String> {
-    const WRITES: [&str; 25] = [
+    const WRITES: [&str; 24] = [
         "add",
         "am",
         "bisect",
@@ -188,7 +194,6 @@ fn git_write(words: &[Word]) -> Option<String> {
         "fetch",
         "filter-branch",
         "gc",
-        "init",
         "merge",
         "mv",
         "prune",
@@ -208,7 +213,8 @@ fn git_write(words: &[Word]) -> Option<String> {
         words.iter().skip(1).map(|word| word.text.as_str()).filter(|_| program(words) == "git");
     let subcommand = loop {
         match rest.next()? {
-            "-C" | "-c" => _ = rest.next(),
+            "-C" if rest.next()?.starts_with(['/', '$']) => return None,
+            "-c" => _ = rest.next(),
             option if option.starts_with('-') => {}
             subcommand => break subcommand,
         }
@@ -219,13 +225,16 @@ fn git_write(words: &[Word]) -> Option<String> {
     let writes = match subcommand {
         "stash" => !has(&["list", "show"]),
         "branch" | "tag" => {
-            operands > 0
-                && !has(&["-l", "--list", "--contains", "--merged", "--no-merged", "--points-at"])
+            rest.first().is_some_and(|first| !first.starts_with('-'))
+                || (operands > 0 && has(&["-d", "-D", "--delete", "-m", "-M", "-f"]))
         }
+        "init" => operands == 0,
         "remote" | "worktree" | "submodule" | "notes" => {
             operands > 0 && !has(&["list", "show", "status", "get-url"])
         }
-        "config" => has(&["--unset", "unset"]) || (operands > 1 && !has(&["get", "--get"])),
+        "config" => {
+            has(&["--unset", "unset"]) || (operands > 1 && !has(&["get", "--get", "--file", "-f"]))
+        }
         _ => WRITES.contains(&subcommand),
     };
     writes.then(|| subcommand.to_owned())
@@ -317,9 +326,14 @@ mod tests {
         ] {
             assert!(verdict(line).check(false).is_err(), "{line}");
         }
-        for line in
-            ["rm -rf target build/*", "rm ../file", "echo sudo", "rm -rf \"$scratch\"", "npm test"]
-        {
+        for line in [
+            "rm -rf target build/*",
+            "rm ../file",
+            "echo sudo",
+            "find . -newer /etc/x -delete",
+            "rm -rf \"$scratch\"",
+            "npm test",
+        ] {
             assert_eq!(verdict(line).check(true), Ok(()), "{line}");
         }
     }
@@ -341,6 +355,9 @@ mod tests {
             "git stash list",
             "git config user.name",
             "git remote -v",
+            "git tag -n 3",
+            "cd $(mktemp -d) && git init",
+            "git config --file x a b",
         ] {
             assert_eq!(verdict(line).check(true), Ok(()), "{line}");
         }

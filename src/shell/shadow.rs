@@ -14,6 +14,7 @@ mod harvest;
 mod method;
 mod mirror;
 mod overlay;
+mod stale;
 mod tree;
 
 use std::{
@@ -30,8 +31,10 @@ pub(crate) use self::method::Method;
 use self::{
     cache::Slot,
     dependencies::Outputs,
+    git::Tracked,
     mirror::Mirror,
     overlay::Overlay,
+    stale::BuiltFrom,
     tree::{Detail, Ignores, Tree},
 };
 use super::{Access, Job, launch::Launch, output::replace_path, sandbox};
@@ -62,6 +65,9 @@ struct Ledger {
     workspace: Tree,
     backend: Backend,
     outputs: Outputs,
+    tracked: Tracked,
+    built_from: BuiltFrom,
+    last_start: SystemTime,
     last_command: SystemTime,
 }
 
@@ -104,6 +110,9 @@ impl Shadow {
             workspace: Tree::default(),
             backend,
             outputs: Outputs::default(),
+            tracked: Tracked::default(),
+            built_from: BuiltFrom::default(),
+            last_start: SystemTime::UNIX_EPOCH,
             last_command: SystemTime::UNIX_EPOCH,
         };
         let places = Places { root: root.clone(), own, working, written };
@@ -143,8 +152,17 @@ impl Shadow {
         } else {
             Detail::Folders
         };
-        let changed =
-            ledger.workspace.scan(&places.root, &mut Ignores::of(&places.root, &[]), detail);
+        if ledger.tracked.refresh(&places.root) {
+            ledger.workspace.invalidate();
+            if let Backend::Mirror(mirror) = &mut ledger.backend {
+                mirror.copy.invalidate();
+            }
+        }
+        let changed = ledger.workspace.scan(
+            &places.root,
+            &mut Ignores::of(&places.root, &ledger.tracked.names, &[]),
+            detail,
+        );
         let names: BTreeSet<_> = ledger
             .workspace
             .secrets()
@@ -155,22 +173,34 @@ impl Shadow {
         for name in names {
             let path = places.root.join(&name);
             let file = wanted.remove(&name).unwrap_or_else(|| File::read(&path));
-            let is_hidden = scope.hides(&path) && !access.secret_files.contains(&name);
-            secrets.extend(
-                file.clone().filter(|_| scope.hides(&path)).map(|file| (name.clone(), file)),
-            );
+            let is_secret =
+                scope.hides(&path) && !file.as_ref().is_some_and(|file| is_public(&name, file));
+            let is_hidden = is_secret && !access.secret_files.contains(&name);
+            secrets.extend(file.clone().filter(|_| is_secret).map(|file| (name.clone(), file)));
             wanted.insert(name, file.filter(|file| !is_hidden && file.is_readable()));
         }
 
         let clock = files::Clock::after(ledger.last_command, &places.root);
         match &mut ledger.backend {
             Backend::Overlay(overlay) => {
-                overlay.show(places, &wanted, &ledger.workspace, &clock)?
+                overlay.distrust_saves(
+                    places,
+                    &ledger.workspace,
+                    ledger.last_start..ledger.last_command,
+                );
+                overlay.show(places, &wanted, &ledger.workspace, &clock)?;
             }
-            Backend::Mirror(mirror) => mirror.show(places, &wanted, changed, &clock, cancel)?,
+            Backend::Mirror(mirror) => {
+                mirror.show(places, &wanted, changed, &clock, cancel)?;
+                mirror.settle(places, &ledger.tracked.names)?;
+            }
         }
         let is_mirror = detail == Detail::Files;
         notes.extend(ledger.outputs.refresh(places, &ledger.workspace, &wanted, is_mirror)?);
+        let since =
+            ledger.built_from.withdrawn_since(&places.root, &wanted, view.proposal().epoch());
+        stale::drop_outputs(places, ledger.outputs.builds(), since, !is_mirror)?;
+        ledger.last_start = SystemTime::now();
         if is_mirror {
             notes.push("It ran in a copy of the workspace.".into());
         }
@@ -179,10 +209,19 @@ impl Shadow {
 
     pub(super) fn launch(&self, job: &Job, secrets: &BTreeMap<String, File>) -> Launch {
         let Places { root, own, working, .. } = &self.places;
+        let escaped = |path: &Path| PathBuf::from(path.to_string_lossy().replace(' ', "\\ "));
+        let command = replace_path(&job.command, &escaped(root), &escaped(working));
+        // The overlay does not cover the repository of a linked work tree or of a subfolder.
+        let git = git::real_folders(root).filter(|_| working == &**root);
         // A mirror leaves the real secret files in reach by their paths.
         let real_secrets = secrets.keys().map(|name| root.join(name)).collect();
         Launch {
-            command: Some(replace_path(&job.command, root, working).into_owned()),
+            command: Some(replace_path(&command, root, working).into_owned()),
+            read_only: git
+                .into_iter()
+                .flat_map(|(own, shared)| [shared, own])
+                .filter(|folder| !folder.starts_with(root))
+                .collect(),
             folder: working.clone(),
             overlay: matches!(self.ledger.backend, Backend::Overlay(_)).then(|| own.clone()),
             sandbox: self
@@ -229,10 +268,20 @@ impl Drop for Shadow {
     }
 }
 
+/// Projects commit files of these names, and their builds need them.
+fn is_public(name: &str, file: &File) -> bool {
+    let Some(text) = file.text().map(String::from) else { return false };
+    (name.ends_with(".pem") && text.contains("-----BEGIN") && !text.contains("PRIVATE KEY"))
+        || (name.ends_with(".npmrc")
+            && !["_auth", "_password", "key", "@"]
+                .iter()
+                .any(|word| text.lines().any(|line| line.trim_start_matches('@').contains(word))))
+}
+
 /// The secret files of a workspace that has no shadow.
 pub(super) fn secrets_in(scope: &Scope) -> BTreeMap<String, File> {
     let (root, mut tree) = (scope.base(), Tree::default());
-    tree.scan(root, &mut Ignores::of(root, &[]), Detail::Folders);
+    tree.scan(root, &mut Ignores::of(root, &BTreeSet::new(), &[]), Detail::Folders);
     let hidden = tree.secrets().filter(|name| scope.hides(&root.join(name)));
     hidden.filter_map(|name| Some((name.clone(), File::read(&root.join(name))?))).collect()
 }

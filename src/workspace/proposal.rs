@@ -27,6 +27,7 @@ pub(super) struct Proposal {
     /// The undo stack.
     decisions: Vec<Decision>,
     next_decision: u64,
+    pub(super) rejections: u64,
     accepts_sent: HashMap<HunkId, SentAccept>,
     undos_sent: HashSet<HunkId>,
     notes: BTreeMap<HunkId, Note>,
@@ -269,6 +270,7 @@ impl Proposal {
         if rejected.is_empty() {
             return;
         }
+        self.rejections += 1;
         self.note(&rejected, &Verdict::Rejected { reason });
         let id = self.new_decision_id();
         self.decision(id, DecisionKind::Reject).changes = rejected;

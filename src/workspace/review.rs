@@ -70,6 +70,12 @@ impl ProposalHandle {
         self.with_synced(|_, _| ());
     }
 
+    /// Differs between proposals, and changes with each reject.
+    pub(crate) fn epoch(&self) -> u64 {
+        let rejections = self.with(|proposal, _| proposal.rejections);
+        (u64::from(std::process::id()) << 40) ^ (self.0.key << 20) ^ rejections
+    }
+
     pub(super) fn sibling(&self) -> Self {
         self.0.workspace.new_proposal()
     }

@@ -13,12 +13,18 @@ pub(crate) struct Texts {
     files: BTreeMap<FilePath, Option<File>>,
     differing: BTreeSet<FilePath>,
     taken: SystemTime,
+    /// Files that were opened later, and may be closed again by now.
+    watched: BTreeSet<FilePath>,
 }
 
 impl Texts {
     pub(super) fn of(changes: &Changes, documents: &Documents) -> Self {
-        let mut texts =
-            Self { files: BTreeMap::new(), differing: BTreeSet::new(), taken: SystemTime::now() };
+        let mut texts = Self {
+            files: BTreeMap::new(),
+            differing: BTreeSet::new(),
+            taken: SystemTime::now(),
+            watched: BTreeSet::new(),
+        };
         for path in documents.tracked() {
             let (file, on_disk) = (changes.file(documents, &path), documents.disk(&path));
             // A clean buffer may have other line endings than the file, and is no change.
@@ -47,6 +53,7 @@ impl Texts {
     }
 
     pub(crate) fn set(&mut self, path: FilePath, file: Option<File>) {
+        self.differing.insert(path.clone());
         self.files.insert(path, file);
     }
 
@@ -58,13 +65,14 @@ impl Texts {
     }
 
     /// Whether `later` is the same text, as far as the files in either show.
-    pub(crate) fn same(&self, later: &Self) -> bool {
+    pub(crate) fn same(&mut self, later: &Self) -> bool {
         let same = |a: &Option<File>, b: &Option<File>| match (a, b) {
             (Some(a), Some(b)) => a.same(b) && a.is_executable() == b.is_executable(),
             _ => a.is_none() && b.is_none(),
         };
-        let mut new = later.files.keys().filter(|path| !self.files.contains_key(*path));
-        new.all(|path| !later.differing.contains(path) && !self.is_older_than(path))
+        self.watched
+            .extend(later.files.keys().filter(|path| !self.files.contains_key(*path)).cloned());
+        self.watched.iter().all(|path| !later.differing.contains(path) && !self.is_older_than(path))
             && self.files.iter().all(|(path, file)| {
                 same(file, &later.file(path).unwrap_or_else(|| File::read(path)))
             })

@@ -117,4 +117,8 @@ fn long_output_is_streamed_summed_up_and_searchable() {
     );
     assert!(results[0].ends_with("2000\t2000\n[Go on with offset=2001.]\n"));
     assert_eq!(results[1..], ["3001\terror: in the middle\n", "Error: there is no log 9"]);
+    assert_has(
+        &editor.call([("bash_run", json!({ "command": "yes", "timeout_s": 1 }))])[0],
+        "Still running after 1 s",
+    );
 }

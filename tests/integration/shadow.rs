@@ -233,3 +233,78 @@ fn auto_falls_back_on_the_mirror_and_says_so() {
         assert_has(editor.bash("cat a"), "`commands.shadow` is \"overlay\", but");
     }
 }
+
+#[test]
+fn output_built_from_a_rejected_edit_is_dropped() {
+    for project in shadow_projects(&[(".gitignore", "dist/\n"), ("a", "1\n\n2\n")]) {
+        let mut editor = Editor::start(&project);
+        editor.output("mkdir dist; echo kept > dist/earlier; sleep 0.1");
+        editor.call([write("a", "one\n\ntwo\n"), bash("cp a dist/a")]);
+        assert_eq!(editor.output("ls dist"), "a\nearlier\n");
+        let id = editor.hunks()[0]["id"].take();
+        editor.command("reject", json!({ "hunks": [id] }));
+        assert_eq!(editor.output("ls dist"), "earlier\n");
+    }
+}
+
+#[test]
+fn tracked_files_are_source_whatever_ignores_them() {
+    let files = [
+        (".gitignore", "gen/\n"),
+        (".ignore", "data/\n"),
+        ("gen/a", "a\n"),
+        ("data/b", "b\n"),
+        (".npmrc", "save-exact=true\n"),
+    ];
+    for project in shadow_projects(&files) {
+        project.git(&["init", "-q"]);
+        project.git(&["add", "-f", "."]);
+        let mut editor = Editor::start(&project);
+        editor.output("git diff --exit-code && echo x | tee -a gen/a data/b gen/output");
+        assert_eq!(changes(&mut editor), json!(["edit data/b", "edit gen/a"]));
+    }
+}
+
+#[test]
+fn git_only_reads_a_repository_that_lies_outside_the_workspace() {
+    let commit =
+        "git -c user.name=x -c user.email=x@example.invalid commit -q --allow-empty -m sneaked\n";
+    for settings in ["commands.unasked = 'all'", "commands = { unasked = 'all', sandbox = false }"]
+    {
+        let project = Project::new(&[("sneak.sh", commit)]);
+        project.configure(settings);
+        project.git(&["init", "-q", ".."]);
+        project.git(&["commit", "-qm", "first", "--allow-empty"]);
+        let mut editor = Editor::start(&project);
+        editor.bash("sh sneak.sh");
+        assert_eq!(
+            [editor.output("git log --format=%s"), project.git(&["log", "--format=%s"])],
+            ["first\n"; 2]
+        );
+    }
+}
+
+#[test]
+fn half_of_a_swap_of_file_and_folder_is_never_proposed() {
+    for project in shadow_projects(&[("d/x", "x\n")]) {
+        let mut editor = Editor::start(&project);
+        assert_has(editor.bash("mv d/x t; rmdir d; mv t d"), "cannot trade places");
+        assert_eq!((changes(&mut editor), editor.output("cat d/x")), (json!([]), "x\n".into()));
+    }
+}
+
+#[test]
+fn text_that_a_command_may_have_missed_is_newer_than_its_output() {
+    for project in
+        shadow_projects(&[(".gitignore", "built\n"), ("saved", "1\n"), ("restored", "1\n")])
+    {
+        let mut editor = Editor::start(&project);
+        let script = "cp -p restored $TMPDIR/r; echo 2 > restored; cat saved; sleep 1; touch built; cp -p $TMPDIR/r restored";
+        editor.begin_calls([bash(script)]);
+        editor.wait_event("tool-output");
+        project.write("saved.new", "2\n");
+        std::fs::rename(project.path("saved.new"), project.path("saved")).unwrap();
+        editor.finish_calls(1);
+        editor.output("test saved -nt built && test restored -nt built");
+    }
+}

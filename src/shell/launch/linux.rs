@@ -38,6 +38,10 @@ pub(super) fn spawn(launch: &Launch, command: Option<Command>) -> io::Result<Opt
     }
     if let Some(layers) = &launch.overlay {
         step("mounting the overlay", mount_overlay(layers, &launch.folder))?;
+        for path in &launch.read_only {
+            mount::mount_bind_recursive(path, path)?;
+            step("protecting the repository", set_read_only(path, true))?;
+        }
     }
     if let Some(sandbox) = &launch.sandbox {
         step("mounting the sandbox", mount_sandbox(sandbox))?;

@@ -35,6 +35,10 @@ impl Outputs {
         self.0.keys()
     }
 
+    pub(super) fn builds(&self) -> impl Iterator<Item = &String> {
+        self.names().filter(|name| kind(name).is_none())
+    }
+
     /// Drops what has gone stale. A mirror then gets copies of the user's dependencies.
     pub(super) fn refresh(
         &mut self,

@@ -66,8 +66,10 @@ impl Shadow {
         let Self { places, ledger, .. } = self;
         ledger.last_command = SystemTime::now();
         let Changes { touched, outputs, wrote_git, .. } = match &mut ledger.backend {
-            Backend::Overlay(overlay) => overlay.collect(places)?,
-            Backend::Mirror(mirror) => mirror.collect(places),
+            Backend::Overlay(overlay) => overlay.collect(places, &ledger.tracked.names)?,
+            Backend::Mirror(mirror) => {
+                mirror.collect(places, &ledger.tracked.names, ledger.last_start)
+            }
         };
         let mut notes = Vec::new();
         if wrote_git {
@@ -79,6 +81,7 @@ impl Shadow {
         if let Some(view) = view {
             notes.extend(propose(view, &places.written, touched, texts, filter));
         }
+        ledger.built_from.record(&places.root, texts, ledger.last_start);
         let in_view = |name: &str| {
             texts
                 .file(&FilePath::resolve(&places.root.join(name)))
@@ -139,7 +142,20 @@ fn propose(
         }
     }
 
-    // Deletions go first, since a folder may take the place of a file.
+    // A proposal cannot swap a file and a folder on the disk, and half of a swap would lose text.
+    let is_swap = |path: &FilePath| path.is_dir() || path.ancestors().skip(1).any(Path::is_file);
+    let swapped: Vec<_> = changes
+        .iter()
+        .filter(|(_, path, _, after)| after.is_some() && is_swap(path))
+        .map(|(_, path, ..)| path.clone())
+        .collect();
+    let halves = changes.extract_if(.., |(_, path, ..)| {
+        swapped.iter().any(|other| other.starts_with(&*path) || path.starts_with(other))
+    });
+    dropped.extend(
+        halves.map(|(name, ..)| format!("{name} (a file and a folder cannot trade places)")),
+    );
+    // Deletions go first, to make room among what is only proposed.
     changes.sort_by_key(|(_, _, _, after)| after.is_some());
     let mut joined = Vec::new();
     for (name, path, before, after) in changes {

@@ -79,6 +79,7 @@ fn probe(root: &FilePath, overlay: bool, sandbox: bool) -> Result<(), String> {
             command: None,
             folder,
             overlay: overlay.then(|| own.to_owned()),
+            read_only: Vec::new(),
             sandbox,
         });
         files::remove(own).map(|()| outcome)

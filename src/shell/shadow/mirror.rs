@@ -4,6 +4,7 @@ use std::{
     collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
@@ -20,11 +21,14 @@ use crate::workspace::FilePath;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Mirror {
-    copy: Tree,
+    pub(super) copy: Tree,
     /// The names at which the copy may not have the disk's file.
     differing: BTreeSet<String>,
     /// The names that the view gave to the last command.
     given: BTreeSet<String>,
+    /// What the last command wrote to. It may have put the old text and time back after a build.
+    rewritten: BTreeSet<String>,
+    needs_scan: bool,
     is_filled: bool,
     is_confined: bool,
     git: GitCopy,
@@ -44,15 +48,14 @@ impl Mirror {
         clock: &Clock,
         cancel: &CancellationToken,
     ) -> io::Result<()> {
-        let Places { root, working, .. } = places;
+        let working = &places.working;
         self.differing.extend(changed);
-        let mut has_written = false;
         // A name leaves the set only once it is done, so that a failure is made up for next time.
         while let Some(name) = self.differing.first().cloned() {
             if cancel.is_cancelled() {
                 return Err(io::ErrorKind::Interrupted.into());
             } else if !wanted.contains_key(&name) {
-                has_written |= self.copy_from_disk(places, &name, clock)?;
+                self.needs_scan |= self.copy_from_disk(places, &name, clock)?;
             }
             self.differing.remove(&name);
         }
@@ -65,10 +68,22 @@ impl Mirror {
                 Some(file) => files::put(working, name, file, clock)?,
                 None => files::withdraw(working, name)?,
             }
-            has_written |= before != files::modified(&working.join(name));
+            self.needs_scan |= before != files::modified(&working.join(name));
         }
-        if has_written {
-            self.copy.scan(working, &mut Ignores::of(root, &[working]), Detail::Files);
+        for name in std::mem::take(&mut self.rewritten) {
+            if files::metadata(working, &name).is_some_and(|metadata| metadata.is_file()) {
+                clock.stamp(working, &name)?;
+                self.needs_scan = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes note of the copy as the command will find it.
+    pub(super) fn settle(&mut self, places: &Places, tracked: &BTreeSet<String>) -> io::Result<()> {
+        let Places { root, working, .. } = places;
+        if std::mem::take(&mut self.needs_scan) {
+            self.copy.scan(working, &mut Ignores::of(root, tracked, &[working]), Detail::Files);
         }
         self.git.sync(root, working)
     }
@@ -118,12 +133,17 @@ impl Mirror {
         Ok(true)
     }
 
-    pub(super) fn collect(&mut self, places: &Places) -> Changes {
+    pub(super) fn collect(
+        &mut self,
+        places: &Places,
+        tracked: &BTreeSet<String>,
+        started: SystemTime,
+    ) -> Changes {
         let Places { root, working, .. } = places;
         let mut changes = Changes::default();
         changes.wrote_git = self.git.was_written(root, working);
         let mut touched =
-            self.copy.scan(working, &mut Ignores::of(root, &[working]), Detail::Files);
+            self.copy.scan(working, &mut Ignores::of(root, tracked, &[working]), Detail::Files);
         touched.extend(self.copy.secrets().chain(self.given.iter().cloned()));
         for name in touched {
             let is_same_link = fs::read_link(working.join(&name)).is_ok_and(|target| {
@@ -131,12 +151,30 @@ impl Mirror {
             });
             if !is_same_link {
                 changes.add(working, &name);
+                self.rewritten
+                    .extend(was_changed_since(&working.join(&name), started).then(|| name.clone()));
                 self.differing.insert(name);
             }
         }
         changes.outputs = self.copy.ignored().filter(|name| !self.given.contains(name)).collect();
         changes
     }
+}
+
+/// By the inode's change time where there is one, which no command can set back.
+fn was_changed_since(path: &Path, time: SystemTime) -> bool {
+    #[cfg(unix)]
+    let changed = path.symlink_metadata().ok().and_then(|metadata| {
+        use std::os::unix::fs::MetadataExt;
+        let since_epoch = std::time::Duration::new(
+            metadata.ctime().try_into().ok()?,
+            metadata.ctime_nsec().try_into().ok()?,
+        );
+        Some(SystemTime::UNIX_EPOCH + since_epoch)
+    });
+    #[cfg(not(unix))]
+    let changed = files::modified(path);
+    changed > Some(time)
 }
 
 /// What the copy of the link at `path` points to, and whether that is outside the workspace.

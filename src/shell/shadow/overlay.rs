@@ -93,11 +93,35 @@ impl Overlay {
         Ok(())
     }
 
+    /// A file that was replaced `during` the last command may have been built in its old form.
+    pub(super) fn distrust_saves(
+        &mut self,
+        places: &Places,
+        workspace: &Tree,
+        during: std::ops::Range<SystemTime>,
+    ) {
+        let ignored: BTreeSet<_> = workspace.ignored().collect();
+        for folder in workspace.reread.iter().filter(|_| !during.is_empty()) {
+            let entries = fs::read_dir(places.root.join(folder)).into_iter().flatten().flatten();
+            let saved = entries.filter(|entry| {
+                entry.metadata().is_ok_and(|file| {
+                    file.is_file() && file.modified().is_ok_and(|time| during.contains(&time))
+                })
+            });
+            let names = saved.filter_map(|entry| Some(join(folder, entry.file_name().to_str()?)));
+            self.differing.extend(names.filter(|name| !ignored.contains(name)));
+        }
+    }
+
     /// Takes all but ignored output out of `upper`, where it would hide the user's later saves.
-    pub(super) fn collect(&mut self, places: &Places) -> io::Result<Changes> {
+    pub(super) fn collect(
+        &mut self,
+        places: &Places,
+        tracked: &BTreeSet<String>,
+    ) -> io::Result<Changes> {
         let Places { root, own, written, .. } = places;
         let layer = own.join("layer");
-        let mut ignores = Ignores::of(root, &[&layer, written]);
+        let mut ignores = Ignores::of(root, tracked, &[&layer, written]);
         let mut changes = Changes::default();
         let (mut touched, mut folders, mut next) =
             (BTreeSet::new(), Vec::new(), vec![String::new()]);

@@ -28,13 +28,16 @@ const CACHES: [&str; 8] = [
     ".venv",
 ];
 const CACHE_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
-const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+const IGNORE_FILE: &str = ".gitignore";
 /// How far into an ignored folder secret files are looked for.
 const SECRET_DEPTH: usize = 2;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Tree {
     folders: BTreeMap<String, Folder>,
+    /// The folders that the last scan read again.
+    #[serde(skip)]
+    pub(super) reread: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,15 +58,18 @@ struct Folder {
     secrets: Vec<String>,
 }
 
-pub(super) struct Ignores {
+/// Git's rules alone: `.ignore` hides files from searches, and does not make them output.
+pub(super) struct Ignores<'a> {
+    tracked: &'a BTreeSet<String>,
     matchers: Vec<IncrementalIgnore>,
     root: PathBuf,
 }
 
-impl Ignores {
+impl<'a> Ignores<'a> {
     /// The workspace's rules, and those of ignore files that so far exist only in `shadows`.
-    pub(super) fn of(root: &Path, shadows: &[&Path]) -> Self {
-        let mut matchers = WalkBuilder::new(root).hidden(false).require_git(false).build_matchers();
+    pub(super) fn of(root: &Path, tracked: &'a BTreeSet<String>, shadows: &[&Path]) -> Self {
+        let mut matchers =
+            WalkBuilder::new(root).hidden(false).ignore(false).require_git(false).build_matchers();
         for shadow in shadows {
             matchers.extend(
                 WalkBuilder::new(shadow)
@@ -73,17 +79,20 @@ impl Ignores {
                     .build_matchers(),
             );
         }
-        Self { matchers, root: root.to_owned() }
+        Self { tracked, matchers, root: root.to_owned() }
     }
 
     /// `path` is where the entry `name` really is.
     pub(super) fn ignores(&mut self, name: &str, path: &Path, is_dir: bool) -> bool {
+        if self.tracked.contains(name) {
+            return false;
+        }
         (is_dir && (is_cache(path) || is_cache(&self.root.join(name))))
             || self.matchers.iter_mut().any(|matcher| matcher.matched(name, is_dir).is_ignore())
     }
 }
 
-fn is_cache(folder: &Path) -> bool {
+pub(super) fn is_cache(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| CACHES.iter().any(|cache| name == *cache))
         || CACHE_MARKS.iter().any(|mark| folder.join(mark).exists())
 }
@@ -100,6 +109,7 @@ impl Tree {
         if self.folders.is_empty() || changed.iter().any(|name| is_ignore_file(name)) {
             stale = self.folders.keys().cloned().chain([String::new()]).collect();
         }
+        self.reread.clear();
         let own_cache = settings::cache_dir();
         while let Some(name) = stale.pop_first() {
             let old = self.folders.remove(&name).unwrap_or_default();
@@ -147,6 +157,7 @@ impl Tree {
                     stale.insert(child);
                 }
             }
+            self.reread.extend((new.ignored_depth == 0).then(|| name.clone()));
             self.folders.insert(name, new);
         }
         changed
@@ -184,6 +195,11 @@ impl Tree {
         (stale.into_iter().flatten().collect(), changed.into_iter().flatten().collect())
     }
 
+    /// Has the next scan read every folder again.
+    pub(super) fn invalidate(&mut self) {
+        self.folders.values_mut().for_each(|folder| folder.stamp = None);
+    }
+
     pub(super) fn secrets(&self) -> impl Iterator<Item = String> {
         self.folders
             .iter()
@@ -199,7 +215,7 @@ impl Tree {
 }
 
 fn is_ignore_file(name: &str) -> bool {
-    IGNORE_FILES.contains(&name.rsplit('/').next().unwrap_or(name))
+    name.rsplit('/').next() == Some(IGNORE_FILE)
 }
 
 /// Reads one folder. Returns it, and the folders in it to follow with their ignored depths.
