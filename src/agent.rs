@@ -15,7 +15,7 @@ pub(crate) use self::{edit::edit, session::Session};
 use crate::{
     context,
     host::{Event, Failure},
-    model::{Finish, Message, ModelError, Part, Prompt, Reply, Visibility},
+    model::{ErrorKind, Finish, Message, Model, ModelError, Part, Prompt, Reply, Visibility},
     settings::Settings,
     tools::{Effect, TOOLS, Tool, ToolContext, ToolError},
     workspace::Selection,
@@ -29,6 +29,7 @@ pub(crate) struct Task {
     pub(crate) prompt: String,
     pub(crate) selection: Option<Selection>,
     pub(crate) session: Arc<Session>,
+    pub(crate) model: Model,
     pub(crate) settings: Arc<Settings>,
     pub(crate) context: ToolContext,
 }
@@ -55,7 +56,7 @@ pub(crate) async fn tool_loop(task: &Task, access: Access) -> Result<(), Halt> {
         .iter()
         .filter(|tool| access == Access::ReadWrite || tool.effect != Effect::Edits)
         .collect();
-    let window = context.model()?.endpoint().context_window;
+    let window = task.model.endpoint().context_window;
     let mut prompt = Prompt {
         system: context::system_prompt(
             context.view.scope(),
@@ -76,7 +77,13 @@ pub(crate) async fn tool_loop(task: &Task, access: Access) -> Result<(), Halt> {
         session.say(std::mem::take(&mut said));
         context.seen.lock().deliver();
         prompt.messages = session.history();
-        let Reply { mut turn, finish } = task.ask_model(number, &prompt).await?;
+        let Reply { mut turn, finish } = match task.ask_model(number, &prompt).await {
+            // A change of mode changes the tools and the system prompt that it was signed with.
+            Err(error) if error.kind() == ErrorKind::StaleReasoning && session.drop_reasoning() => {
+                continue;
+            }
+            reply => unless_refused(reply?)?,
+        };
 
         let problem = match finish {
             Finish::Cut => Some("was cut off at the token limit"),
@@ -148,20 +155,23 @@ impl Task {
         self.context.blocking(notes).await
     }
 
-    async fn ask_model(&self, number: u32, prompt: &Prompt) -> Result<Reply, Halt> {
-        let model = self.context.model()?;
+    async fn ask_model(&self, number: u32, prompt: &Prompt) -> Result<Reply, ModelError> {
+        let model = &self.model;
         (self.context.events)(Event::Iteration {
             number,
             model: model.endpoint().name.to_string(),
         });
-        let reply = model.call(prompt, Visibility::Shown).await?;
-        if reply.finish == Finish::Refused {
-            return Err(Halt::Failed(
-                format!("the model refused. {}", reply.turn.text()).trim_end().to_owned(),
-            ));
-        }
-        Ok(reply)
+        model.call(prompt, Visibility::Shown).await
     }
+}
+
+fn unless_refused(reply: Reply) -> Result<Reply, Halt> {
+    if reply.finish == Finish::Refused {
+        return Err(Halt::Failed(
+            format!("the model refused. {}", reply.turn.text()).trim_end().to_owned(),
+        ));
+    }
+    Ok(reply)
 }
 
 fn user_message(text: String) -> Arc<Message> {

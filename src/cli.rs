@@ -3,6 +3,7 @@
 mod ask;
 mod config;
 mod doctor;
+mod providers;
 mod run;
 mod screen;
 mod workspace;
@@ -38,6 +39,12 @@ pub(crate) enum Command {
         #[arg(long, value_parser = model_name)]
         model: Option<ModelName>,
     },
+    /// List the models that your providers offer
+    Models,
+    /// Check a provider's API key and store it. The key is asked for, or read from standard input.
+    Login { provider: Option<String> },
+    /// Remove a stored key
+    Logout { provider: String },
     /// Print the settings that add pairls to an editor with no plugin
     #[command(subcommand)]
     Config(config::Editor),
@@ -86,6 +93,9 @@ pub(crate) async fn execute(command: Command) -> ExitCode {
     let exit = match command {
         Command::Run(arguments) => run::run(arguments).await,
         Command::Doctor { model } => doctor::run(model).await,
+        Command::Models => providers::models().await.unwrap_or_else(|exit| exit),
+        Command::Login { provider } => providers::login(provider).await.unwrap_or_else(|exit| exit),
+        Command::Logout { provider } => providers::logout(&provider).unwrap_or_else(|exit| exit),
         Command::Config(editor) => config::run(editor),
         Command::Trust { revoke } => workspace::trust(revoke),
         Command::Clean { all } => workspace::clean(all),

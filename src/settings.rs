@@ -21,6 +21,11 @@ pub(crate) use self::load::{Loaded, Overrides, SettingsError, load, sensitive};
 #[serde(default, expecting = "a table")]
 pub(crate) struct Settings {
     pub(crate) model: Option<ModelName>,
+    /// Takes over when the model keeps failing.
+    pub(crate) fallback_model: Option<ModelName>,
+    pub(crate) effort: Option<Effort>,
+    /// By `provider/name`.
+    pub(crate) models: BTreeMap<String, ModelFacts>,
     pub(crate) review: Review,
     /// Whether a plugin saves the accepted files that were clean before.
     pub(crate) save_accepted: Option<bool>,
@@ -79,6 +84,41 @@ pub(crate) struct Provider {
     pub(crate) api_key_env: Option<String>,
     pub(crate) context_window: Option<NonZeroU32>,
     pub(crate) idle_timeout_s: Option<NonZeroU64>,
+    pub(crate) max_retries: Option<u32>,
+}
+
+/// Prices are in US dollars for a million tokens.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct ModelFacts {
+    pub(crate) context_window: Option<NonZeroU32>,
+    pub(crate) max_output_tokens: Option<NonZeroU64>,
+    pub(crate) input_price: Option<f64>,
+    pub(crate) cache_read_price: Option<f64>,
+    pub(crate) cache_write_price: Option<f64>,
+    pub(crate) output_price: Option<f64>,
+}
+
+/// How hard a model reasons.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Effort {
+    #[serde(rename = "none")]
+    Off,
+    Low,
+    Medium,
+    High,
+}
+
+impl Effort {
+    pub(crate) fn name(self) -> &'static str {
+        ["none", "low", "medium", "high"][self as usize]
+    }
+
+    /// For the models that take a budget in place of a level.
+    pub(crate) fn thinking_tokens(self) -> u64 {
+        [0, 2_048, 8_192, 24_000][self as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -1,6 +1,6 @@
 //! The fast path: one call with no tools, whose code block replaces the selection.
 
-use super::{Halt, Task, check::Checker, user_message};
+use super::{Halt, Task, check::Checker, unless_refused, user_message};
 use crate::{
     context::rewrite::{self, Rewrite, RewriteError},
     model::{Finish, Part, Prompt},
@@ -35,7 +35,7 @@ async fn rewrite(task: &Task, number: u32, instruction: &str) -> Result<(), Halt
         messages: vec![user_message(message)],
         tools: Vec::new(),
     };
-    let mut reply = task.ask_model(number, &prompt).await?;
+    let mut reply = unless_refused(task.ask_model(number, &prompt).await?)?;
     if reply.finish == Finish::Cut {
         return Err(Halt::Failed(
             "the model's reply was cut off at the token limit; select less".into(),

@@ -76,6 +76,18 @@ impl Session {
         calls
     }
 
+    /// The one change to what is already in the history. Says whether there was any reasoning.
+    pub(super) fn drop_reasoning(&self) -> bool {
+        let is_reasoning = |part: &Part| matches!(part, Part::Reasoning { .. });
+        let mut had_any = false;
+        for message in &mut self.state.lock().history {
+            if let Message::Assistant(turn) = Arc::make_mut(message) {
+                had_any |= turn.parts.extract_if(.., |part| is_reasoning(part)).count() > 0;
+            }
+        }
+        had_any
+    }
+
     pub(super) fn add_result(&self, result: ToolResult) {
         let mut state = self.state.lock();
         if let Some(index) = state.unanswered.iter().position(|id| *id == result.call_id) {

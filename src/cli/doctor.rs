@@ -77,7 +77,10 @@ pub(super) async fn run(model: Option<ModelName>) -> Exit {
     let mut limits = Limits::default();
     limits.max_completion_tokens = std::num::NonZeroU64::new(32);
     let started = Instant::now();
-    match Model::new(endpoint, limits, Arc::new(|_| {})).call(&prompt, Visibility::Hidden).await {
+    match Model::new(endpoint.without_retries(), None, limits, Arc::new(|_| {}))
+        .call(&prompt, Visibility::Hidden)
+        .await
+    {
         // A model that uses up its few tokens has answered too.
         Ok(_) | Err(ModelError::Budget { .. }) => {
             say(format!("  answers, in {:.1} s", started.elapsed().as_secs_f64()));

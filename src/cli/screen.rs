@@ -63,6 +63,10 @@ impl Screen {
                     line(RED, &format!("  {output}"));
                 }
             }
+            Event::Retry { model, delay_ms, reason } => warning(&format!(
+                "trying {model} in {} s, because {reason}",
+                delay_ms.div_ceil(1_000)
+            )),
             Event::Todos { todos } => self.draw_todos(todos),
             Event::Usage { usage } => self.usage = *usage,
             Event::RunEnd { state, reason, .. } => {
@@ -124,10 +128,16 @@ impl Screen {
             RunState::Cancelled => line(YELLOW, "Cancelled."),
             RunState::Failed => error(reason),
         }
-        let UsageInfo { input_tokens, output_tokens, cost } = self.usage;
+        let UsageInfo { input_tokens, cached_tokens, output_tokens, cost } = self.usage;
         if input_tokens > 0 {
-            let cost = cost.map(|cost| format!(", ${cost:.4}")).unwrap_or_default();
-            line(DIM, &format!("{input_tokens} tokens in, {output_tokens} out{cost}"));
+            let cost =
+                cost.map(|cost| format!("${cost:.4}")).unwrap_or_else(|| "cost unknown".into());
+            line(
+                DIM,
+                &format!(
+                    "{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out, {cost}"
+                ),
+            );
         }
     }
 }

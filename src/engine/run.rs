@@ -12,9 +12,9 @@ use super::{
 };
 use crate::{
     agent::{self, Halt, Task},
-    host::{Events, Failure, Level, RunState, User},
+    host::{Event, Events, Failure, Level, RunState, User},
     model::{self, Model},
-    settings::Review,
+    settings::{Review, Settings},
     shell::{Shell, project},
     text::counted,
     tools::ToolContext,
@@ -173,8 +173,18 @@ impl Engine {
         let settings = Arc::new(self.settings_for_run(scope.base(), model, &user).await?);
         conversation.set_settings(settings.clone());
 
-        let (sink, run_id) = (conversation.clone(), run.id.clone());
-        let events: Events = Arc::new(move |event| sink.emit(&run_id, event));
+        let (engine, sink, run_id) = (self.clone(), conversation.clone(), run.id.clone());
+        let events: Events = Arc::new(move |event| {
+            if let Event::Retry { model, delay_ms, reason } = &event
+                && engine.editor.is_interactive
+            {
+                engine.notify(
+                    Level::Warning,
+                    format!("Trying {model} in {} s, because {reason}", delay_ms.div_ceil(1_000)),
+                );
+            }
+            sink.emit(&run_id, event);
+        });
         let shell =
             Shell::new(settings.clone(), user, conversation.commands.clone(), run.cancel.clone());
         let mut context = ToolContext {
@@ -193,14 +203,13 @@ impl Engine {
         let work = async {
             match run.job.clone() {
                 Job::Prompt(RunRequest { prompt, mode, selection, .. }) => {
-                    let endpoint = model::resolve(&settings)
-                        .await
-                        .map_err(|error| Halt::Unready(error.failure(), error.to_string()))?;
-                    context.model = Some(Model::new(endpoint, settings.limits.clone(), events));
+                    let model = self.model_for_run(&settings, events).await?;
+                    context.model = Some(model.clone());
                     mode.run(&Task {
                         prompt,
                         selection,
                         session: conversation.session.clone(),
+                        model,
                         settings,
                         context,
                     })
@@ -234,6 +243,20 @@ impl Engine {
             tokio::time::timeout(Duration::from_secs(seconds), work).await.map_err(out_of_time)?;
         shell.finish().await;
         outcome
+    }
+
+    async fn model_for_run(&self, settings: &Settings, events: Events) -> Result<Model, Halt> {
+        let endpoint = model::resolve(settings)
+            .await
+            .map_err(|error| Halt::Unready(error.failure(), error.to_string()))?;
+        let fallback =
+            settings.fallback_model.clone().map(|name| model::endpoint(settings, name, None));
+        let fallback = fallback.and_then(|fallback| {
+            fallback
+                .map_err(|error| self.warn_once(format!("There is no fallback model: {error}")))
+                .ok()
+        });
+        Ok(Model::new(endpoint, fallback, settings.limits.clone(), events))
     }
 
     fn conclude(&self, conversation: &Arc<Conversation>, job: &Job) {

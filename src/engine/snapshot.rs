@@ -82,7 +82,7 @@ impl Snapshot {
                 (self.state, self.reason, self.ended_at) = (state, reason, Some(time))
             }
             Event::Steer { text } => self.transcript.push(Entry::User { text }),
-            Event::Iteration { model, .. } => self.model = Some(model),
+            Event::Iteration { model, .. } | Event::Retry { model, .. } => self.model = Some(model),
             Event::ReasoningStart { id } => {
                 self.transcript.push(Entry::Reasoning { id, text: String::new() })
             }

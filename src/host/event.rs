@@ -35,6 +35,13 @@ pub(crate) enum Event {
     Check {
         check: Option<Check>,
     },
+    /// The call is made again after the delay, perhaps to the fallback model.
+    #[serde(rename_all = "camelCase")]
+    Retry {
+        model: String,
+        delay_ms: u64,
+        reason: String,
+    },
     Iteration {
         number: u32,
         model: String,
@@ -158,8 +165,10 @@ pub(crate) enum TodoStatus {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct UsageInfo {
     pub(crate) input_tokens: u64,
+    /// The part of the input that was read from a cache.
+    pub(crate) cached_tokens: u64,
     pub(crate) output_tokens: u64,
-    /// In US dollars, if the provider said.
+    /// In US dollars, if every price is known.
     pub(crate) cost: Option<f64>,
 }
 

@@ -106,6 +106,9 @@ impl Reporter {
             }
             Event::ReasoningDelta { content, .. } => self.stream("Thinking", content),
             Event::TextDelta { content, .. } => self.stream("Writing", content),
+            Event::Retry { model, delay_ms, .. } => {
+                self.report(&format!("Trying {model} in {} s", delay_ms.div_ceil(1_000)))
+            }
             Event::ToolStart { title, .. } => self.report(title),
             Event::Question { question: Some(question) } => {
                 self.report(&format!("Waiting: {}", question.text()))

@@ -5,52 +5,55 @@ mod think;
 
 use serde_json::{Value, json};
 
-use self::decode::Decoder;
+pub(super) use self::decode::Chunks;
 use super::{
-    error::ModelError,
-    http,
     message::{Message, Part, Prompt, ToolCall, Turn},
-    provider::{Endpoint, Replay},
-    reply::Assembler,
+    provider::Endpoint,
+    vendors::{EffortField, Replay},
+    wire::{plain_id, portable_id},
 };
+use crate::settings::Effort;
 
-pub(super) async fn stream(
-    endpoint: &Endpoint,
-    prompt: &Prompt,
-    max_output: Option<u64>,
-    assembler: &mut Assembler,
-) -> Result<(), ModelError> {
-    let url = http::join(&endpoint.base_url, "chat/completions");
-    let request = http::client(&url)?.post(url.clone()).json(&encode(endpoint, prompt, max_output));
-    let body = http::send(endpoint.authorize(request), &url, endpoint.idle_timeout).await?;
-    let mut decoder = Decoder::new(assembler);
-    if body.is("text/html") {
-        return Err(ModelError::Broken("it is a web page; check `base_url`".into()));
-    } else if body.is("application/json") {
-        // The server ignored `stream`, or put an error in a 200.
-        _ = decoder.event(&body.text().await?)?;
-    } else {
-        body.events(|data| decoder.event(data)).await?;
-    }
-    decoder.finish()
-}
-
-fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u64>) -> Value {
-    let system = json!({ "role": "system", "content": prompt.system });
-    let messages = prompt.messages.iter().map(|message| match &**message {
-        Message::User(text) => json!({ "role": "user", "content": text }),
-        Message::Assistant(turn) => encode_turn(endpoint, turn),
-        Message::Tool(result) => {
-            let prefix = if result.is_error { "Error: " } else { "" };
-            json!({ "role": "tool", "tool_call_id": result.call_id, "content": format!("{prefix}{}", result.content) })
+pub(super) fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u64>) -> Value {
+    let mut messages = vec![json!({ "role": "system", "content": prompt.system })];
+    for message in &prompt.messages {
+        let follows_tool = messages.last().is_some_and(|last| last["role"] == "tool");
+        if endpoint.dialect.is_strict_about_tools
+            && follows_tool
+            && matches!(**message, Message::User(_))
+        {
+            messages.push(json!({ "role": "assistant", "content": "OK." }));
         }
-    });
+        messages.push(match &**message {
+            Message::User(text) => json!({ "role": "user", "content": text }),
+            Message::Assistant(turn) => encode_turn(endpoint, turn),
+            Message::Tool(result) => json!({ "role": "tool", "tool_call_id": call_id(endpoint, &result.call_id), "content": result.text() }),
+        });
+    }
+    if endpoint.dialect.marks_claude_cache && endpoint.name.name.contains("claude") {
+        for index in [0, messages.len() - 1] {
+            let content = &mut messages[index]["content"];
+            *content = json!([{ "type": "text", "text": content, "cache_control": { "type": "ephemeral" } }]);
+        }
+    }
     let mut body = json!({ "model": endpoint.name.name, "stream": true });
     if endpoint.dialect.takes_stream_options {
         body["stream_options"] = json!({ "include_usage": true });
     }
     if let Some(max_output) = max_output {
         body[endpoint.dialect.cap_field] = max_output.into();
+    }
+    if let Some(effort) = endpoint.effort {
+        let is_on = effort != Effort::Off;
+        match endpoint.dialect.effort {
+            EffortField::ReasoningEffort => body["reasoning_effort"] = effort.name().into(),
+            EffortField::ReasoningObject => body["reasoning"] = json!({ "effort": effort.name() }),
+            EffortField::ThinkingSwitch => {
+                body["thinking"] = json!({ "type": if is_on { "enabled" } else { "disabled" } })
+            }
+            EffortField::EnableThinking => body["enable_thinking"] = is_on.into(),
+            EffortField::Unsupported => {}
+        }
     }
     if !prompt.tools.is_empty() {
         let tools = prompt.tools.iter().map(|tool| {
@@ -59,14 +62,14 @@ fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u64>) -> Valu
         });
         body["tools"] = tools.collect();
     }
-    body["messages"] = std::iter::once(system).chain(messages).collect();
+    body["messages"] = messages.into();
     body
 }
 
 fn encode_turn(endpoint: &Endpoint, turn: &Turn) -> Value {
     let is_own = turn.origin == endpoint.name;
     let mut message = json!({ "role": "assistant", "content": turn.text() });
-    let calls: Vec<_> = turn.calls().map(|call| encode_call(call, is_own)).collect();
+    let calls: Vec<_> = turn.calls().map(|call| encode_call(endpoint, call, is_own)).collect();
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
@@ -87,13 +90,14 @@ fn encode_turn(endpoint: &Endpoint, turn: &Turn) -> Value {
     message
 }
 
-fn encode_call(call: &ToolCall, is_own: bool) -> Value {
-    // Servers parse the history's arguments, and refuse a request in which they are broken.
-    let is_sound = !call.arguments.trim().is_empty()
-        && call.parsed_arguments().is_ok_and(|value| value.is_object());
-    let function =
-        json!({ "name": call.name, "arguments": if is_sound { &call.arguments } else { "{}" } });
-    let mut encoded = json!({ "id": call.id, "type": "function", "function": function });
+fn call_id(endpoint: &Endpoint, id: &str) -> String {
+    if endpoint.dialect.is_strict_about_tools { plain_id(id, 9) } else { portable_id(id) }
+}
+
+fn encode_call(endpoint: &Endpoint, call: &ToolCall, is_own: bool) -> Value {
+    let function = json!({ "name": call.name, "arguments": call.sound_arguments().to_string() });
+    let mut encoded =
+        json!({ "id": call_id(endpoint, &call.id), "type": "function", "function": function });
     if is_own && !call.opaque.is_null() {
         encoded["extra_content"] = call.opaque.clone();
     }

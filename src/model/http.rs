@@ -7,7 +7,7 @@ use url::{Host, Url};
 
 use super::{
     MAX_REPLY_BYTES,
-    error::{ModelError, message_in},
+    error::{Kind, ModelError},
     sse,
 };
 
@@ -63,13 +63,39 @@ pub(super) async fn send(
     let response = within(idle, request.send())
         .await?
         .map_err(|error| unreachable(url, root_cause(&error)))?;
-    let status = response.status();
+    let (status, headers) = (response.status(), response.headers().clone());
     let body = Body { response, idle };
     if status.is_success() {
         return Ok(body);
     }
-    let message = message_in(&body.text().await.unwrap_or_default());
-    Err(ModelError::Status { status: status.as_u16(), message })
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    // Azure has sent a zero in one beside a real delay in the other.
+    let seconds = |name: &str, unit: f64| {
+        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit)
+            .ok()
+            .filter(|delay| !delay.is_zero())
+    };
+    let until_date = || {
+        httpdate::parse_http_date(header("retry-after")?)
+            .ok()?
+            .duration_since(std::time::SystemTime::now())
+            .ok()
+    };
+    let delay = seconds("retry-after-ms", 0.001)
+        .or_else(|| seconds("retry-after", 1.0))
+        .or_else(until_date);
+    let mut error =
+        ModelError::from_body(Some(status.as_u16()), &body.text().await.unwrap_or_default(), delay);
+    if let ModelError::Provider { kind: kind @ (Kind::Transient | Kind::Permanent), .. } =
+        &mut error
+    {
+        *kind = match header("x-should-retry") {
+            Some("true") => Kind::Transient,
+            Some("false") => Kind::Permanent,
+            _ => *kind,
+        };
+    }
+    Err(error)
 }
 
 impl Body {

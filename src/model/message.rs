@@ -78,7 +78,22 @@ impl Turn {
     }
 }
 
+impl ToolResult {
+    /// For the wires that have no mark for an error.
+    pub(super) fn text(&self) -> String {
+        format!("{}{}", if self.is_error { "Error: " } else { "" }, self.content)
+    }
+}
+
 impl ToolCall {
+    /// Providers parse the history's arguments, and refuse a request in which they are broken.
+    pub(super) fn sound_arguments(&self) -> Value {
+        self.parsed_arguments()
+            .ok()
+            .filter(Value::is_object)
+            .unwrap_or_else(|| serde_json::json!({}))
+    }
+
     pub(crate) fn parsed_arguments(&self) -> Result<Value, serde_json::Error> {
         serde_json::from_str(if self.arguments.trim().is_empty() { "{}" } else { &self.arguments })
     }

@@ -1,62 +1,50 @@
-//! Choosing a model: the built-in providers, the user's own, and the search for a local server.
+//! Choosing a model, and finding all that a call to it needs.
 
-use std::{fmt, time::Duration};
+use std::time::Duration;
 
-use serde_json::Value;
 use url::Url;
 
-use super::http;
+use super::{
+    keys::{self, Key},
+    listing,
+    price::{self, Price},
+    vendors::{Dialect, USUAL, VENDORS, vendor},
+};
 use crate::{
     host::Failure,
-    settings::{self, ModelName, Settings, Wire},
+    settings::{self, Effort, ModelName, Settings, Wire},
     text::nearest_word,
 };
 
-/// Everything that a call needs to know about its model.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
     pub(crate) name: ModelName,
     pub(crate) base_url: Url,
     pub(crate) context_window: usize,
+    pub(crate) price: Option<Price>,
+    pub(super) wire: Wire,
     pub(super) key: Option<Key>,
-    pub(super) idle_timeout: Duration,
     pub(super) dialect: Dialect,
-}
-
-pub(super) struct Key(String);
-
-/// How a vendor's Chat Completions differs from the next one's.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Dialect {
-    pub(super) cap_field: &'static str,
-    pub(super) takes_stream_options: bool,
-    pub(super) reasoning: Replay,
-}
-
-/// Whether a model gets its own reasoning back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Replay {
-    Never,
-    /// In the field that it came in.
-    AsReceived,
-    /// On every assistant message, empty if there was none.
-    Always,
+    pub(super) effort: Option<Effort>,
+    pub(super) max_output: Option<u64>,
+    pub(super) idle_timeout: Duration,
+    pub(super) max_retries: u32,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ResolveError {
     #[error(
-        "no model is set up. Set a provider's key, such as OPENROUTER_API_KEY or DEEPSEEK_API_KEY; \
+        "no model is set up. Run `pairls login`, or set a provider's key such as ANTHROPIC_API_KEY; \
          or start Ollama, llama.cpp, LM Studio or vLLM; or put `model = \"provider/name\"` in {}",
         settings::user_file().map_or("the settings".into(), |path| path.display().to_string())
     )]
     NoModel,
-    #[error("there is no provider `{name}`; {advice}")]
+    #[error("the provider `{name}` has no address; {advice}")]
     UnknownProvider { name: String, advice: String },
-    #[error("the provider `{provider}` needs its key in the environment variable {variable}")]
+    #[error(
+        "the provider `{provider}` needs a key; run `pairls login {provider}`, or set {variable}"
+    )]
     NoKey { provider: String, variable: String },
-    #[error("the provider `{0}` has a wire other than `chat`, which this version does not speak")]
-    UnsupportedWire(String),
 }
 
 impl ResolveError {
@@ -65,77 +53,30 @@ impl ResolveError {
     }
 }
 
-struct Builtin {
-    name: &'static str,
-    base_url: &'static str,
-    /// Local servers have none.
-    key_variable: Option<&'static str>,
-    default_model: &'static str,
-    dialect: Dialect,
-}
-
-const USUAL: Dialect =
-    Dialect { cap_field: "max_tokens", takes_stream_options: true, reasoning: Replay::AsReceived };
-const FORGETFUL: Dialect = Dialect { reasoning: Replay::Never, ..USUAL };
-
-const fn hosted(
-    name: &'static str,
-    base_url: &'static str,
-    key: &'static str,
-    default_model: &'static str,
-    dialect: Dialect,
-) -> Builtin {
-    Builtin { name, base_url, key_variable: Some(key), default_model, dialect }
-}
-
-const fn local(name: &'static str, base_url: &'static str) -> Builtin {
-    Builtin { name, base_url, key_variable: None, default_model: "", dialect: USUAL }
-}
-
-/// In the order in which they are tried when no model is set.
-#[rustfmt::skip]
-const BUILTIN: [Builtin; 13] = [
-    hosted("openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-4.1", Dialect { cap_field: "max_completion_tokens", ..FORGETFUL }),
-    hosted("xai", "https://api.x.ai/v1", "XAI_API_KEY", "grok-4", FORGETFUL),
-    hosted("deepseek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-chat", Dialect { reasoning: Replay::Always, ..USUAL }),
-    hosted("glm", "https://api.z.ai/api/paas/v4", "ZAI_API_KEY", "glm-4.7", USUAL),
-    hosted("qwen", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY", "qwen3-coder-plus", FORGETFUL),
-    hosted("kimi", "https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", "kimi-k2.5", USUAL),
-    hosted("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter/auto", USUAL),
-    hosted("groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b", USUAL),
-    hosted("mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-large-latest", Dialect { takes_stream_options: false, ..FORGETFUL }),
-    local("ollama", "http://localhost:11434/v1"),
-    local("llamacpp", "http://localhost:8080/v1"),
-    local("lmstudio", "http://localhost:1234/v1"),
-    local("vllm", "http://localhost:8000/v1"),
-];
-
 const HOSTED_WINDOW: usize = 128_000;
 /// Local servers start with small windows, and Ollama cuts a longer prompt silently.
 const LOCAL_WINDOW: usize = 8_192;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
+const MAX_RETRIES: u32 = 4;
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The model that the settings name, else the first provider with a key, else a local server.
 pub(crate) async fn resolve(settings: &Settings) -> Result<Endpoint, ResolveError> {
-    if let Some(name) = &settings.model {
-        return endpoint(settings, name.clone());
+    if let Some(name) = settings.model.clone().or_else(|| with_keys(settings).next()) {
+        return endpoint(settings, name, None);
     }
-    if let Some(name) = with_keys(settings).next() {
-        return endpoint(settings, name);
-    }
-    let locals = BUILTIN.iter().filter(|builtin| builtin.key_variable.is_none());
-    let names = settings
-        .discover
-        .clone()
-        .unwrap_or_else(|| locals.map(|builtin| builtin.name.into()).collect());
-    let candidates = names
+    let candidates = local_providers(settings)
         .into_iter()
-        .map(|provider| endpoint(settings, ModelName { provider, name: String::new() }));
-    let searches = candidates
-        .collect::<Result<Vec<_>, _>>()?
-        .into_iter()
-        .map(|endpoint| discover(settings, endpoint));
+        .map(|provider| provider_endpoint(settings, &provider, None));
+    let searches =
+        candidates.collect::<Result<Vec<_>, _>>()?.into_iter().map(|endpoint| async move {
+            let offers =
+                tokio::time::timeout(DISCOVERY_TIMEOUT, listing::list(settings, &endpoint))
+                    .await
+                    .ok()?
+                    .ok()?;
+            offers.into_iter().next()
+        });
     futures::future::join_all(searches)
         .await
         .into_iter()
@@ -144,110 +85,183 @@ pub(crate) async fn resolve(settings: &Settings) -> Result<Endpoint, ResolveErro
         .ok_or(ResolveError::NoModel)
 }
 
+fn local_providers(settings: &Settings) -> Vec<String> {
+    let usual = || {
+        VENDORS.iter().filter(|vendor| vendor.is_local()).map(|vendor| vendor.name.into()).collect()
+    };
+    settings.discover.clone().unwrap_or_else(usual)
+}
+
+/// The providers that have a key or settings of their own, and then those that may be running here.
+pub(super) fn configured_providers(settings: &Settings) -> Vec<String> {
+    let hosted =
+        VENDORS.iter().filter(|vendor| !vendor.is_local() && has_key(settings, vendor.name));
+    let mut names: Vec<String> = hosted.map(|vendor| vendor.name.into()).collect();
+    let of_model = settings.model.iter().map(|model| model.provider.clone());
+    for name in settings.providers.keys().cloned().chain(of_model).chain(local_providers(settings))
+    {
+        names.extend((!names.contains(&name)).then_some(name));
+    }
+    names
+}
+
+/// The providers that `pairls login` knows without any settings.
+pub(crate) fn hosted_providers() -> impl Iterator<Item = &'static str> {
+    VENDORS.iter().filter(|vendor| !vendor.is_local()).map(|vendor| vendor.name)
+}
+
 /// The default model of each hosted provider that has its key.
 fn with_keys(settings: &Settings) -> impl Iterator<Item = ModelName> {
-    let hosted = BUILTIN.iter().filter(|builtin| builtin.key_variable.is_some());
-    let defaults = hosted.map(|builtin| ModelName {
-        provider: builtin.name.into(),
-        name: builtin.default_model.into(),
-    });
-    defaults.filter(|name| endpoint(settings, name.clone()).is_ok())
+    let ready = VENDORS
+        .iter()
+        .filter(|vendor| !vendor.default_model.is_empty() && has_key(settings, vendor.name));
+    ready
+        .map(|vendor| ModelName { provider: vendor.name.into(), name: vendor.default_model.into() })
 }
 
 /// The models that are known without asking any provider, the default first.
 pub(crate) fn choices(settings: &Settings) -> Vec<String> {
-    let others = with_keys(settings).filter(|name| Some(name) != settings.model.as_ref());
-    settings.model.clone().into_iter().chain(others).map(|name| name.to_string()).collect()
+    let mut names = Vec::new();
+    for name in settings
+        .model
+        .clone()
+        .into_iter()
+        .chain(with_keys(settings))
+        .chain(settings.fallback_model.clone())
+    {
+        names.extend(Some(name.to_string()).filter(|name| !names.contains(name)));
+    }
+    names
 }
 
 /// Every variable that may hold a provider's key.
 pub(crate) fn key_variables(settings: &Settings) -> Vec<String> {
     let own = settings.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
-    BUILTIN.iter().filter_map(|builtin| builtin.key_variable).chain(own).map(Into::into).collect()
+    VENDORS
+        .iter()
+        .flat_map(|vendor| vendor.key_variables)
+        .copied()
+        .chain(own)
+        .map(Into::into)
+        .collect()
 }
 
-fn endpoint(settings: &Settings, name: ModelName) -> Result<Endpoint, ResolveError> {
-    let builtin = BUILTIN.iter().find(|builtin| builtin.name == name.provider);
-    let own = settings.providers.get(&name.provider).cloned().unwrap_or_default();
-    if own.wire.is_some_and(|wire| wire != Wire::Chat) {
-        return Err(ResolveError::UnsupportedWire(name.provider));
+fn variables_of<'a>(settings: &'a Settings, provider: &str) -> Vec<&'a str> {
+    let own = settings.providers.get(provider).and_then(|own| own.api_key_env.as_deref());
+    own.map_or_else(
+        || vendor(provider).map(|vendor| vendor.key_variables.to_vec()).unwrap_or_default(),
+        |own| vec![own],
+    )
+}
+
+fn key_in_environment(settings: &Settings, provider: &str) -> Option<Key> {
+    variables_of(settings, provider)
+        .into_iter()
+        .find_map(|variable| Key::new(&std::env::var(variable).ok()?))
+}
+
+fn has_key(settings: &Settings, provider: &str) -> bool {
+    key_in_environment(settings, provider).is_some() || keys::has(provider)
+}
+
+/// For asking a provider what it offers.
+pub(crate) fn provider_endpoint(
+    settings: &Settings,
+    provider: &str,
+    key: Option<Key>,
+) -> Result<Endpoint, ResolveError> {
+    endpoint(settings, ModelName { provider: provider.to_owned(), name: String::new() }, key)
+}
+
+pub(crate) fn endpoint(
+    settings: &Settings,
+    name: ModelName,
+    key: Option<Key>,
+) -> Result<Endpoint, ResolveError> {
+    let (provider, vendor) = (&name.provider, vendor(&name.provider));
+    let own = settings.providers.get(provider).cloned().unwrap_or_default();
+    let base_url = own
+        .base_url
+        .map(|url| url.0)
+        .or_else(|| vendor?.url())
+        .ok_or_else(|| unknown_provider(settings, provider))?;
+    let key =
+        key.or_else(|| key_in_environment(settings, provider)).or_else(|| keys::get(provider));
+    if let Some(variable) = variables_of(settings, provider).first().filter(|_| key.is_none()) {
+        return Err(ResolveError::NoKey {
+            provider: provider.clone(),
+            variable: (*variable).into(),
+        });
     }
-    let base_url = own.base_url.map(|url| url.0).or_else(|| Url::parse(builtin?.base_url).ok());
-    let base_url = base_url.ok_or_else(|| unknown_provider(settings, &name.provider))?;
-    let variable = own.api_key_env.as_deref().or(builtin.and_then(|builtin| builtin.key_variable));
-    let key = variable.map(|variable| {
-        let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-        key.map(|key| Key(key.trim().to_owned())).ok_or_else(|| ResolveError::NoKey {
-            provider: name.provider.clone(),
-            variable: variable.into(),
-        })
-    });
-    let is_local = builtin.is_some_and(|builtin| builtin.key_variable.is_none());
-    let usual_window = if is_local { LOCAL_WINDOW } else { HOSTED_WINDOW };
-    Ok(Endpoint {
-        key: key.transpose()?,
-        name,
+    let endpoint = Endpoint {
+        name: name.clone(),
         base_url,
-        context_window: own.context_window.map_or(usual_window, |window| window.get() as usize),
+        context_window: 0,
+        price: None,
+        wire: own.wire.or(vendor.map(|vendor| vendor.wire)).unwrap_or(Wire::Chat),
+        key,
+        dialect: vendor.map_or(USUAL, |vendor| vendor.dialect),
+        effort: settings.effort,
+        max_output: None,
         idle_timeout: own
             .idle_timeout_s
             .map_or(IDLE_TIMEOUT, |seconds| Duration::from_secs(seconds.get())),
-        dialect: builtin.map_or(USUAL, |builtin| builtin.dialect),
-    })
-}
-
-fn unknown_provider(settings: &Settings, name: &str) -> ResolveError {
-    let known = BUILTIN
-        .iter()
-        .map(|builtin| builtin.name)
-        .chain(settings.providers.keys().map(String::as_str));
-    let define = format!("give it a `base_url` under `[providers.{name}]` in your own settings");
-    let advice = match nearest_word(name, known).filter(|nearest| *nearest != name) {
-        Some(nearest) => format!("did you mean `{nearest}`? Otherwise {define}"),
-        None => define,
+        max_retries: own.max_retries.unwrap_or(MAX_RETRIES),
     };
-    ResolveError::UnknownProvider { name: name.to_owned(), advice }
-}
-
-/// Completes `endpoint` with the first chat model that its server lists.
-async fn discover(settings: &Settings, mut endpoint: Endpoint) -> Option<Endpoint> {
-    let url = http::join(&endpoint.base_url, "models");
-    let request = endpoint.authorize(http::client(&url).ok()?.get(url.clone()));
-    let listing = http::send(request, &url, DISCOVERY_TIMEOUT).await.ok()?.text().await.ok()?;
-    let listing: Value = serde_json::from_str(&listing).ok()?;
-    let (model, id) = (listing["data"].as_array()?.iter())
-        .filter_map(|model| Some((model, model["id"].as_str()?)))
-        .find(|(_, id)| !id.to_lowercase().contains("embed"))?;
-    endpoint.name.name = id.to_owned();
-    let is_set = settings
-        .providers
-        .get(&endpoint.name.provider)
-        .is_some_and(|own| own.context_window.is_some());
-    if let Some(window) =
-        model["meta"]["n_ctx"].as_u64().or(model["max_model_len"].as_u64()).filter(|_| !is_set)
-    {
-        endpoint.context_window = usize::try_from(window).ok()?;
-    }
-    Some(endpoint)
+    Ok(endpoint.for_model(settings, name.name, None))
 }
 
 impl Endpoint {
-    pub(super) fn authorize(&self, request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
-        match &self.key {
-            Some(key) => request.bearer_auth(key.expose()),
-            None => request,
+    pub(crate) fn without_retries(self) -> Self {
+        Self { max_retries: 0, ..self }
+    }
+
+    /// Another model of this provider. `listed_window` is what the provider says of it.
+    pub(super) fn for_model(
+        &self,
+        settings: &Settings,
+        name: String,
+        listed_window: Option<usize>,
+    ) -> Self {
+        let name = ModelName { provider: self.name.provider.clone(), name };
+        let (facts, known) = (
+            settings.models.get(&name.to_string()).cloned().unwrap_or_default(),
+            price::look_up(&name),
+        );
+        let is_local = vendor(&name.provider).is_some_and(|vendor| vendor.is_local())
+            && super::http::is_loopback(&self.base_url);
+        let set_window = facts
+            .context_window
+            .or(settings.providers.get(&name.provider).and_then(|own| own.context_window));
+        let window = set_window
+            .map(|window| window.get() as usize)
+            .or(listed_window)
+            .or(known.map(|(window, _)| window));
+        Self {
+            context_window: window.unwrap_or(if is_local { LOCAL_WINDOW } else { HOSTED_WINDOW }),
+            price: Price::of(&facts)
+                .or(known.map(|(_, price)| price))
+                .or(is_local.then_some(Price::FREE)),
+            max_output: facts.max_output_tokens.map(u64::from),
+            name,
+            ..self.clone()
         }
     }
 }
 
-impl Key {
-    pub(super) fn expose(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Debug for Key {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("[key]")
-    }
+fn unknown_provider(settings: &Settings, name: &str) -> ResolveError {
+    let known = VENDORS
+        .iter()
+        .map(|vendor| vendor.name)
+        .chain(settings.providers.keys().map(String::as_str));
+    let define = format!("give it a `base_url` under `[providers.{name}]` in your own settings");
+    let advice =
+        match (vendor(name).and_then(|vendor| vendor.url_variable), nearest_word(name, known)) {
+            (Some((variable, _)), _) => format!("set {variable}, or {define}"),
+            (_, Some(nearest)) if nearest != name => {
+                format!("did you mean `{nearest}`? Otherwise {define}")
+            }
+            _ => define,
+        };
+    ResolveError::UnknownProvider { name: name.to_owned(), advice }
 }

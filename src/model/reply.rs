@@ -4,9 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::Value;
 
-use super::message::{Part, Turn};
+use super::{
+    message::{Part, Turn},
+    price::Usage,
+};
 use crate::{
-    host::{Block, Events, UsageInfo},
+    host::{Block, Events},
     settings::ModelName,
 };
 
@@ -31,14 +34,25 @@ pub(super) struct Assembler {
     /// The last part, while it is streaming.
     open: Option<(Block, String)>,
     pub(super) finish: Finish,
-    /// Providers send running totals, so the latest replaces the earlier.
-    pub(super) usage: Option<UsageInfo>,
+    /// The wire's signal for the end has come.
+    pub(super) has_ended: bool,
+    pub(super) usage: Option<Usage>,
+    /// Roughly how many bytes the reply holds.
+    pub(super) size: usize,
 }
 
 impl Assembler {
     pub(super) fn new(origin: ModelName, events: Option<Events>) -> Self {
         let turn = Turn { origin, parts: Vec::new() };
-        Self { turn, events, open: None, finish: Finish::Complete, usage: None }
+        Self {
+            turn,
+            events,
+            open: None,
+            finish: Finish::Complete,
+            has_ended: false,
+            usage: None,
+            size: 0,
+        }
     }
 
     /// Appends to the open part of this kind, or starts one.
@@ -47,12 +61,9 @@ impl Assembler {
         if content.is_empty() {
             return;
         }
-        if self.open.as_ref().is_none_or(|(open, _)| *open != block) {
-            let (text, opaque) = (String::new(), Value::Null);
-            self.push(match block {
-                Block::Reasoning => Part::Reasoning { text, opaque },
-                Block::Text => Part::Text { text, opaque },
-            });
+        self.size += content.len();
+        if !self.is_open(block) {
+            self.push(empty_part(block));
             let id = format!("b{}", NEXT_ID.fetch_add(1, Ordering::Relaxed));
             self.emit(|| block.start(id.clone()));
             self.open = Some((block, id));
@@ -67,7 +78,26 @@ impl Assembler {
         }
     }
 
+    /// Ends the open part of this kind with its opaque data, or adds one that has only that.
+    pub(super) fn seal(&mut self, block: Block, data: Value) {
+        if !self.is_open(block) {
+            self.push(empty_part(block));
+        }
+        self.size += data.to_string().len();
+        if let Some(Part::Reasoning { opaque, .. } | Part::Text { opaque, .. }) =
+            self.turn.parts.last_mut()
+        {
+            *opaque = data;
+        }
+        self.close();
+    }
+
+    fn is_open(&self, block: Block) -> bool {
+        self.open.as_ref().is_some_and(|(open, _)| *open == block)
+    }
+
     pub(super) fn push(&mut self, part: Part) {
+        self.size += size_of::<Part>();
         self.close();
         self.turn.parts.push(part);
     }
@@ -77,7 +107,7 @@ impl Assembler {
         Reply { turn: self.turn, finish: self.finish }
     }
 
-    fn close(&mut self) {
+    pub(super) fn close(&mut self) {
         if let Some((block, id)) = self.open.take() {
             self.emit(|| block.complete(id));
         }
@@ -87,5 +117,13 @@ impl Assembler {
         if let Some(events) = &self.events {
             events(event());
         }
+    }
+}
+
+fn empty_part(block: Block) -> Part {
+    let (text, opaque) = (String::new(), Value::Null);
+    match block {
+        Block::Reasoning => Part::Reasoning { text, opaque },
+        Block::Text => Part::Text { text, opaque },
     }
 }

@@ -15,11 +15,16 @@ pub(crate) fn read<T: DeserializeOwned>(workspace: &Path, name: &str) -> Option<
 }
 
 pub(crate) fn write(workspace: &Path, name: &str, value: &impl Serialize) -> io::Result<()> {
-    let folder = folder(workspace)?;
-    create_private_dir(&folder)?;
-    let staged = tempfile::NamedTempFile::new_in(&folder)?;
+    write_private(&folder(workspace)?.join(name), value)
+}
+
+/// Replaces the file in one step, with one that only the user can read.
+pub(crate) fn write_private(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    create_private_dir(folder)?;
+    let staged = tempfile::NamedTempFile::new_in(folder)?;
     serde_json::to_writer_pretty(&staged, value)?;
-    staged.persist(folder.join(name)).map(drop).map_err(|failure| failure.error)
+    staged.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
 pub(crate) fn remove(workspace: &Path, name: &str) -> io::Result<()> {
@@ -37,7 +42,7 @@ pub(crate) fn key(workspace: &Path) -> String {
     sha256(workspace.as_os_str().as_encoded_bytes())[..24].to_owned()
 }
 
-pub(super) fn sha256(bytes: &[u8]) -> String {
+pub(crate) fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().fold(String::new(), |mut hex, byte| {
         _ = write!(hex, "{byte:02x}");
         hex

@@ -40,7 +40,7 @@ fn a_run_streams_its_events_and_ends_in_a_snapshot() {
     assert!(editor.events().iter().all(|event| event["run"] == ids["run"] && event["conversation"] == ids["conversation"]));
     let expected = json!({
         "state": "done", "reason": null, "text": "Done.", "todos": todos, "question": null, "model": "mock/m",
-        "usage": { "inputTokens": 200, "outputTokens": 20, "cost": null },
+        "usage": { "inputTokens": 200, "cachedTokens": 0, "outputTokens": 20, "cost": null },
     });
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(&status[key], value, "{key}");

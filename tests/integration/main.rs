@@ -19,6 +19,7 @@ mod neovim;
 mod permissions;
 #[cfg(unix)]
 mod processes;
+mod providers;
 mod review;
 mod settings;
 #[cfg(unix)]

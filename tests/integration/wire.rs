@@ -107,7 +107,7 @@ fn a_failing_model_fails_the_run_and_keeps_the_proposal() {
         (Reply::deltas([json!({ "content": "Ha" })]).hang(), "sent nothing for 2 s"),
     ] {
         let project = Project::new(&[]);
-        project.configure("providers.mock.idle_timeout_s = 2");
+        project.configure("providers.mock.idle_timeout_s = 2\nproviders.mock.max_retries = 0");
         let mut editor = Editor::start(&project);
         project.model.script([Reply::calls([write("a", "a")]), reply]);
         let status = editor.run(json!("go"));
@@ -142,24 +142,28 @@ fn recordings_of_real_providers_give_their_expected_values() {
     let recordings: Vec<_> =
         paths.filter(|path| path.extension().is_some_and(|extension| extension == "sse")).collect();
     let mut checked = 0;
-    for path in recordings {
+    for (path, is_bytewise) in recordings.iter().flat_map(|path| [(path, false), (path, true)]) {
         let expected: Value =
             serde_json::from_slice(&fs::read(path.with_extension("expected.json")).unwrap())
                 .unwrap();
-        if expected["wire"] != "chat" {
-            continue;
-        }
         let project = Project::new(&[]);
-        project.configure("limits.max_iterations = 1");
+        project.configure(&format!(
+            "limits.max_iterations = 1\nproviders.mock.max_retries = 0\nproviders.mock.wire = {}",
+            expected["wire"]
+        ));
         let mut editor = Editor::start(&project);
-        project.model.script([Reply::raw(200, "text/event-stream", fs::read(&path).unwrap())]);
+        project.model.script([
+            Reply::raw(200, "text/event-stream", fs::read(path).unwrap()).bytewise(is_bytewise)
+        ]);
         let status = editor.run(json!("go"));
         let events = editor.events();
         let calls = events.iter().filter(|event| event["type"] == "tool-start");
         let calls: Value = calls
             .map(|call| json!({ "name": call["name"], "arguments": call["arguments"] }))
             .collect();
-        let may_run = expected["stop"] != "length" && expected["error"].is_null();
+        let may_run = expected["stop"] != "length"
+            && expected["stop"] != "max_output_tokens"
+            && expected["error"].is_null();
         let tokens = |key: &str| expected[key].as_u64().unwrap_or(0);
         assert_eq!(
             json!([

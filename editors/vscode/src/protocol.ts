@@ -18,9 +18,9 @@ export type Envelope = { conversation: string, run: string,
 /**
  * Rises by one in a run; a merged delta takes no number.
  */
-seq: number, time: number, } & ({ "type": "run-start", mode: string, prompt: string, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, });
+seq: number, time: number, } & ({ "type": "run-start", mode: string, prompt: string, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, });
 
-export type Event = { "type": "run-start", mode: string, prompt: string, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, };
+export type Event = { "type": "run-start", mode: string, prompt: string, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, };
 
 export type RunState = "idle" | "running" | "waiting" | "done" | "stopped" | "cancelled" | "failed";
 
@@ -30,9 +30,13 @@ export type Todo = { content: string, status: TodoStatus, };
 
 export type TodoStatus = "pending" | "in_progress" | "completed" | "failed" | "cancelled";
 
-export type UsageInfo = { inputTokens: number, outputTokens: number, 
+export type UsageInfo = { inputTokens: number, 
 /**
- * In US dollars, if the provider said.
+ * The part of the input that was read from a cache.
+ */
+cachedTokens: number, outputTokens: number, 
+/**
+ * In US dollars, if every price is known.
  */
 cost: number | null, };
 

@@ -27,7 +27,7 @@ function changes(summary: Summary, event: Envelope): Partial<Summary> {
         mode: event.mode,
         startedAt: event.time,
         endedAt: null,
-        usage: { inputTokens: 0, outputTokens: 0, cost: null },
+        usage: { inputTokens: 0, cachedTokens: 0, outputTokens: 0, cost: null },
       };
     case "run-end":
       return { state: event.state, reason: event.reason, endedAt: event.time };

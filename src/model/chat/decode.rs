@@ -1,112 +1,105 @@
-//! Reading Chat Completions chunks. Any field may be absent or null, and vendors disagree on how
-//! the fragments of a tool call are labelled.
-
-use std::ops::ControlFlow;
+//! Reading Chat Completions chunks. Vendors disagree on how the fragments of a call are labelled.
 
 use serde_json::{Value, json};
 
 use super::think::ThinkTags;
 use crate::{
-    host::{Block, UsageInfo},
+    host::Block,
     model::{
-        MAX_REPLY_BYTES,
-        error::{ModelError, message_in},
+        error::ModelError,
         message::{Part, ToolCall},
+        price::Usage,
         reply::{Assembler, Finish},
+        wire::{Decoder, count, items, text},
     },
-    text::ellipsize,
 };
 
-pub(super) struct Decoder<'a> {
-    assembler: &'a mut Assembler,
+#[derive(Default)]
+pub(in crate::model) struct Chunks {
     think: ThinkTags,
     calls: Vec<(Option<u64>, ToolCall)>,
     reasoning_field: Option<&'static str>,
     /// OpenRouter's signed form of the reasoning, kept only to send back.
     details: Vec<Value>,
-    ended: bool,
-    size: usize,
 }
 
-impl<'a> Decoder<'a> {
-    pub(super) fn new(assembler: &'a mut Assembler) -> Self {
-        let (think, calls, details) = Default::default();
-        Self { assembler, think, calls, reasoning_field: None, details, ended: false, size: 0 }
-    }
-
-    pub(super) fn event(&mut self, data: &str) -> Result<ControlFlow<()>, ModelError> {
-        match data.trim() {
-            "" => return Ok(ControlFlow::Continue(())),
-            "[DONE]" => {
-                self.ended = true;
-                return Ok(ControlFlow::Break(()));
-            }
-            _ => {}
-        }
-        let chunk: Value = serde_json::from_str(data).map_err(|_| {
-            ModelError::Broken(format!("this is not JSON: {}", ellipsize(data, 200)))
-        })?;
+impl Decoder for Chunks {
+    fn event(&mut self, chunk: &Value, reply: &mut Assembler) -> Result<(), ModelError> {
         if let Some(usage) =
             [&chunk["usage"], &chunk["x_groq"]["usage"]].into_iter().find(|usage| usage.is_object())
         {
-            self.assembler.usage = Some(read_usage(usage));
+            reply.usage = Some(read_usage(usage));
         }
         if !chunk["error"].is_null() {
-            return Err(ModelError::Reported(message_in(data)));
+            return Err(ModelError::reported(chunk));
         }
         let choice = &chunk["choices"][0];
-        self.delta(choice.get("delta").unwrap_or(&choice["message"]));
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
-            self.ended = true;
-            match reason {
-                "length" | "model_length" | "model_context_window_exceeded" => {
-                    self.assembler.finish = Finish::Cut
-                }
-                "content_filter" => self.assembler.finish = Finish::Refused,
-                "error" => return Err(ModelError::Reported("the reply ended in an error".into())),
-                _ => {}
+        self.delta(choice.get("delta").unwrap_or(&choice["message"]), reply);
+        match text(&choice["finish_reason"]) {
+            None => return Ok(()),
+            Some("length" | "model_length" | "model_context_window_exceeded") => {
+                reply.finish = Finish::Cut
             }
+            Some("content_filter") => reply.finish = Finish::Refused,
+            Some("error") => return Err(ModelError::Broken("it ended in an error".into())),
+            Some(_) => {}
         }
-        if self.size > MAX_REPLY_BYTES {
-            return Err(ModelError::TooLarge);
-        }
-        Ok(ControlFlow::Continue(()))
+        reply.has_ended = true;
+        Ok(())
     }
 
-    fn delta(&mut self, delta: &Value) {
+    fn finish(&mut self, reply: &mut Assembler) {
+        let Self { think, calls, reasoning_field, details } = std::mem::take(self);
+        let (block, rest) = think.finish();
+        reply.delta(block, &rest);
+        let opaque = if details.is_empty() {
+            reasoning_field.map(|field| json!({ "field": field }))
+        } else {
+            Some(json!({ "details": details }))
+        };
+        if let Some(opaque) = opaque {
+            reply.seal(Block::Reasoning, opaque);
+        }
+        for (_, call) in calls {
+            reply.push(Part::Call(call));
+        }
+    }
+}
+
+impl Chunks {
+    fn delta(&mut self, delta: &Value, reply: &mut Assembler) {
         // Gateways send the same reasoning in both fields.
         let reasoning = ["reasoning_content", "reasoning"]
             .into_iter()
             .find_map(|field| Some((field, text(&delta[field])?)));
         if let Some((field, reasoning)) = reasoning {
             self.reasoning_field = Some(field);
-            self.stream(Block::Reasoning, reasoning);
+            reply.delta(Block::Reasoning, reasoning);
         }
-        items(&delta["reasoning_details"]).for_each(|detail| self.detail(detail));
         if let Some(content) = text(&delta["content"]) {
-            self.size += content.len();
-            self.think.feed(content, |block, content| self.assembler.delta(block, content));
+            self.think.feed(content, |block, content| reply.delta(block, content));
         }
         for item in items(&delta["content"]) {
             for thought in items(&item["thinking"]).filter_map(|thought| text(&thought["text"])) {
-                self.stream(Block::Reasoning, thought);
+                reply.delta(Block::Reasoning, thought);
             }
-            self.stream(Block::Text, text(&item["text"]).unwrap_or_default());
+            reply.delta(Block::Text, text(&item["text"]).unwrap_or_default());
         }
         if let Some(refusal) = text(&delta["refusal"]) {
-            self.assembler.finish = Finish::Refused;
-            self.stream(Block::Text, refusal);
+            reply.finish = Finish::Refused;
+            reply.delta(Block::Text, refusal);
         }
-        items(&delta["tool_calls"]).for_each(|fragment| self.call(fragment));
-    }
-
-    fn stream(&mut self, block: Block, content: &str) {
-        self.size += content.len();
-        self.assembler.delta(block, content);
+        for detail in items(&delta["reasoning_details"]) {
+            reply.size += detail.to_string().len();
+            self.detail(detail);
+        }
+        for fragment in items(&delta["tool_calls"]) {
+            reply.size += fragment["function"].to_string().len();
+            self.call(fragment);
+        }
     }
 
     fn detail(&mut self, detail: &Value) {
-        self.size += detail.to_string().len();
         let continues = |last: &&mut Value| {
             last["type"] == detail["type"]
                 && last["index"] == detail["index"]
@@ -134,7 +127,6 @@ impl<'a> Decoder<'a> {
                 && id.is_none_or(|id| call.id.is_empty() || id == call.id)
         });
         let position = existing.unwrap_or_else(|| {
-            self.size += 100;
             self.calls.push((index, ToolCall::default()));
             self.calls.len() - 1
         });
@@ -144,57 +136,39 @@ impl<'a> Decoder<'a> {
         {
             if own.is_empty() {
                 own.push_str(given.unwrap_or_default());
-                self.size += own.len();
             }
         }
-        let before = call.arguments.len();
         match &fragment["function"]["arguments"] {
             Value::Null => {}
             Value::String(more) => call.arguments.push_str(more),
             whole => call.arguments.push_str(&whole.to_string()),
         }
-        self.size += call.arguments.len() - before;
         if let Some(extra) = fragment.get("extra_content").filter(|extra| !extra.is_null()) {
             call.opaque = extra.clone();
         }
     }
-
-    pub(super) fn finish(self) -> Result<(), ModelError> {
-        let (block, rest) = self.think.finish();
-        self.assembler.delta(block, &rest);
-        if !self.ended {
-            return Err(ModelError::Broken("the stream ended before the reply did".into()));
-        }
-        let opaque = match self.reasoning_field {
-            _ if !self.details.is_empty() => Some(json!({ "details": self.details })),
-            field => field.map(|field| json!({ "field": field })),
-        };
-        if let Some(opaque) = opaque {
-            self.assembler.push(Part::Reasoning { text: String::new(), opaque });
-        }
-        for (_, call) in self.calls {
-            self.assembler.push(Part::Call(call));
-        }
-        Ok(())
-    }
 }
 
-fn text(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-fn read_usage(usage: &Value) -> UsageInfo {
-    let count = |value: &Value| value.as_u64().unwrap_or(0);
-    let (input_tokens, completion) =
-        (count(&usage["prompt_tokens"]), count(&usage["completion_tokens"]));
+fn read_usage(usage: &Value) -> Usage {
+    let (input, completion, details) = (
+        count(&usage["prompt_tokens"]),
+        count(&usage["completion_tokens"]),
+        &usage["prompt_tokens_details"],
+    );
     let with_reasoning =
         completion.saturating_add(count(&usage["completion_tokens_details"]["reasoning_tokens"]));
     // xAI leaves reasoning out of the completion, which shows in the total.
-    let is_apart = count(&usage["total_tokens"]) == input_tokens.saturating_add(with_reasoning);
-    let output_tokens = if is_apart { with_reasoning } else { completion };
-    UsageInfo { input_tokens, output_tokens, cost: usage["cost"].as_f64() }
+    let is_apart = count(&usage["total_tokens"]) == input.saturating_add(with_reasoning);
+    let cached =
+        [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]]
+            .map(count)
+            .into_iter()
+            .max();
+    Usage {
+        input,
+        cache_read: cached.unwrap_or(0).min(input),
+        cache_write: count(&details["cache_write_tokens"]),
+        output: if is_apart { with_reasoning } else { completion },
+        cost: usage["cost"].as_f64(),
+    }
 }

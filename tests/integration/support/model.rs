@@ -67,6 +67,16 @@ impl Reply {
         self
     }
 
+    /// Sends each byte as an HTTP chunk, which the client then gets by itself.
+    pub fn bytewise(self, is_wanted: bool) -> Self {
+        if !is_wanted {
+            return self;
+        }
+        let chunks = self.body.iter().flat_map(|byte| [b'1', b'\r', b'\n', *byte, b'\r', b'\n']);
+        Self { body: chunks.chain(*b"0\r\n\r\n").collect(), ..self }
+            .header("Transfer-Encoding: chunked")
+    }
+
     /// Keeps the connection open after the body, until the client leaves.
     pub fn hang(self) -> Self {
         Self { hangs: true, ..self }

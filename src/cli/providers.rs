@@ -1,0 +1,96 @@
+//! `pairls models`, `pairls login` and `pairls logout`.
+
+use std::io::IsTerminal;
+
+use super::{Exit, print, screen};
+use crate::{
+    model::{
+        self, Endpoint, ModelError,
+        keys::{self, Key},
+    },
+    settings::{self, Overrides, Settings},
+    workspace::FilePath,
+};
+
+fn load_settings() -> Result<Settings, Exit> {
+    let folder = std::env::current_dir().ok().map(|folder| FilePath::resolve(&folder));
+    settings::load(folder.as_deref(), &Overrides::default())
+        .map(|loaded| loaded.settings)
+        .map_err(|error| fail(Exit::BadInput, &error))
+}
+
+fn fail(exit: Exit, problem: &dyn std::fmt::Display) -> Exit {
+    screen::error(&problem.to_string());
+    exit
+}
+
+pub(super) async fn models() -> Result<Exit, Exit> {
+    let settings = load_settings()?;
+    let (offers, problems) = model::list_all(&settings).await;
+    problems.iter().for_each(|problem| screen::warning(problem));
+    if offers.is_empty() {
+        return Err(fail(
+            Exit::NoModel,
+            &"no provider offers a model; run `pairls login`, or start a local server",
+        ));
+    }
+    let width = offers.iter().map(|offer| offer.name.to_string().len()).max().unwrap_or(0);
+    let row = |Endpoint { name, context_window, price, .. }: &Endpoint| {
+        let price = price.map_or("unknown".into(), |price| {
+            format!("${} in, ${} out", price.rates[0], price.rates[3])
+        });
+        format!("{:width$}  {context_window:>9}  {price}\n", name.to_string())
+    };
+    let heading = format!("{:width$}  {:>9}  Price of a million tokens\n", "Model", "Window");
+    Ok(print(
+        screen::printable(&(heading + &offers.iter().map(row).collect::<String>())).as_bytes(),
+    ))
+}
+
+pub(super) async fn login(provider: Option<String>) -> Result<Exit, Exit> {
+    let settings = load_settings()?;
+    let is_terminal = std::io::stdin().is_terminal();
+    let known = model::hosted_providers().collect::<Vec<_>>().join(", ");
+    let provider = match provider {
+        Some(provider) => provider,
+        None if is_terminal => {
+            screen::prompt(&format!("Providers: {known}\nWhich one? "));
+            read_line()
+        }
+        None => return Err(fail(Exit::BadInput, &format!("name the provider: {known}"))),
+    };
+    let typed = if is_terminal {
+        rpassword::prompt_password(format!("The API key for {provider}: ")).unwrap_or_default()
+    } else {
+        read_line()
+    };
+    let key = Key::new(&typed)
+        .ok_or_else(|| fail(Exit::BadInput, &"that is not a key; nothing was stored"))?;
+    let endpoint = model::provider_endpoint(&settings, &provider, Some(key.clone()))
+        .map_err(|error| fail(Exit::BadInput, &error))?;
+    let unchecked =
+        |error: ModelError| fail(Exit::Failed, &format!("the key was not stored, because {error}"));
+    model::check_key(&settings, &endpoint).await.map_err(unchecked)?;
+    let place = keys::store(&provider, &key).map_err(|error| fail(Exit::Failed, &error))?;
+    Ok(print(
+        format!(
+            "{provider} takes the key. It is stored in {place}, for the editors and the terminal.\n"
+        )
+        .as_bytes(),
+    ))
+}
+
+pub(super) fn logout(provider: &str) -> Result<Exit, Exit> {
+    let had_key = keys::forget(provider).map_err(|error| fail(Exit::Failed, &error))?;
+    Ok(print(
+        format!(
+            "{} for {provider}.\n",
+            if had_key { "Removed the key" } else { "There is no stored key" }
+        )
+        .as_bytes(),
+    ))
+}
+
+fn read_line() -> String {
+    std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default().trim().to_owned()
+}

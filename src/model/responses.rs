@@ -1,0 +1,153 @@
+//! The OpenAI Responses wire, used without any state on the server.
+
+use serde_json::{Value, json};
+
+use super::{
+    error::ModelError,
+    message::{Message, Part, Prompt, ToolCall, Turn},
+    price::Usage,
+    provider::Endpoint,
+    reply::{Assembler, Finish},
+    wire::{Decoder, count, plain_id, portable_id, text},
+};
+use crate::host::Block;
+
+pub(super) fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u64>) -> Value {
+    let input = prompt.messages.iter().flat_map(|message| match &**message {
+        Message::User(text) => vec![json!({ "role": "user", "content": [{ "type": "input_text", "text": text }] })],
+        Message::Assistant(turn) => turn_items(turn, turn.origin == endpoint.name),
+        Message::Tool(result) => vec![json!({ "type": "function_call_output", "call_id": portable_id(&result.call_id), "output": result.text() })],
+    });
+    let mut body = json!({
+        "model": endpoint.name.name,
+        "stream": true,
+        "store": false,
+        "include": ["reasoning.encrypted_content"],
+        "prompt_cache_key": plain_id(&prompt.system, 32),
+        "instructions": prompt.system,
+    });
+    if let Some(effort) = endpoint.effort {
+        body["reasoning"] = json!({ "effort": effort.name(), "summary": "auto" });
+    }
+    if let Some(max_output) = max_output {
+        // It takes no less.
+        body["max_output_tokens"] = max_output.max(16).into();
+    }
+    if !prompt.tools.is_empty() {
+        let tools = prompt.tools.iter().map(|tool| {
+            json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false })
+        });
+        body["tools"] = tools.collect();
+    }
+    body["input"] = input.collect();
+    body
+}
+
+/// A reasoning item must be followed by the item that it led to, and an item's id is refused
+/// without the reasoning before it.
+fn turn_items(turn: &Turn, is_own: bool) -> Vec<Value> {
+    let mut items = Vec::new();
+    let (mut reasoning, mut has_reasoned) = (Vec::new(), false);
+    for part in &turn.parts {
+        let (mut item, opaque) = match part {
+            Part::Reasoning { opaque, .. } => {
+                reasoning.extend(
+                    (is_own && text(&opaque["encrypted_content"]).is_some())
+                        .then(|| opaque.clone()),
+                );
+                continue;
+            }
+            Part::Text { text, opaque } => {
+                let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
+                (json!({ "type": "message", "role": "assistant", "content": content }), opaque)
+            }
+            Part::Call(call) => {
+                let item = json!({ "type": "function_call", "call_id": portable_id(&call.id), "name": call.name, "arguments": call.sound_arguments().to_string() });
+                (item, &call.opaque)
+            }
+        };
+        has_reasoned |= !reasoning.is_empty();
+        for (field, is_wanted) in [("id", has_reasoned), ("phase", is_own)] {
+            if let Some(value) = text(&opaque[field]).filter(|_| is_wanted) {
+                item[field] = value.into();
+            }
+        }
+        items.extend(reasoning.drain(..).chain([item]));
+    }
+    items
+}
+
+pub(super) struct Events;
+
+impl Decoder for Events {
+    fn event(&mut self, event: &Value, reply: &mut Assembler) -> Result<(), ModelError> {
+        let (delta, response) = (text(&event["delta"]).unwrap_or_default(), &event["response"]);
+        if let Some(usage) = response.get("usage").filter(|usage| usage.is_object()) {
+            let [cache_read, cache_write] = ["cached_tokens", "cache_write_tokens"]
+                .map(|field| count(&usage["input_tokens_details"][field]));
+            reply.usage = Some(Usage {
+                input: count(&usage["input_tokens"]),
+                cache_read,
+                cache_write,
+                output: count(&usage["output_tokens"]),
+                cost: usage["cost"].as_f64(),
+            });
+        }
+        match event["type"].as_str().unwrap_or_default() {
+            "response.output_text.delta" => reply.delta(Block::Text, delta),
+            "response.refusal.delta" => {
+                reply.finish = Finish::Refused;
+                reply.delta(Block::Text, delta);
+            }
+            "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
+                reply.delta(Block::Reasoning, delta)
+            }
+            // Each part of a summary is a block of its own.
+            "response.reasoning_summary_part.added" => reply.close(),
+            "response.function_call_arguments.delta" => reply.size += delta.len(),
+            // Only this copy of an item is whole.
+            "response.output_item.done" => item_done(&event["item"], reply),
+            "response.completed" => reply.has_ended = true,
+            "response.incomplete" => {
+                reply.has_ended = true;
+                reply.finish = if response["incomplete_details"]["reason"] == "content_filter" {
+                    Finish::Refused
+                } else {
+                    Finish::Cut
+                };
+            }
+            "response.failed" => return Err(ModelError::reported(response)),
+            kind if kind == "error" || !event["error"].is_null() => {
+                return Err(ModelError::reported(event));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn item_done(item: &Value, reply: &mut Assembler) {
+    let kept = |fields: &[&str]| {
+        fields
+            .iter()
+            .filter_map(|field| {
+                Some((*field, item.get(field).filter(|value| !value.is_null())?.clone()))
+            })
+            .collect()
+    };
+    match item["type"].as_str().unwrap_or_default() {
+        "reasoning" => {
+            reply.seal(Block::Reasoning, kept(&["type", "id", "summary", "encrypted_content"]))
+        }
+        "message" => reply.seal(Block::Text, kept(&["id", "phase"])),
+        "function_call" => {
+            if item["status"] == "incomplete" {
+                reply.finish = Finish::Cut;
+            }
+            let [id, name, arguments] = ["call_id", "name", "arguments"]
+                .map(|field| text(&item[field]).unwrap_or_default().to_owned());
+            reply.push(Part::Call(ToolCall { id, name, arguments, opaque: kept(&["id"]) }));
+        }
+        _ => {}
+    }
+}
