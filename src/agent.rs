@@ -5,6 +5,7 @@
 
 mod calls;
 pub(crate) mod check;
+pub(crate) mod compact;
 mod edit;
 mod session;
 
@@ -23,6 +24,8 @@ use crate::{
 
 /// How often in a row an unusable reply is answered with a correction.
 const MAX_CORRECTIONS: usize = 2;
+/// Each one halves the history.
+const MAX_OVERFLOWS: usize = 6;
 
 /// One request, with all that carrying it out needs.
 pub(crate) struct Task {
@@ -67,23 +70,18 @@ pub(crate) async fn tool_loop(task: &Task, access: Access) -> Result<(), Halt> {
         tools: tools.iter().map(|tool| tool.spec(settings.tool_docs, window)).collect(),
     };
     let mut said = vec![task.opening_message().await?];
+    session.note_request(&task.prompt);
     let mut corrections = 0;
     let mut checker = Checker::new(context, settings.check());
 
     let max_iterations = settings.limits.max_iterations();
     for number in 1..=max_iterations {
         said.insert(0, task.review_notes().await?);
-        said.extend(session.take_steering());
+        said.extend(session.take_steering().into_iter().inspect(|text| session.note_request(text)));
         session.say(std::mem::take(&mut said));
         context.seen.lock().deliver();
-        prompt.messages = session.history();
-        let Reply { mut turn, finish } = match task.ask_model(number, &prompt).await {
-            // A change of mode changes the tools and the system prompt that it was signed with.
-            Err(error) if error.kind() == ErrorKind::StaleReasoning && session.drop_reasoning() => {
-                continue;
-            }
-            reply => unless_refused(reply?)?,
-        };
+        let Reply { mut turn, finish } =
+            unless_refused(task.next_reply(number, &mut prompt).await?)?;
 
         let problem = match finish {
             Finish::Cut => Some("was cut off at the token limit"),
@@ -153,6 +151,33 @@ impl Task {
             ))
         };
         self.context.blocking(notes).await
+    }
+
+    /// Asks with the history, which it first makes acceptable to the model if it has to.
+    async fn next_reply(&self, number: u32, prompt: &mut Prompt) -> Result<Reply, Halt> {
+        let mut overflows = 0;
+        loop {
+            let room = self.room(prompt);
+            if compact::size(&self.session.history()) > room {
+                self.compact(room).await?;
+            }
+            prompt.messages = self.session.history();
+            match self.ask_model(number, prompt).await {
+                // A change of mode changes the tools and the system prompt that it was signed with.
+                Err(error)
+                    if error.kind() == ErrorKind::StaleReasoning
+                        && self.session.drop_reasoning() => {}
+                Err(error)
+                    if error.kind() == ErrorKind::Overflow
+                        && overflows < MAX_OVERFLOWS
+                        && prompt.messages.len() > 1 =>
+                {
+                    overflows += 1;
+                    self.session.prove_room(compact::size(&prompt.messages) / 2);
+                }
+                reply => return Ok(reply?),
+            }
+        }
     }
 
     async fn ask_model(&self, number: u32, prompt: &Prompt) -> Result<Reply, ModelError> {

@@ -28,6 +28,7 @@ pub(crate) use self::{
     outbox::{Envelope, Output},
 };
 use self::{
+    conversation::Job,
     outbox::Outbox,
     pages::Pages,
     snapshot::{ModeInfo, Snapshot},
@@ -149,6 +150,9 @@ impl Engine {
             Command::Check { accepted, conversation } => {
                 self.check(self.require(conversation.as_deref())?, accepted)
             }
+            Command::Compact { conversation } => self
+                .start(Some(self.require(conversation.as_deref())?), Job::Compact)
+                .map(|conversation| conversation.ids()),
             Command::Install { conversation } => {
                 self.install(self.require(conversation.as_deref())?, false)
             }

@@ -44,11 +44,8 @@ pub(crate) async fn serve() -> ExitCode {
         match message {
             Incoming::Call { method, .. } if method == "exit" => break,
             Incoming::Call { method, id, params } => {
-                let handled = AssertUnwindSafe(handle(&mut service, method, id.clone(), params))
-                    .catch_unwind()
-                    .await;
-                let crashed = |_| Some(Response::from_error(id?, jsonrpc::Error::internal_error()));
-                if let Some(response) = handled.unwrap_or_else(crashed) {
+                let handling = handle(&mut service, method, id.clone(), params);
+                if let Some(response) = containing_panics(id, handling).await {
                     writer.send(&response);
                 }
             }
@@ -64,6 +61,15 @@ pub(crate) async fn serve() -> ExitCode {
     let was_shut_down = service.inner().stop();
     writer.finish().await;
     if was_shut_down { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// A fault in one handler costs one answer, and not the server.
+async fn containing_panics(
+    id: Option<Id>,
+    handling: impl Future<Output = Option<Response>>,
+) -> Option<Response> {
+    let crashed = |_| Some(Response::from_error(id?, jsonrpc::Error::internal_error()));
+    AssertUnwindSafe(handling).catch_unwind().await.unwrap_or_else(crashed)
 }
 
 async fn handle(
@@ -90,4 +96,19 @@ async fn handle(
     // It also leaves an unknown `$/` request unanswered.
     let unanswered = || Some(Response::from_error(id?, jsonrpc::Error::method_not_found()));
     service.call(request.finish()).await.ok()?.or_else(unanswered)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handler_that_panics_answers_with_an_error() {
+        let response =
+            containing_panics(Some(Id::Number(7)), async { panic!("a fault") }).now_or_never();
+        assert_eq!(
+            response,
+            Some(Some(Response::from_error(Id::Number(7), jsonrpc::Error::internal_error())))
+        );
+    }
 }

@@ -1,6 +1,6 @@
 //! Running the tool calls of one reply.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::Value;
 
@@ -54,6 +54,12 @@ async fn run_one(context: &ToolContext, tools: &[&Tool], call: &ToolCall) -> Too
         content: outcome.unwrap_or_else(|error| error.0),
         is_error,
     }
+}
+
+/// The context for a step that the user sees as a call, though the model made none.
+pub(super) fn of_our_own(context: &ToolContext, name: &str) -> ToolContext {
+    static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+    context.for_call(format!("{name}-{}", NEXT_ID.fetch_add(1, Ordering::Relaxed)))
 }
 
 pub(super) fn start(context: &ToolContext, name: &str, arguments: Value) {

@@ -1,7 +1,5 @@
 //! Ground truth: running the project's check before a run ends, and commands that the user asks for.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use serde_json::json;
 
 use super::{Halt, calls};
@@ -94,8 +92,7 @@ async fn as_call(
     command: &str,
     work: impl AsyncFnOnce(&ToolContext) -> ToolResult,
 ) -> ToolResult {
-    static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-    let context = context.for_call(format!("{name}-{}", NEXT_ID.fetch_add(1, Ordering::Relaxed)));
+    let context = calls::of_our_own(context, name);
     calls::start(&context, name, json!({ "command": command }));
     let result = work(&context).await;
     calls::end(&context, name, &result);

@@ -9,6 +9,7 @@ use crate::{
 
 pub(crate) async fn edit(task: &Task) -> Result<(), Halt> {
     let mut checker = Checker::new(&task.context, task.settings.check());
+    task.session.note_request(&task.prompt);
     let mut instruction = task.prompt.clone();
     for number in 1.. {
         rewrite(task, number, &instruction).await?;

@@ -1,10 +1,11 @@
-//! A conversation's history. It only grows, and every call in it gets exactly one result.
+//! A conversation's history. It only grows until it is compacted, and every call in it gets exactly one result.
 
 use std::{collections::HashSet, sync::Arc};
 
 use parking_lot::Mutex;
 
 use crate::{
+    host::Todo,
     model::{Message, Part, ToolCall, ToolResult, Turn},
     tools::Seen,
 };
@@ -22,6 +23,11 @@ struct State {
     unanswered: Vec<String>,
     /// What the user has said during the run, until its next step.
     steering: Vec<String>,
+    /// What compaction keeps word for word.
+    requests: Vec<String>,
+    todos: Vec<Todo>,
+    /// How many bytes of history an overflow has shown to be safe.
+    proven_room: Option<usize>,
 }
 
 impl Session {
@@ -76,7 +82,34 @@ impl Session {
         calls
     }
 
-    /// The one change to what is already in the history. Says whether there was any reasoning.
+    pub(super) fn note_request(&self, text: &str) {
+        self.state.lock().requests.push(text.to_owned());
+    }
+
+    pub(crate) fn note_todos(&self, todos: &[Todo]) {
+        self.state.lock().todos = todos.to_vec();
+    }
+
+    pub(super) fn goals(&self) -> (Vec<String>, Vec<Todo>) {
+        let state = self.state.lock();
+        (state.requests.clone(), state.todos.clone())
+    }
+
+    pub(super) fn proven_room(&self) -> Option<usize> {
+        self.state.lock().proven_room
+    }
+
+    pub(super) fn prove_room(&self, bytes: usize) {
+        self.state.lock().proven_room = Some(bytes);
+    }
+
+    /// Replaces the first `count` messages. Reasoning goes too, as it was signed for the old ones.
+    pub(super) fn replace_history(&self, count: usize, messages: Vec<Arc<Message>>) {
+        self.state.lock().history.splice(..count, messages);
+        self.drop_reasoning();
+    }
+
+    /// Says whether there was any reasoning.
     pub(super) fn drop_reasoning(&self) -> bool {
         let is_reasoning = |part: &Part| matches!(part, Part::Reasoning { .. });
         let mut had_any = false;

@@ -41,6 +41,8 @@ pub(crate) enum Command {
         accepted: bool,
         conversation: Option<String>,
     },
+    #[serde(rename = "pairls.compact")]
+    Compact { conversation: Option<String> },
     #[serde(rename = "pairls.install")]
     Install { conversation: Option<String> },
     #[serde(rename = "pairls.undo")]
@@ -75,7 +77,7 @@ pub(crate) enum CommandError {
 }
 
 impl Command {
-    pub(crate) const NAMES: [&str; 14] = [
+    pub(crate) const NAMES: [&str; 15] = [
         "pairls.run",
         "pairls.steer",
         "pairls.cancel",
@@ -90,6 +92,7 @@ impl Command {
         "pairls.undo",
         "pairls.check",
         "pairls.install",
+        "pairls.compact",
     ];
 
     pub(crate) fn parse(name: &str, arguments: Vec<Value>) -> Result<Self, CommandError> {

@@ -54,6 +54,7 @@ pub(super) enum Job {
     Check {
         accepted: bool,
     },
+    Compact,
     Install {
         command: String,
         is_agreed: bool,
@@ -93,6 +94,7 @@ impl Run {
             Job::Prompt(request) => (request.mode.name(), request.prompt.clone()),
             Job::Check { accepted: false } => ("check", "Run the check".into()),
             Job::Check { accepted: true } => ("check", "Check what I accepted".into()),
+            Job::Compact => ("compact", "Compact the conversation".into()),
             Job::Install { command, .. } => ("install", format!("Run `{command}`")),
         };
         Event::RunStart { mode: mode.into(), prompt }
@@ -263,6 +265,7 @@ impl Conversation {
 
     fn send(&self, record: &mut Record, event: Event) {
         match &event {
+            Event::Todos { todos } => self.session.note_todos(todos),
             Event::ReasoningStart { id } => {
                 record.open_block = Some((Block::Reasoning, id.clone()))
             }

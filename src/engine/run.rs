@@ -165,11 +165,8 @@ impl Engine {
         run: &Run,
         user: User,
     ) -> Result<(), Halt> {
-        let (scope, request) = (
-            conversation.scope(),
-            if let Job::Prompt(request) = &run.job { Some(request) } else { None },
-        );
-        let model = request.and_then(|request| request.model.clone());
+        let (scope, RunRequest { prompt, mode, model, selection }) =
+            (conversation.scope(), conversation.last_request());
         let settings = Arc::new(self.settings_for_run(scope.base(), model, &user).await?);
         conversation.set_settings(settings.clone());
 
@@ -202,18 +199,21 @@ impl Engine {
         let seconds = settings.limits.max_duration_s.map_or(u64::MAX, u64::from);
         let work = async {
             match run.job.clone() {
-                Job::Prompt(RunRequest { prompt, mode, selection, .. }) => {
+                Job::Prompt(_) | Job::Compact => {
                     let model = self.model_for_run(&settings, events).await?;
                     context.model = Some(model.clone());
-                    mode.run(&Task {
+                    let task = Task {
                         prompt,
                         selection,
                         session: conversation.session.clone(),
                         model,
                         settings,
                         context,
-                    })
-                    .await
+                    };
+                    match run.job {
+                        Job::Compact => agent::compact::on_request(&task).await,
+                        _ => mode.run(&task).await,
+                    }
                 }
                 Job::Check { accepted } => {
                     let unset = || {
@@ -271,6 +271,11 @@ impl Engine {
         }
     }
 
+    fn announce(&self, outcome: &str) -> Result<Value, CommandError> {
+        self.notify(Level::Info, format!("Done: {outcome}."));
+        Ok(Value::Null)
+    }
+
     fn present(&self, conversation: &Arc<Conversation>, job: &Job) -> Result<Value, CommandError> {
         if !self.editor.is_interactive {
             return Ok(Value::Null);
@@ -278,15 +283,9 @@ impl Engine {
         let label = conversation.check().map(|check| check.label);
         let mode = match job {
             Job::Prompt(request) => request.mode,
-            Job::Check { .. } | Job::Install { .. } => {
-                let outcome = if matches!(job, Job::Check { .. }) {
-                    label.unwrap_or_default()
-                } else {
-                    "installed".into()
-                };
-                self.notify(Level::Info, format!("Done: {outcome}."));
-                return Ok(Value::Null);
-            }
+            Job::Check { .. } => return self.announce(&label.unwrap_or_default()),
+            Job::Install { .. } => return self.announce("installed"),
+            Job::Compact => return self.announce("compacted"),
         };
         let items = conversation.proposal.items();
         let has_proposal = !items.is_empty() && mode != Mode::Ask;

@@ -136,7 +136,7 @@ impl Kind {
     fn advice(self, status: Option<u16>) -> &'static str {
         match (self, status) {
             (Self::Overflow, _) => {
-                " (the conversation does not fit the model's context window; start a new one)"
+                " (the conversation does not fit the model's context window; set its `context_window`, or start a new one)"
             }
             (Self::OutOfCredit, _) => " (check the account's balance and spending limit)",
             (_, Some(300..=399)) => {

@@ -11,7 +11,7 @@ use super::{
     vendors::{Vendor, vendor},
     wire::{self, items},
 };
-use crate::settings::{Settings, Wire};
+use crate::settings::{self, ModelName, Settings, Wire, stored};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const WINDOW_FIELDS: [&str; 7] = [
@@ -79,7 +79,23 @@ pub(crate) async fn list_all(settings: &Settings) -> (Vec<Endpoint>, Vec<String>
     for listing in futures::future::join_all(listings).await {
         listing.map_or_else(|problem| problems.push(problem), |listed| offers.extend(listed));
     }
+    if let Some(file) = remembered_file().filter(|_| !offers.is_empty()) {
+        _ = stored::write_private(
+            &file,
+            &offers.iter().map(|offer| offer.name.to_string()).collect::<Vec<_>>(),
+        );
+    }
     (offers, problems)
+}
+
+/// What the last [`list_all`] found, so that a picker needs no request.
+pub(super) fn remembered() -> Vec<ModelName> {
+    let bytes = remembered_file().and_then(|file| std::fs::read(file).ok());
+    bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+fn remembered_file() -> Option<std::path::PathBuf> {
+    Some(settings::cache_dir()?.join("models.json"))
 }
 
 /// Tries the key without spending anything.

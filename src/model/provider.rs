@@ -121,17 +121,18 @@ fn with_keys(settings: &Settings) -> impl Iterator<Item = ModelName> {
 
 /// The models that are known without asking any provider, the default first.
 pub(crate) fn choices(settings: &Settings) -> Vec<String> {
-    let mut names = Vec::new();
-    for name in settings
+    let providers = configured_providers(settings);
+    let listed =
+        listing::remembered().into_iter().filter(|name| providers.contains(&name.provider));
+    let all = settings
         .model
         .clone()
         .into_iter()
         .chain(with_keys(settings))
         .chain(settings.fallback_model.clone())
-    {
-        names.extend(Some(name.to_string()).filter(|name| !names.contains(name)));
-    }
-    names
+        .chain(listed);
+    let mut seen = std::collections::HashSet::new();
+    all.map(|name| name.to_string()).filter(|name| seen.insert(name.clone())).collect()
 }
 
 /// Every variable that may hold a provider's key.

@@ -54,7 +54,7 @@ def start_model(between_calls: Callable[[], None]) -> HTTPServer:
                 name, arguments = "write_file", {"file_path": "new.txt", "content": "new\n"}
             call = {"id": str(done), "function": {"name": name, "arguments": json.dumps(arguments)}}
             is_last = done > WARM_UP + ROUNDS
-            delta: object = {"content": "Done."} if is_last else {"tool_calls": [call]}
+            delta: dict[str, object] = {"content": "Done."} if is_last else {"tool_calls": [call]}
             chunk = {"choices": [{"delta": delta, "finish_reason": "stop"}]}
             self.send_response(200)
             self.end_headers()

@@ -9,6 +9,7 @@ mod builds;
 #[cfg(unix)]
 mod check;
 mod cli;
+mod compaction;
 mod edit_mode;
 mod edits;
 mod files;

@@ -278,6 +278,7 @@ fn login_stores_only_a_key_that_works_and_models_uses_it() {
         assert_has(project.model.head(2), "x-api-key: fake-key");
         assert_has(&table, "200000  $1 in, $5 out");
         assert_has(&table, "5000  unknown");
+        assert_eq!(Editor::start(&project).status()["models"][2], "anthropic/new");
         run(project.pairls().args(["logout", "anthropic"]));
         assert_eq!(run(project.pairls().arg("doctor")).code, 5);
     }

@@ -26,7 +26,10 @@ struct State {
     /// Each request's head and body.
     requests: Vec<(String, Value)>,
     faults: Vec<String>,
+    responder: Option<Responder>,
 }
+
+type Responder = Box<dyn FnMut(&Value) -> Reply + Send>;
 
 pub struct Reply {
     head: String,
@@ -130,6 +133,11 @@ impl Model {
         self.shared.1.notify_all();
     }
 
+    /// In place of a script.
+    pub fn respond_with(&self, responder: impl FnMut(&Value) -> Reply + Send + 'static) {
+        self.shared.0.lock().unwrap().responder = Some(Box::new(responder));
+    }
+
     /// One reply with these calls, and then a last word.
     pub fn will_call(&self, calls: impl IntoIterator<Item = (&'static str, Value)>) {
         self.script([Reply::calls(calls), Reply::text("Done.")]);
@@ -188,6 +196,8 @@ fn serve(mut stream: &TcpStream, (state, changed): &(Mutex<State>, Condvar)) -> 
 
     let mut state = state.lock().unwrap();
     state.faults.extend(check_pairs(&body).err());
+    let reply = state.responder.as_mut().map(|responder| responder(&body));
+    state.replies.extend(reply);
     state.requests.push((head, body));
     changed.notify_all();
     let number = state.requests.len();
