@@ -97,20 +97,28 @@ function M.usage(snapshot)
   return table.concat(parts, " · ")
 end
 
+---Whether its texts only describe a change that has no lines: binary content, or a mode bit.
+---@param hunk pairls.Hunk
+---@return boolean
+function M.is_described(hunk)
+  return hunk.kind == "edit"
+    and hunk.oldText ~= ""
+    and vim.deep_equal(hunk.range.start, hunk.range["end"])
+end
+
 ---@param hunk pairls.Hunk
 ---@return string
 function M.hunk(hunk)
+  local state = hunk.conflict and "conflict " or ""
+  if M.is_described(hunk) then
+    return ("%s%s → %s"):format(state, M.one_line(hunk.oldText), M.one_line(hunk.newText))
+  end
   local what = ({
     create = "new file",
     delete = "delete this file",
     rename = "rename to " .. M.one_line(hunk.newPath),
   })[hunk.kind] or M.clip(hunk.newText ~= "" and hunk.newText or hunk.oldText, 60)
-  return ("%s+%d -%d %s"):format(
-    hunk.conflict and "conflict " or "",
-    hunk.added,
-    hunk.removed,
-    what
-  )
+  return ("%s+%d -%d %s"):format(state, hunk.added, hunk.removed, what)
 end
 
 return M

@@ -88,8 +88,12 @@ end
 ---@return pairls.Chunk[][]
 local function captions(hunk, width)
   local rows = {}
-  if hunk.kind ~= "edit" then
-    table.insert(rows, { { "Proposed: " .. format.hunk(hunk), "PairlsWarning" } })
+  if hunk.kind ~= "edit" or format.is_described(hunk) then
+    local caption = "Proposed: " .. format.hunk(hunk)
+    local fits = vim.api.nvim_strwidth(caption) <= width
+    for _, line in ipairs(format.lines(fits and caption or caption:gsub(" → ", "\n→ "))) do
+      table.insert(rows, { { line, "PairlsWarning" } })
+    end
   end
   if hunk.conflict then
     table.insert(rows, { { "Conflict. ", "PairlsWarning" }, { ":Pairls resolve", "PairlsKey" } })
@@ -111,8 +115,9 @@ local function draw_hunk(buffer, hunk, width)
   local start, count = old_rows(hunk)
   local first = math.min(start, total - 1)
   local last = math.min(first + math.max(count, 1), total) - 1
-  local key = table.concat({ buffer, width, hunk.newText }, ":")
-  laid_out[key] = laid_out_before[key] or new_rows(buffer, hunk.newText, width)
+  local text = format.is_described(hunk) and "" or hunk.newText
+  local key = table.concat({ buffer, width, text }, ":")
+  laid_out[key] = laid_out_before[key] or new_rows(buffer, text, width)
   local rows = vim.list_extend(captions(hunk, width), laid_out[key])
   local is_above = count == 0 and start < total
 

@@ -56,6 +56,23 @@ local function at(lines)
     end, in_file)
 end
 
+---Where conversations propose different things for one line, keeps the panel's, else the latest.
+---@param items pairls.Pending[]
+---@return pairls.Pending[]
+local function without_rivals(items)
+  local rank = {}
+  for index, snapshot in ipairs(store.all()) do
+    rank[snapshot.conversation] = index
+  end
+  return vim.tbl_filter(function(item)
+    return not vim.iter(items):any(function(other)
+      return rank[other.conversation] < rank[item.conversation]
+        and other.first <= item.last
+        and item.first <= other.last
+    end)
+  end, items)
+end
+
 ---@param item pairls.Pending
 local function is_conflict(item)
   return item.hunk.conflict
@@ -102,7 +119,7 @@ end
 ---@param lines? { [1]: integer, [2]: integer }
 ---@param reason string?
 function M.hunk(command, lines, reason)
-  M.decide(command, at(lines), reason)
+  M.decide(command, without_rivals(at(lines)), reason)
 end
 
 ---@param command "accept"|"reject"
@@ -116,7 +133,7 @@ end
 ---@param command "accept"|"reject"
 ---@param reason string?
 function M.all(command, reason)
-  local owner = at()[1]
+  local owner = without_rivals(at())[1]
     or vim.iter(store.all()):find(function(snapshot)
       return #snapshot.hunks > 0
     end)

@@ -81,6 +81,33 @@ cases["an accept saves clean files, unopened and new ones too, with no formatter
   editor:has("vim.o.eventignore", "")
 end
 
+cases["of two conversations' hunks on one line, the panel's is decided"] = function(editor)
+  editor:start()
+  editor:propose()
+  editor:command("Pairls new")
+  editor:sees("What shall we do?")
+  editor.model:call(Model.edit("notes.txt", "two", "deux"))
+  editor.model:say("Translated.")
+  editor:keys("translate<CR>")
+  editor:sees("✓ Done", "deux", "TWO")
+  editor:keys("<Esc><C-w>h2G<Plug>(pairls-reject)")
+  editor:pending("2:TWO", "8:EIGHT")
+  editor:keys("<Plug>(pairls-accept)")
+  editor:saved("notes.txt", (NOTES:gsub("two", "TWO")))
+end
+
+cases["a mode bit is described, and not drawn as a new line"] = function(editor)
+  editor:configure('commands.unasked = "all"')
+  editor:start()
+  editor.model:call({ "bash_run", { command = "chmod +x notes.txt" } })
+  editor.model:say("Finished.")
+  editor:command("Pairls run go")
+  editor:sees("✓ Done", "Proposed: (not executable)", "→ (executable)")
+  editor:command("Pairls accept")
+  editor:has("vim.fn.executable('./notes.txt')", 1)
+  editor:saved("notes.txt", NOTES)
+end
+
 cases["a save that fails says why"] = function(editor)
   editor:start()
   editor:propose()
