@@ -1,0 +1,139 @@
+"""Runs a model on a folder of tasks, and reports what it solved, with tokens, cost and time."""
+
+import argparse
+import json
+import os
+import re
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from eval import report
+from eval.attempt import Result, Setup, attempt
+from eval.task import Task, faults, load_tasks
+from harness import REPO, TARGET, Failure, Json, pairls_binary, positive, require, write
+
+LOCAL_MODEL = "local/smollm2"
+MODES_WITH_FILE = ("edit", "best-of")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("tests/eval/run", description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("folder", nargs="?", type=Path, default=REPO / "tests/eval/tasks", help="of tasks")
+    action = parser.add_mutually_exclusive_group(required=True).add_argument
+    action("--model", metavar="PROVIDER/NAME")
+    action("--local", action="store_true", help="start the small local model, and use it")
+    action("--verify", action="store_true", help="test the tasks' checks, with no model")
+    add("--mode", default="agent", help="by default, agent")
+    add("--option", action="append", default=[], metavar="KEY=VALUE", help="for the mode")
+    add(
+        "--file",
+        action=argparse.BooleanOptionalAction,
+        help="name each task's file and lines; by default, only in edit and best-of",
+    )
+    add("--only", default="*", metavar="GLOB", help="the tasks to run, by name")
+    add("--list", action="store_true", help="only print their names")
+    add("--binary", type=Path, metavar="PATH", help="by default, a release build")
+    add("--settings", type=Path, metavar="PATH", help="a config.toml to use in place of yours")
+    add("--timeout", type=positive, default=300, metavar="S", help="for each task (300)")
+    add("--json", type=Path, metavar="PATH", help="also write the results there")
+    add("--local-url", help=argparse.SUPPRESS)
+    add("--local-window", type=int, help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def verify(tasks: list[Task]) -> None:
+    unsound = 0
+    for task in tasks:
+        found = faults(task)
+        unsound += bool(found)
+        print(f"{task.name}: {'; '.join(found) or 'fails at the start, passes with the solution'}")
+    require(not unsound, f"{unsound} of {len(tasks)} tasks are unsound")
+
+
+def users_file(variable: str, default: str, name: str) -> Path | None:
+    path = Path(os.environ.get(variable) or Path.home() / default, "pairls", name)
+    return path.resolve() if path.is_file() else None
+
+
+def make_setup(arguments: argparse.Namespace, model: str) -> Setup:
+    binary = pairls_binary(arguments.binary)
+    settings = keys = None
+    overrides: Json = {}
+    if arguments.local:
+        overrides["providers.local.base_url"] = arguments.local_url
+        overrides["providers.local.context_window"] = arguments.local_window
+    else:
+        settings = users_file("XDG_CONFIG_HOME", ".config", "config.toml")
+        keys = users_file("XDG_DATA_HOME", ".local/share", "keys.json")
+    if arguments.settings:
+        settings = arguments.settings.resolve()
+
+    (TARGET / "eval").mkdir(parents=True, exist_ok=True)
+    label = re.sub(r"[^\w.-]", "-", f"{time.strftime('%Y%m%d-%H%M%S')}-{model}-{arguments.mode}.")
+    options = [f"--option={option}" for option in arguments.option]
+    return Setup(
+        binary=binary,
+        arguments=[f"--model={model}", f"--mode={arguments.mode}", *options],
+        names_file=arguments.mode in MODES_WITH_FILE if arguments.file is None else arguments.file,
+        settings=settings,
+        keys=keys,
+        overrides=overrides,
+        timeout=arguments.timeout,
+        logs=Path(tempfile.mkdtemp(prefix=label, dir=TARGET / "eval")),
+    )
+
+
+def evaluate(tasks: list[Task], arguments: argparse.Namespace) -> None:
+    model = arguments.model or LOCAL_MODEL
+    setup = make_setup(arguments, model)
+    say(f"The logs go to {setup.logs}")
+    about = {"model": model, "mode": arguments.mode, "options": arguments.option}
+    results: list[Result] = []
+    try:
+        for number, task in enumerate(tasks, 1):
+            result = attempt(task, setup)
+            results.append(result)
+            outcome = "solved" if result.solved else "not solved"
+            say(f"[{number}/{len(tasks)}] {task.name}: {outcome} in {result.seconds:.1f} s")
+    finally:
+        # An interrupted evaluation has cost time and money, so what it found is kept.
+        if results:
+            print(f"{model}, mode {' '.join([arguments.mode, *arguments.option])}\n")
+            print(report.as_table(results))
+            text = json.dumps({**about, **report.as_json(results)}, indent=2) + "\n"
+            for path in filter(None, [setup.logs / "results.json", arguments.json]):
+                write(path, text)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    tasks = load_tasks(arguments.folder, arguments.only)
+    for path in filter(None, [arguments.settings, arguments.binary]):
+        require(path.is_file(), f"there is no file {path}")
+    if arguments.mode == "edit":
+        for task in tasks:
+            require(task.file, f"{task.name} names no `file`, which mode edit needs")
+    if arguments.list:
+        print("\n".join(task.name for task in tasks))
+    elif arguments.verify:
+        verify(tasks)
+    else:
+        evaluate(tasks, arguments)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Failure as failure:
+        sys.exit(f"error: {failure}")
+    except KeyboardInterrupt:
+        sys.exit(130)

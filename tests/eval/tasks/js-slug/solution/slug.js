@@ -1,0 +1,10 @@
+// Lower-cases the title, and turns each run of characters other than a-z and 0-9 into one "-".
+// The result neither starts nor ends with "-".
+function slug(title) {
+  return title
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .replace(/^-|-$/g, "");
+}
+
+module.exports = { slug };

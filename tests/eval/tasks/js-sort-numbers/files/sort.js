@@ -1,0 +1,5 @@
+function sortNumbers(numbers) {
+  return [...numbers].sort();
+}
+
+module.exports = { sortNumbers };

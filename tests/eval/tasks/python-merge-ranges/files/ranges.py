@@ -1,0 +1,9 @@
+def merge(ranges):
+    """Joins (start, end) pairs that overlap or touch, and returns them in order."""
+    merged = []
+    for start, end in ranges:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], end)
+        else:
+            merged.append((start, end))
+    return merged

@@ -1,0 +1,11 @@
+import unittest
+
+from ranges import merge
+
+
+class Test(unittest.TestCase):
+    def test_unsorted(self):
+        self.assertEqual(merge([(5, 6), (1, 2)]), [(1, 2), (5, 6)])
+
+    def test_inside(self):
+        self.assertEqual(merge([(1, 9), (2, 3)]), [(1, 9)])

@@ -1,0 +1,5 @@
+TAX_PERCENT = 20
+
+
+def calc(cents):
+    return cents + cents * TAX_PERCENT // 100

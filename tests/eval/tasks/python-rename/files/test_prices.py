@@ -1,0 +1,12 @@
+import unittest
+
+import cart
+import prices
+
+
+class Test(unittest.TestCase):
+    def test_new_name(self):
+        self.assertEqual(prices.with_tax(100), 120)
+
+    def test_cart(self):
+        self.assertEqual(cart.total([100, 50]), 180)

@@ -1,0 +1,5 @@
+import prices
+
+
+def total(items):
+    return sum(prices.with_tax(cents) for cents in items)

@@ -1,0 +1,10 @@
+def sum_to(n):
+    """The sum of the whole numbers from 1 to n."""
+    total = 0
+    for number in range(1, n):
+        total += number
+    return total
+
+
+def squares(n):
+    return [number * number for number in range(n)]

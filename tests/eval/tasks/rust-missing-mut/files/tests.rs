@@ -1,0 +1,7 @@
+mod join;
+use join::*;
+
+#[test]
+fn two_words() {
+    assert_eq!(join_words(&["a", "b"]), "a b");
+}

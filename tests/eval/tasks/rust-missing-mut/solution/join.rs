@@ -1,0 +1,10 @@
+pub fn join_words(words: &[&str]) -> String {
+    let mut joined = String::new();
+    for (index, word) in words.iter().enumerate() {
+        if index > 0 {
+            joined.push(' ');
+        }
+        joined.push_str(word);
+    }
+    joined
+}

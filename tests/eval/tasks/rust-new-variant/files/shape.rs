@@ -1,0 +1,4 @@
+pub enum Shape {
+    Square { side: f64 },
+    Rectangle { width: f64, height: f64 },
+}

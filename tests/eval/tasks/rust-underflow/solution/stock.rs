@@ -1,0 +1,3 @@
+pub fn remaining(stock: u32, sold: u32) -> u32 {
+    stock.saturating_sub(sold)
+}
