@@ -100,6 +100,8 @@ def measure(bench: Bench) -> str:
 
     shown = [ours, *peers.values()]
     confined = [ours_confined.turn, codex_confined.turn] + [[]] * (len(peers) - 1)
+    # Aider sends no tools, so its request is no measure of their docs.
+    requests = [case.request if case.agent.read else [] for case in shown]
     brief = median(ours_brief.request)
     brief_goal = [f"under {BRIEF_REQUEST_BYTES // 1000} KB", verdict(brief < BRIEF_REQUEST_BYTES)]
     rows = [
@@ -107,7 +109,7 @@ def measure(bench: Bench) -> str:
         row("A turn that reads a file", "ms", 1 / 20, *(case.turn for case in shown)),
         row("A turn that runs a confined command", "ms", 1 / 5, *confined),
         row(f"Peak memory over {turns} turns", "MiB", 1 / 8, *(case.memory for case in shown)),
-        row("First request, full tool docs", "KB", 1 / 3, *(case.request for case in shown)),
+        row("First request, full tool docs", "KB", 1 / 3, *requests),
         ["First request, brief tool docs", figure(brief, "KB"), *[""] * len(shown), *brief_goal],
         row("Installed size", "MiB", 1 / 10, *(case.installed() for case in shown)),
     ]
