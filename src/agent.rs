@@ -7,196 +7,117 @@ mod calls;
 pub(crate) mod check;
 pub(crate) mod compact;
 mod edit;
+mod guard;
+pub(crate) mod hooks;
+mod opening;
+pub(crate) mod reflect;
+mod replies;
 mod session;
+mod turns;
 
 use std::sync::Arc;
 
-use self::check::Checker;
-pub(crate) use self::{edit::edit, session::Session};
+use futures::future::BoxFuture;
+use serde_json::Value;
+
+pub(crate) use self::{
+    edit::edit,
+    guard::Guard,
+    opening::Preview,
+    replies::json_in,
+    session::{Session, SessionState},
+    turns::tool_loop,
+};
 use crate::{
-    context,
-    host::{Event, Failure},
-    model::{ErrorKind, Finish, Message, Model, ModelError, Part, Prompt, Reply, Visibility},
-    settings::Settings,
-    tools::{Effect, TOOLS, Tool, ToolContext, ToolError},
+    host::Failure,
+    model::{Image, Message, Model, ModelError},
+    tools::{Offer, ToolContext, ToolError},
     workspace::Selection,
 };
 
-/// How often in a row an unusable reply is answered with a correction.
-const MAX_CORRECTIONS: usize = 2;
-/// Each one halves the history.
-const MAX_OVERFLOWS: usize = 6;
-
-/// One request, with all that carrying it out needs.
+/// One request to one agent, with all that carrying it out needs.
+#[derive(Clone)]
 pub(crate) struct Task {
     pub(crate) prompt: String,
     pub(crate) selection: Option<Selection>,
+    pub(crate) images: Vec<Image>,
     pub(crate) session: Arc<Session>,
+    /// The conversation's own, where the user's messages arrive.
+    pub(crate) main: Arc<Session>,
     pub(crate) model: Model,
-    pub(crate) settings: Arc<Settings>,
     pub(crate) context: ToolContext,
+    pub(crate) guard: Guard,
+    pub(crate) role: Arc<Role>,
+    /// The run's MCP tools.
+    pub(crate) external: Arc<[Offer]>,
+}
+
+/// What a workflow asks of an agent.
+#[derive(Default)]
+pub(crate) struct Role {
+    pub(crate) name: String,
+    pub(crate) instruction: String,
+    /// Whether the project's check runs before it finishes.
+    pub(crate) is_checked: bool,
+    pub(crate) validate: Option<Validator>,
+    pub(crate) team: Option<Box<dyn Team>>,
+}
+
+/// Turns the last reply into the agent's result, or says what is wrong with it.
+pub(crate) type Validator = Box<dyn Fn(&str) -> Result<Value, String> + Send + Sync>;
+
+/// The agents that one can delegate to.
+pub(crate) trait Team: Send + Sync {
+    /// Returns the report. Unless it works alone, the agent gets a fork of the proposal.
+    fn delegate<'a>(
+        &'a self,
+        from: &'a Task,
+        agent: &'a str,
+        task: &'a str,
+        is_alone: bool,
+    ) -> BoxFuture<'a, Result<String, Halt>>;
+}
+
+/// How an agent finished.
+pub(crate) enum Outcome {
+    Done(Value),
+    ExitLoop(String),
+    HandOver { agent: String, task: String },
 }
 
 /// Why a run ended before its work did.
 #[derive(Debug)]
 pub(crate) enum Halt {
-    /// It reached a limit.
+    /// It reached a limit, or the user or a hook ended it.
     Stopped(String),
     Failed(String),
     /// It could not start.
     Unready(Failure, String),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Access {
-    ReadOnly,
-    ReadWrite,
-}
-
-pub(crate) async fn tool_loop(task: &Task, access: Access) -> Result<(), Halt> {
-    let Task { session, context, settings, .. } = task;
-    let tools: Vec<&Tool> = TOOLS
-        .iter()
-        .filter(|tool| access == Access::ReadWrite || tool.effect != Effect::Edits)
-        .collect();
-    let window = task.model.endpoint().context_window;
-    let mut prompt = Prompt {
-        system: context::system_prompt(
-            context.view.scope(),
-            access == Access::ReadOnly,
-            settings.check(),
-        ),
-        messages: Vec::new(),
-        tools: tools.iter().map(|tool| tool.spec(settings.tool_docs, window)).collect(),
-    };
-    let mut said = vec![task.opening_message().await?];
-    session.note_request(&task.prompt);
-    let mut corrections = 0;
-    let mut checker = Checker::new(context, settings.check());
-
-    let max_iterations = settings.limits.max_iterations();
-    for number in 1..=max_iterations {
-        said.insert(0, task.review_notes().await?);
-        said.extend(session.take_steering().into_iter().inspect(|text| session.note_request(text)));
-        session.say(std::mem::take(&mut said));
-        context.seen.lock().deliver();
-        let Reply { mut turn, finish } =
-            unless_refused(task.next_reply(number, &mut prompt).await?)?;
-
-        let problem = match finish {
-            Finish::Cut => Some("was cut off at the token limit"),
-            _ if turn.calls().next().is_none() && turn.text().trim().is_empty() => {
-                Some("was empty")
-            }
-            _ => None,
-        };
-        if let Some(problem) = problem {
-            turn.parts.retain(|part| matches!(part, Part::Text { .. }));
-            if !turn.text().trim().is_empty() {
-                session.add_turn(turn);
-            }
-            corrections += 1;
-            if corrections > MAX_CORRECTIONS {
-                return Err(Halt::Failed(format!(
-                    "the model's reply {problem}, {corrections} times in a row"
-                )));
-            }
-            said.push(format!(
-                "Your reply {problem}, and no tool call in it was run. Go on, in smaller steps."
-            ));
-            continue;
-        }
-        corrections = 0;
-        let calls = session.add_turn(turn);
-        if calls.is_empty() && !session.has_steering() {
-            let Some(failure) = checker.failure(context).await else { return Ok(()) };
-            said.push(format!("{failure}\nFix the cause. If it has nothing to do with your changes, say so and stop."));
-        }
-        calls::run(task, &tools, &calls).await;
-    }
-    Err(Halt::Stopped(format!("the run reached its limit `max_iterations` of {max_iterations}")))
-}
-
 impl Task {
-    async fn opening_message(&self) -> Result<String, Halt> {
-        let Some(selection) = self.selection_in_view().await? else {
-            return Ok(self.prompt.clone());
-        };
-        let name = self.context.name(&selection.path);
-        let (description, shown) = context::selection(&selection, &name, self.context.budget());
-        self.context.seen.lock().show(&selection.path, &selection.text, Some(shown));
-        Ok(format!("{description}\n{}", self.prompt))
+    fn is_main(&self) -> bool {
+        Arc::ptr_eq(&self.session, &self.main)
     }
 
-    /// `None` also if the request only came from a file that the model may not see.
-    async fn selection_in_view(&self) -> Result<Option<Selection>, ToolError> {
-        let Some(selection) = self.selection.clone() else { return Ok(None) };
-        let locate = move |context: &ToolContext| match context.view.scope().check(&selection.path)
-        {
-            Ok(()) => {
-                selection.in_view(&context.view).map(Some).map_err(context.about(&selection.path))
-            }
-            Err(_) if selection.chars.as_ref().is_none_or(|chars| chars.is_empty()) => Ok(None),
-            Err(error) => Err(error.into()),
-        };
-        self.context.blocking(locate).await
-    }
-
-    async fn review_notes(&self) -> Result<String, ToolError> {
-        let notes = |context: &ToolContext| {
-            Ok(context::review_notes(
-                &context.view.proposal().take_notes(),
-                context.view.scope(),
-                context.budget(),
-            ))
-        };
-        self.context.blocking(notes).await
-    }
-
-    /// Asks with the history, which it first makes acceptable to the model if it has to.
-    async fn next_reply(&self, number: u32, prompt: &mut Prompt) -> Result<Reply, Halt> {
-        let mut overflows = 0;
-        loop {
-            let room = self.room(prompt);
-            if compact::size(&self.session.history()) > room {
-                self.compact(room).await?;
-            }
-            prompt.messages = self.session.history();
-            match self.ask_model(number, prompt).await {
-                // A change of mode changes the tools and the system prompt that it was signed with.
-                Err(error)
-                    if error.kind() == ErrorKind::StaleReasoning
-                        && self.session.drop_reasoning() => {}
-                Err(error)
-                    if error.kind() == ErrorKind::Overflow
-                        && overflows < MAX_OVERFLOWS
-                        && prompt.messages.len() > 1 =>
-                {
-                    overflows += 1;
-                    self.session.prove_room(compact::size(&prompt.messages) / 2);
-                }
-                reply => return Ok(reply?),
-            }
+    /// Waits while the user is on another git branch.
+    async fn unless_paused(&self) -> Result<(), Halt> {
+        match self.context.user.may_go_on().await {
+            true => Ok(()),
+            false => Err(Halt::Stopped("the git branch changed".into())),
         }
-    }
-
-    async fn ask_model(&self, number: u32, prompt: &Prompt) -> Result<Reply, ModelError> {
-        let model = &self.model;
-        (self.context.events)(Event::Iteration {
-            number,
-            model: model.endpoint().name.to_string(),
-        });
-        model.call(prompt, Visibility::Shown).await
     }
 }
 
-fn unless_refused(reply: Reply) -> Result<Reply, Halt> {
-    if reply.finish == Finish::Refused {
-        return Err(Halt::Failed(
-            format!("the model refused. {}", reply.turn.text()).trim_end().to_owned(),
-        ));
+impl Halt {
+    pub(crate) fn by_user() -> Self {
+        Self::Stopped("the user stopped it".into())
     }
-    Ok(reply)
+
+    pub(crate) fn reason(&self) -> &str {
+        let (Self::Stopped(reason) | Self::Failed(reason) | Self::Unready(_, reason)) = self;
+        reason
+    }
 }
 
 fn user_message(text: String) -> Arc<Message> {

@@ -1,18 +1,28 @@
 //! The terminal front end: it draws the engine's output, and decides nothing.
 
 mod ask;
+mod chat;
 mod config;
 mod doctor;
+mod history;
+mod inspect;
 mod providers;
+mod request;
 mod run;
 mod screen;
 mod workspace;
 
 use std::{io::Write, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{host::Failure, settings::ModelName, tools::docs};
+use crate::{
+    engine::{CommandError, Engine, ExportFormat},
+    host::{Editor, Failure},
+    settings::ModelName,
+    tools::docs,
+    workspace::path_to_uri,
+};
 
 /// A coding agent that is a language server. With no command, serves LSP on standard input.
 #[derive(Parser)]
@@ -33,6 +43,40 @@ pub(crate) enum Command {
                             4 not everything was applied, 5 no model, 6 the check failed, 130 cancelled"
     )]
     Run(run::Arguments),
+    /// Talk with the agent in the current folder, and review its changes hunk by hunk
+    Chat(chat::Arguments),
+    /// List this folder's conversations
+    History {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a conversation, by default the latest
+    Export {
+        conversation: Option<String>,
+        #[arg(long, value_enum, default_value_t)]
+        format: ExportFormat,
+    },
+    /// Delete conversations, with their proposals and traces
+    Delete {
+        #[arg(required = true)]
+        conversations: Vec<String>,
+    },
+    /// Show calls, tokens and cost by day, model and tool
+    Stats {
+        /// How far to look back
+        #[arg(long, default_value_t = 30)]
+        days: u32,
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show what a first request would hold, and what each part costs
+    Context(inspect::ContextArguments),
+    /// List the modes and check your workflow files, or print one mode's file
+    Workflows { mode: Option<String> },
+    /// Print this folder's playbook of lessons, and where it is
+    Playbook,
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Show the settings and the model in use, and check that the model answers
     Doctor {
         /// The model to check, as provider/name
@@ -89,9 +133,53 @@ impl From<Failure> for Exit {
     }
 }
 
+/// Says what is wrong, so that `?` can end a command.
+impl From<CommandError> for Exit {
+    fn from(error: CommandError) -> Self {
+        match error {
+            CommandError::Argument(_) => fail(Self::BadInput, &error),
+            CommandError::Refused(_) => fail(Self::Failed, &error),
+        }
+    }
+}
+
+fn fail(exit: Exit, problem: &dyn std::fmt::Display) -> Exit {
+    screen::error(&problem.to_string());
+    exit
+}
+
+/// The engine for the current folder.
+fn engine() -> Result<Engine, Exit> {
+    let folder = std::env::current_dir().map_err(|error| {
+        fail(Exit::BadInput, &format!("cannot use the current folder: {error}"))
+    })?;
+    let terminal =
+        Editor { draws_events: true, answers_questions: ask::is_possible(), ..Editor::default() };
+    Ok(Engine::new(terminal, &[path_to_uri(&folder)]))
+}
+
 pub(crate) async fn execute(command: Command) -> ExitCode {
     let exit = match command {
-        Command::Run(arguments) => run::run(arguments).await,
+        Command::Run(arguments) => run::run(arguments).await.unwrap_or_else(|exit| exit),
+        Command::Chat(arguments) => chat::run(arguments).await.unwrap_or_else(|exit| exit),
+        Command::History { json } => history::list(json).unwrap_or_else(|exit| exit),
+        Command::Export { conversation, format } => {
+            history::export(conversation, format).unwrap_or_else(|exit| exit)
+        }
+        Command::Delete { conversations } => {
+            history::delete(&conversations).unwrap_or_else(|exit| exit)
+        }
+        Command::Stats { days, json } => history::stats(days, json).unwrap_or_else(|exit| exit),
+        Command::Context(arguments) => {
+            inspect::context(arguments).await.unwrap_or_else(|exit| exit)
+        }
+        Command::Workflows { mode } => inspect::workflows(mode).unwrap_or_else(|exit| exit),
+        Command::Playbook => inspect::playbook().unwrap_or_else(|exit| exit),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "pairls", &mut script);
+            print(&script)
+        }
         Command::Doctor { model } => doctor::run(model).await,
         Command::Models => providers::models().await.unwrap_or_else(|exit| exit),
         Command::Login { provider } => providers::login(provider).await.unwrap_or_else(|exit| exit),

@@ -1,6 +1,16 @@
 //! What goes into a prompt.
 
+pub(crate) mod authored;
+mod changes;
+pub(crate) mod layers;
+pub(crate) mod lookup;
+pub(crate) mod map;
+pub(crate) mod mentions;
+pub(crate) mod playbook;
+pub(crate) mod prompts;
 pub(crate) mod rewrite;
+pub(crate) mod skills;
+pub(crate) mod system;
 
 use std::fmt::Write;
 
@@ -8,6 +18,7 @@ use ropey::Rope;
 
 use crate::{
     host::HunkKind,
+    syntax,
     text::{
         ellipsize, fence,
         lines::{self, LineRange},
@@ -17,7 +28,7 @@ use crate::{
 
 pub(crate) const MAX_LINE_CHARS: usize = 2_000;
 const MAX_LINES: usize = 2_000;
-const BYTES_PER_TOKEN: usize = 4;
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
 
 /// How much one piece of a prompt may take: 2,000 lines, or a quarter of the context window.
 #[derive(Clone, Copy, Debug)]
@@ -49,31 +60,6 @@ impl Budget {
     }
 }
 
-/// Holds no clock and nothing else that varies, so that providers can cache it.
-pub(crate) fn system_prompt(scope: &Scope, read_only: bool, check: Option<&str>) -> String {
-    let mut prompt = String::from("You are pairls, a coding agent in the user's editor. ");
-    prompt += if read_only {
-        "Answer the user's question, reading and searching the code as needed. You cannot change files.\n"
-    } else {
-        "Do what the user asks with the tools, then say briefly what you changed.\n\
-         Your edits form a proposal that the user reviews; your tools already see it, and the user's unsaved text. \
-         The user may type while you work, and their changes win.\n\
-         Make the smallest change that does the job, in the style of the code around it. \
-         For work of three or more steps, keep a list with write_todos.\n"
-    };
-    if let Some(check) = check.filter(|_| !read_only) {
-        _ = writeln!(
-            prompt,
-            "When you finish, the project's check `{check}` runs on your changes."
-        );
-    }
-    _ = write!(prompt, "Paths are relative to {}.", scope.base().display());
-    for root in scope.roots().filter(|root| !root.starts_with(scope.base())) {
-        _ = write!(prompt, " The workspace also has {}; use absolute paths there.", root.display());
-    }
-    prompt
-}
-
 /// Describes what the user is looking at, and returns the lines that this shows.
 pub(crate) fn selection(selection: &Selection, name: &str, budget: Budget) -> (String, LineRange) {
     let Some(chars) = &selection.chars else {
@@ -97,6 +83,20 @@ pub(crate) fn selection(selection: &Selection, name: &str, budget: Budget) -> (S
         _ = writeln!(text, "Within it, exactly: {}", ellipsize(exact.trim(), MAX_LINE_CHARS));
     }
     (text, shown)
+}
+
+/// A file's definitions, one a line.
+pub(crate) fn outline(path: &std::path::Path, text: &Rope) -> Vec<String> {
+    let line = |symbol: syntax::Symbol| {
+        format!(
+            "{}-{}\t{}{}",
+            symbol.lines.start + 1,
+            symbol.lines.end,
+            "  ".repeat(symbol.depth.min(8)),
+            symbol.signature
+        )
+    };
+    syntax::outline(path, &String::from(text)).into_iter().map(line).collect()
 }
 
 /// As many of `wanted` as fit, each after its number and a tab, and which lines those are.
@@ -136,7 +136,7 @@ pub(crate) fn review_notes(notes: &[Note], scope: &Scope, budget: Budget) -> Str
     text
 }
 
-fn review_note(Note { verdict, item, old, new }: &Note, scope: &Scope) -> String {
+pub(crate) fn review_note(Note { verdict, item, old, new }: &Note, scope: &Scope) -> String {
     let quote = |text: &str| {
         let first = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
         let more = if text.trim().contains('\n') { "…" } else { "" };

@@ -4,40 +4,50 @@
 //! No method waits for the model or the editor.
 
 mod actions;
+mod catalog;
 mod command;
 mod conversation;
 mod deliver;
+mod history;
+mod job;
 mod jobs;
 mod outbox;
 mod pages;
+mod present;
 mod questions;
 mod review;
 mod run;
 mod snapshot;
+mod transcript;
+mod work;
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 pub(crate) use self::{
     actions::{ActionKind, Diagnostic},
-    command::{Command, CommandError, RunArguments},
+    command::{Command, CommandError, ExportFormat, RunArguments},
     conversation::Conversation,
     jobs::check_advice,
     outbox::{Envelope, Output},
+    snapshot::Snapshot,
 };
 use self::{
-    conversation::Job,
-    outbox::Outbox,
-    pages::Pages,
-    snapshot::{ModeInfo, Snapshot},
+    catalog::Catalog, conversation::Window, job::Job, outbox::Outbox, pages::Pages,
+    snapshot::ModeInfo,
 };
 use crate::{
-    host::{Answer, Editor, Level, Request},
+    context::map::SymbolMap,
+    host::{Editor, Level, LookupResult, Request},
     model,
     settings::{self, Loaded, ModelName, Overrides, SettingsError, trust::Sensitive},
-    workflow::Mode,
+    store::Store,
+    tools::mcp,
     workspace::{FilePath, Workspace},
 };
 
@@ -46,6 +56,7 @@ pub(crate) struct Engine {
     editor: Editor,
     workspace: Workspace,
     outbox: Arc<Outbox>,
+    store: Store,
     shared: Arc<Shared>,
 }
 
@@ -62,14 +73,28 @@ struct Shared {
     /// Held while an edit is on its way, so that the next is planned from the text that it left.
     edit_turn: Arc<tokio::sync::Mutex<()>>,
     pages: Pages,
+    catalog: Mutex<Arc<Catalog>>,
+    /// By the folder that their names start from.
+    maps: Mutex<HashMap<FilePath, Arc<SymbolMap>>>,
+    mcp: mcp::Servers,
+    /// All that an editor with no plugin shares: those of its last request for code actions.
+    diagnostics: Mutex<Option<Vec<LookupResult>>>,
 }
 
 impl Engine {
     pub(crate) fn new(editor: Editor, folder_uris: &[String]) -> Self {
+        let outbox = Arc::<Outbox>::default();
+        let (warnings, told) = (outbox.clone(), Mutex::new(HashSet::new()));
+        let store = Store::new(move |message| {
+            if told.lock().insert(message.clone()) {
+                warnings.request(Request::Notify { level: Level::Warning, message });
+            }
+        });
         let engine = Self {
             editor,
             workspace: Workspace::new(editor),
-            outbox: Arc::default(),
+            outbox,
+            store,
             shared: Arc::default(),
         };
         engine.workspace.change_folders(folder_uris, &[]);
@@ -77,10 +102,12 @@ impl Engine {
         let (publisher, mut changes) = (engine.clone(), engine.workspace.changes());
         tokio::spawn(async move {
             while changes.changed().await.is_ok() {
-                publisher
-                    .conversations()
-                    .iter()
-                    .for_each(|conversation| conversation.publish_hunks());
+                for conversation in publisher.conversations() {
+                    if conversation.is_live() && publisher.owns(&conversation) {
+                        conversation.follow_branch();
+                    }
+                    conversation.publish_hunks();
+                }
             }
         });
         engine
@@ -98,10 +125,17 @@ impl Engine {
         self.outbox.try_next()
     }
 
+    /// Whether the output that is waiting has the start of a run.
+    pub(crate) fn has_run_waiting(&self) -> bool {
+        self.outbox.has_run_start()
+    }
+
     pub(crate) fn execute(&self, command: Command) -> Result<Value, CommandError> {
         match command {
             Command::Run(arguments) => self.run(arguments).map(|conversation| conversation.ids()),
-            Command::Steer { text, conversation } => self.steer(text, conversation.as_deref()),
+            Command::Steer { text, images, conversation } => {
+                self.steer(text, run::images(&images)?, conversation.as_deref())
+            }
             Command::Cancel { conversation } => {
                 let cancelled = self
                     .find(conversation.as_deref())?
@@ -109,17 +143,7 @@ impl Engine {
                 Ok(json!({ "cancelled": cancelled }))
             }
             Command::Answer { choice, text, question, conversation } => {
-                let asking = self.conversations().into_iter().rfind(|asking| {
-                    conversation.is_none()
-                        && asking
-                            .question()
-                            .is_some_and(|open| question.as_ref().is_none_or(|id| *id == open.id))
-                });
-                let conversation =
-                    asking.map_or_else(|| self.require(conversation.as_deref()), Ok)?;
-                conversation
-                    .answer(question.as_deref(), Answer { choice, text })
-                    .map(|()| Value::Null)
+                self.answer(&choice, text, question.as_deref(), conversation.as_deref())
             }
             Command::Status { conversation } => {
                 Ok(json!(self.snapshot(self.find(conversation.as_deref())?.as_deref())))
@@ -127,7 +151,7 @@ impl Engine {
             Command::Transcript { conversation } => self.show_page(
                 "conversation",
                 "md",
-                self.require(conversation.as_deref())?.snapshot().page().as_bytes(),
+                self.require(conversation.as_deref())?.snapshot().page(false).as_bytes(),
             ),
             Command::Preview { uri, conversation } => {
                 let path = FilePath::from_uri(&uri)
@@ -160,6 +184,45 @@ impl Engine {
                 self.undo(self.require(conversation.as_deref())?, force);
                 Ok(Value::Null)
             }
+            Command::Todos { todos, conversation } => {
+                self.edit_todos(&*self.require(conversation.as_deref())?, todos)
+            }
+            Command::Rewind { number, conversation } => {
+                let prompt = self.require(conversation.as_deref())?.rewind(number)?;
+                self.tell_plain_editor(format!(
+                    "Went back to before “{}”.",
+                    crate::text::ellipsize(&prompt, 60)
+                ));
+                Ok(json!({ "prompt": prompt }))
+            }
+            Command::Continue { conversation } => self
+                .go_on(self.require(conversation.as_deref())?)
+                .map(|conversation| conversation.ids()),
+            Command::Attempt { number, swap: false, conversation } => self.show_page(
+                "attempt",
+                "diff",
+                &self.require(conversation.as_deref())?.attempt_diff(number)?,
+            ),
+            Command::Attempt { number, swap: true, conversation } => {
+                self.require(conversation.as_deref())?.swap_in(number).map(|()| Value::Null)
+            }
+            Command::Bring { conversation } => {
+                self.require(conversation.as_deref())?.bring();
+                Ok(Value::Null)
+            }
+            Command::History {} => self.show_history(),
+            Command::Resume { conversation, take_over } => {
+                self.resume(&conversation, take_over).map(|conversation| conversation.ids())
+            }
+            Command::Export { format, conversation } => {
+                let id = conversation
+                    .map_or_else(|| self.require(None).map(|latest| latest.id.clone()), Ok)?;
+                let extension = if matches!(format, ExportFormat::Json) { "json" } else { "md" };
+                self.show_page("export", extension, self.export(&id, format)?.as_bytes())
+            }
+            Command::Delete { conversation } => self.delete(&conversation).map(|()| Value::Null),
+            Command::Complete { text } => Ok(json!(self.complete(&text))),
+            Command::Playbook {} => self.show_playbook(),
         }
     }
 
@@ -170,15 +233,16 @@ impl Engine {
         if let Err(error) = self.load_settings(scope.as_ref().map(|scope| scope.base()), None) {
             self.notify(Level::Error, error.to_string());
         }
+        self.read_catalog(scope);
     }
 
     pub(crate) fn snapshot(&self, conversation: Option<&Conversation>) -> Snapshot {
         let mut snapshot = conversation.map(Conversation::snapshot).unwrap_or_default();
-        let describe = |mode: Mode| ModeInfo {
-            name: mode.name().into(),
-            description: mode.description().into(),
+        let describe = |(name, description, _): (&str, &str, &str)| ModeInfo {
+            name: name.into(),
+            description: description.into(),
         };
-        snapshot.modes = Mode::ALL.map(describe).into();
+        snapshot.modes = self.catalog().library.modes().into_iter().map(describe).collect();
         snapshot.models = self.shared.models.lock().clone();
         snapshot
             .models
@@ -213,6 +277,13 @@ impl Engine {
         }
     }
 
+    /// A plugin shows this from the events.
+    fn tell_plain_editor(&self, message: String) {
+        if !self.editor.draws_events {
+            self.notify(Level::Info, message);
+        }
+    }
+
     pub(crate) fn notify(&self, level: Level, message: impl Into<String>) {
         self.outbox.request(Request::Notify { level, message: message.into() });
     }
@@ -228,8 +299,11 @@ impl Engine {
     pub(crate) fn shut_down(&self) {
         for conversation in self.conversations() {
             conversation.cancel();
-            conversation.commands.logs.remove();
+            conversation.close();
         }
+        self.shared.mcp.shut_down();
+        self.store.finish();
+        self.conversations().iter().for_each(|conversation| conversation.lease.release());
         self.shared.pages.remove();
     }
 
@@ -237,17 +311,20 @@ impl Engine {
         self.shared.conversations.lock().clone()
     }
 
-    /// The conversation with this id, or with no id the latest, if there is one.
+    /// The conversation with this id, also a stored one, or with no id the latest, if there is one.
     fn find(&self, id: Option<&str>) -> Result<Option<Arc<Conversation>>, CommandError> {
-        let conversations = self.shared.conversations.lock();
-        let Some(id) = id else { return Ok(conversations.last().cloned()) };
-        let found = conversations.iter().find(|conversation| conversation.id == id).cloned();
-        found
-            .map(Some)
-            .ok_or_else(|| CommandError::Argument(format!("there is no conversation `{id}`")))
+        let found = self
+            .conversations()
+            .into_iter()
+            .rfind(|own| id.is_none_or(|id| own.id == id) && self.owns(own));
+        found.iter().for_each(|conversation| conversation.follow_branch());
+        match (found, id) {
+            (None, Some(id)) => self.resume(id, false).map(Some),
+            (found, _) => Ok(found),
+        }
     }
 
-    fn require(&self, id: Option<&str>) -> Result<Arc<Conversation>, CommandError> {
+    pub(crate) fn require(&self, id: Option<&str>) -> Result<Arc<Conversation>, CommandError> {
         self.find(id)?.ok_or_else(|| {
             CommandError::Refused("there is no conversation yet; start one with pairls.run".into())
         })

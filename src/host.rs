@@ -4,12 +4,22 @@
 mod event;
 mod question;
 mod request;
+mod step;
+mod todo;
 
 pub(crate) use self::{
     event::{
-        Block, Check, CheckState, Event, Events, Failure, HunkInfo, HunkKind, RunState, Todo,
-        TodoStatus, UsageInfo,
+        Block, Check, CheckState, Event, Events, Failure, HunkInfo, HunkKind, Parked, RunState,
+        UsageInfo,
     },
     question::{Answer, Ask, Choice, Question, QuestionKind, User},
-    request::{Editor, FileEdit, Level, Request, TextEdit},
+    request::{Editor, FileEdit, Level, Lookup, LookupKind, LookupResult, Request, TextEdit},
+    step::{Attempt, Finding, Severity, StepState},
+    todo::{Todo, TodoStatus},
 };
+
+/// An id that no other process gives either, since conversations outlive theirs.
+pub(crate) fn fresh_id(prefix: &str) -> String {
+    use std::hash::{BuildHasher, RandomState};
+    format!("{prefix}{:012x}", RandomState::new().hash_one(std::time::SystemTime::now()) >> 16)
+}

@@ -9,6 +9,8 @@ mod lsp;
 mod model;
 mod settings;
 mod shell;
+mod store;
+mod syntax;
 mod text;
 mod tools;
 mod workflow;
@@ -26,10 +28,7 @@ fn main() -> std::io::Result<ExitCode> {
         return Ok(shell::launch::main(&launch.to_string_lossy()));
     }
     let arguments = cli::Arguments::parse();
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_max_level(tracing::Level::WARN)
-        .init();
+    settings::log::start();
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let exit = runtime.block_on(async {

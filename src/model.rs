@@ -9,6 +9,7 @@ mod http;
 pub(crate) mod keys;
 mod listing;
 mod message;
+mod meter;
 mod price;
 mod provider;
 mod reply;
@@ -18,25 +19,28 @@ mod vendors;
 mod wire;
 
 use std::{
+    borrow::Cow,
     hash::{BuildHasher, RandomState},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
+use tracing::Instrument;
 
 pub(crate) use self::{
     error::{Kind as ErrorKind, ModelError},
+    http::client as http_client,
     listing::{check_key, list_all},
-    message::{Message, Part, Prompt, ToolCall, ToolResult, ToolSpec, Turn},
+    message::{Image, Message, Part, Prompt, ToolCall, ToolResult, ToolSpec, Turn},
     provider::{
         Endpoint, choices, endpoint, hosted_providers, key_variables, provider_endpoint, resolve,
     },
     reply::{Finish, Reply},
 };
-use self::{price::Usage, reply::Assembler};
+use self::{meter::Meter, price::Usage, reply::Assembler};
 use crate::{
-    host::{Event, Events, UsageInfo},
+    host::{Event, Events},
     settings::Limits,
 };
 
@@ -45,20 +49,31 @@ const FIRST_DELAY: Duration = Duration::from_millis(500);
 /// A provider that asks for a longer wait is not retried.
 const MAX_DELAY: Duration = Duration::from_secs(120);
 
-/// A model, with the budget and usage of one run.
+/// A model, with the budget and usage of one run or one of its steps.
 #[derive(Clone)]
 pub(crate) struct Model {
     state: Arc<Mutex<State>>,
-    limits: Arc<Limits>,
+    meter: Arc<Meter>,
     events: Events,
+    observer: Observer,
 }
 
 struct State {
     endpoint: Arc<Endpoint>,
     /// Takes over for the rest of the run.
     fallback: Option<Endpoint>,
-    usage: UsageInfo,
-    has_unknown_cost: bool,
+}
+
+/// Hears of every request, also of those that fail.
+pub(crate) type Observer = Arc<dyn Fn(&Call) + Send + Sync>;
+
+pub(crate) struct Call<'a> {
+    pub(crate) endpoint: &'a Endpoint,
+    pub(crate) prompt: &'a Prompt,
+    pub(crate) turn: &'a Turn,
+    pub(crate) usage: Usage,
+    pub(crate) latency: Duration,
+    pub(crate) error: Option<String>,
 }
 
 /// Whether the user watches a reply arrive.
@@ -76,13 +91,61 @@ impl Model {
         events: Events,
     ) -> Self {
         let fallback = fallback.filter(|fallback| fallback.name != endpoint.name);
-        let state = State {
-            endpoint: Arc::new(endpoint),
-            fallback,
-            usage: UsageInfo::default(),
-            has_unknown_cost: false,
-        };
-        Self { state: Arc::new(Mutex::new(state)), limits: Arc::new(limits), events }
+        Self {
+            state: Arc::new(Mutex::new(State { endpoint: Arc::new(endpoint), fallback })),
+            meter: Meter::new(limits, events.clone(), None),
+            events,
+            observer: Arc::new(|_| {}),
+        }
+    }
+
+    pub(crate) fn observed(self, observer: Observer) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// For a step of the run, whose usage is also shown by itself.
+    pub(crate) fn for_step(&self, events: Events) -> Self {
+        let meter = Meter::new(Limits::default(), events.clone(), Some(self.meter.clone()));
+        Self { meter, events, ..self.clone() }
+    }
+
+    /// With more limits, for the calls made through the result.
+    pub(crate) fn within(&self, limits: Limits) -> Self {
+        Self {
+            meter: Meter::new(limits, Events::ignored(), Some(self.meter.clone())),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn on_budget_of(&self, other: &Self) -> Self {
+        Self { meter: other.meter.clone(), ..self.clone() }
+    }
+
+    /// Another model on the same budget.
+    pub(crate) fn with_endpoint(&self, endpoint: Endpoint) -> Self {
+        let state =
+            State { endpoint: Arc::new(endpoint), fallback: self.state.lock().fallback.clone() };
+        Self { state: Arc::new(Mutex::new(state)), ..self.clone() }
+    }
+
+    /// A limit on the cost cannot hold for a model whose price is unknown.
+    pub(crate) fn check_prices(&self) -> Result<(), String> {
+        let State { endpoint, fallback } = &*self.state.lock();
+        match [&**endpoint].into_iter().chain(fallback).find(|endpoint| endpoint.price.is_none()) {
+            Some(Endpoint { name, .. }) if self.meter.limits_cost() => Err(format!(
+                "`max_cost` is set, but the price of {name} is unknown; give its `input_price` and `output_price` under [models.\"{name}\"]"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn usage(&self) -> crate::host::UsageInfo {
+        self.meter.total()
+    }
+
+    /// Fails if a hard limit has been reached.
+    pub(crate) fn check_budget(&self) -> Result<(), ModelError> {
+        self.meter.allowance().map(drop)
     }
 
     pub(crate) fn endpoint(&self) -> Arc<Endpoint> {
@@ -97,12 +160,18 @@ impl Model {
         let mut retries = 0;
         loop {
             let endpoint = self.endpoint();
-            let error = match self.attempt(&endpoint, prompt, visibility).await {
+            let span = tracing::info_span!("model", name = %endpoint.name);
+            let error = match self.attempt(&endpoint, prompt, visibility).instrument(span).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
             let reason = error.to_string();
             let (model, delay) = match retry_delay(&endpoint, &error, retries) {
+                _ if error.kind() == ErrorKind::NoImages && endpoint.takes_images => {
+                    let blind = Endpoint { takes_images: false, ..(*endpoint).clone() };
+                    self.state.lock().endpoint = Arc::new(blind);
+                    (format!("{} without the images", endpoint.name), Duration::ZERO)
+                }
                 Some(delay) => {
                     retries += 1;
                     (endpoint.name.to_string(), delay)
@@ -112,7 +181,7 @@ impl Model {
                     (self.fall_back(&error).ok_or(error)?, Duration::ZERO)
                 }
             };
-            (self.events)(Event::Retry {
+            self.events.send(Event::Retry {
                 model,
                 delay_ms: delay.as_millis().try_into().unwrap_or(u64::MAX),
                 reason,
@@ -136,47 +205,62 @@ impl Model {
         prompt: &Prompt,
         visibility: Visibility,
     ) -> Result<Reply, ModelError> {
-        let max_output = self.output_allowance()?;
+        let max_output = self.meter.allowance()?;
+        let prompt = &*as_taken_by(endpoint, prompt);
+        let bytes = prompt.system.len()
+            + prompt.messages.iter().map(|message| message.size()).sum::<usize>();
+        let (mut flight, started) = (self.meter.take_off(endpoint.price, bytes), Instant::now());
         let events = (visibility == Visibility::Shown).then(|| self.events.clone());
         let mut assembler = Assembler::new(endpoint.name.clone(), events);
-        let streamed = wire::stream(endpoint, prompt, max_output, &mut assembler).await;
-        let usage = assembler.usage;
+        let streamed =
+            wire::stream(endpoint, prompt, max_output, &mut assembler, &mut flight).await;
+        let streamed = streamed.map_err(|error| error.masking(endpoint));
+        let reported = assembler.usage;
         let reply = assembler.finish();
-        if let Some(usage) = usage {
-            self.meter(endpoint, usage);
+        let usage = Usage { cost: flight.land(reported), ..reported.unwrap_or_default() };
+        let error = streamed.as_ref().err().map(ToString::to_string);
+        match &error {
+            Some(error) => tracing::warn!("{error}"),
+            None => tracing::debug!(input = usage.input, output = usage.output, "replied"),
         }
-        streamed.map_err(|error| error.masking(endpoint))?;
+        (self.observer)(&Call {
+            endpoint,
+            prompt,
+            turn: &reply.turn,
+            usage,
+            latency: started.elapsed(),
+            error,
+        });
+        streamed?;
         if reply.finish == Finish::Cut {
-            self.output_allowance()?;
+            self.check_budget()?;
         }
         Ok(reply)
     }
+}
 
-    fn meter(&self, endpoint: &Endpoint, used: Usage) {
-        let cost = used.cost.or(endpoint.price.map(|price| price.cost(used)));
-        let State { usage: total, has_unknown_cost, .. } = &mut *self.state.lock();
-        total.input_tokens = total.input_tokens.saturating_add(used.input);
-        total.cached_tokens = total.cached_tokens.saturating_add(used.cache_read);
-        total.output_tokens = total.output_tokens.saturating_add(used.output);
-        // A part of the cost would pass for the whole.
-        *has_unknown_cost |= cost.is_none();
-        total.cost =
-            cost.filter(|_| !*has_unknown_cost).map(|cost| cost + total.cost.unwrap_or_default());
-        (self.events)(Event::Usage { usage: *total });
+impl Call<'_> {
+    /// The whole prompt and reply, as JSON with providers' keys masked.
+    pub(crate) fn trace(&self, settings: &crate::settings::Settings) -> String {
+        let trace = serde_json::json!({ "prompt": self.prompt, "reply": self.turn }).to_string();
+        let others = key_variables(settings)
+            .into_iter()
+            .filter_map(|name| keys::Key::new(&std::env::var(name).ok()?));
+        others
+            .chain(self.endpoint.key.clone())
+            .fold(trace, |trace, key| trace.replace(key.expose(), "[key]"))
     }
+}
 
-    /// How many tokens the run may still generate, if that is limited.
-    fn output_allowance(&self) -> Result<Option<u64>, ModelError> {
-        let usage = self.state.lock().usage;
-        let left = |key, limit: Option<std::num::NonZeroU64>, used: u64| match limit.map(u64::from)
-        {
-            Some(limit) if used >= limit => Err(ModelError::Budget { key, limit }),
-            limit => Ok(limit.map(|limit| limit - used)),
-        };
-        let total = usage.input_tokens.saturating_add(usage.output_tokens);
-        left("max_total_tokens", self.limits.max_total_tokens, total)?;
-        left("max_completion_tokens", self.limits.max_completion_tokens, usage.output_tokens)
+fn as_taken_by<'a>(endpoint: &Endpoint, prompt: &'a Prompt) -> Cow<'a, Prompt> {
+    let mut prompt = Cow::Borrowed(prompt);
+    for index in (0..prompt.messages.len()).filter(|_| !endpoint.takes_images) {
+        if matches!(*prompt.messages[index], Message::Image(_)) {
+            let note = "[The user attached an image, which you cannot see.]";
+            prompt.to_mut().messages[index] = Arc::new(Message::User(note.into()));
+        }
     }
+    prompt
 }
 
 fn retry_delay(endpoint: &Endpoint, error: &ModelError, retries: u32) -> Option<Duration> {

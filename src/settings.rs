@@ -1,6 +1,8 @@
 //! The settings, checked once so that the rest of the program can rely on them.
 
+mod control;
 mod load;
+pub(crate) mod log;
 pub(crate) mod stored;
 pub(crate) mod trust;
 
@@ -13,9 +15,12 @@ use std::{
 
 use etcetera::BaseStrategy;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-pub(crate) use self::load::{Loaded, Overrides, SettingsError, load, sensitive};
+pub(crate) use self::{
+    control::{Checkpoints, Hook, HookPoint, Limits, Planning, PlanningStyle},
+    load::{Loaded, Overrides, SettingsError, load, read_text, sensitive},
+};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
@@ -37,26 +42,24 @@ pub(crate) struct Settings {
     pub(crate) providers: BTreeMap<String, Provider>,
     pub(crate) limits: Limits,
     check: Option<String>,
-    checkpoints: Checkpoints,
+    pub(crate) checkpoints: Checkpoints,
+    pub(crate) planning: Planning,
+    pub(crate) hooks: BTreeMap<String, Hook>,
     pub(crate) commands: Commands,
-    mcp: BTreeMap<String, McpServer>,
+    pub(crate) mcp: BTreeMap<String, McpServer>,
+    pub(crate) web: Web,
+    /// Whether prompts have a map of the project's symbols.
+    pub(crate) map: Option<bool>,
+    /// Whether lessons are drawn from runs, and shown to later ones.
+    pub(crate) playbook: bool,
+    /// Whether whole prompts and replies are stored with each call.
+    pub(crate) trace: bool,
+    pub(crate) log: LogLevel,
 }
 
 /// Keys that could run a program or send data, which count in a workspace's own file only with trust.
-const NEED_TRUST: [&str; 7] =
-    ["providers", "discover", "allow_secret_files", "check", "commands", "hooks", "mcp"];
-
-/// Keys that are checked but that nothing obeys. Setting one gives a warning, so that nobody
-/// relies on a limit that does not hold.
-const WITHOUT_EFFECT: [&str; 7] = [
-    "checkpoints",
-    "mcp",
-    "limits.max_tool_calls",
-    "limits.max_consecutive_failures",
-    "limits.stop_patterns",
-    "limits.stop_on_tools",
-    "limits.max_cost",
-];
+const NEED_TRUST: [&str; 8] =
+    ["providers", "discover", "allow_secret_files", "check", "commands", "hooks", "mcp", "web"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -93,6 +96,7 @@ pub(crate) struct Provider {
 pub(crate) struct ModelFacts {
     pub(crate) context_window: Option<NonZeroU32>,
     pub(crate) max_output_tokens: Option<NonZeroU64>,
+    pub(crate) images: Option<bool>,
     pub(crate) input_price: Option<f64>,
     pub(crate) cache_read_price: Option<f64>,
     pub(crate) cache_write_price: Option<f64>,
@@ -132,28 +136,6 @@ pub(crate) enum Wire {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
-pub(crate) struct Limits {
-    max_iterations: Option<NonZeroU32>,
-    pub(crate) max_total_tokens: Option<NonZeroU64>,
-    pub(crate) max_completion_tokens: Option<NonZeroU64>,
-    pub(crate) max_duration_s: Option<NonZeroU64>,
-    max_tool_calls: Option<NonZeroU32>,
-    max_consecutive_failures: Option<NonZeroU32>,
-    stop_patterns: Vec<String>,
-    stop_on_tools: Vec<String>,
-    max_cost: Option<f64>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, expecting = "a table")]
-struct Checkpoints {
-    after_tool_calls: Option<NonZeroU32>,
-    before_tools: Vec<String>,
-    patterns: Vec<serde_json::Value>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, expecting = "a table")]
 pub(crate) struct Commands {
     pub(crate) unasked: Unasked,
     pub(crate) allow: Vec<String>,
@@ -186,16 +168,39 @@ pub(crate) enum ShadowKind {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a table")]
-struct McpServer {
-    command: Option<String>,
-    args: Vec<String>,
-    env: BTreeMap<String, String>,
-    url: Option<String>,
+pub(crate) struct McpServer {
+    pub(crate) command: Option<String>,
+    pub(crate) args: Vec<String>,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) url: Option<BaseUrl>,
+    /// The variable that holds a bearer token for `url`.
+    pub(crate) token_env: Option<String>,
+    /// The tools that run without a question.
+    pub(crate) allow: Vec<Glob>,
+    pub(crate) timeout_s: Option<NonZeroU64>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, expecting = "a table")]
+pub(crate) struct Web {
+    /// The hosts that are fetched from without a question.
+    pub(crate) allow: Vec<Glob>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LogLevel {
+    Off,
+    Error,
+    #[default]
+    Warn,
+    Info,
+    Debug,
 }
 
 /// `provider/name`. The name may hold more slashes.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
 pub(crate) struct ModelName {
     pub(crate) provider: String,
     pub(crate) name: String,
@@ -225,12 +230,6 @@ impl Commands {
     }
 }
 
-impl Limits {
-    pub(crate) fn max_iterations(&self) -> u32 {
-        self.max_iterations.map_or(50, NonZeroU32::get)
-    }
-}
-
 impl TryFrom<String> for ModelName {
     type Error = String;
 
@@ -243,6 +242,12 @@ impl TryFrom<String> for ModelName {
                 Err(format!("`{text}` is not of the form `provider/name`, such as `ollama/qwen3`"))
             }
         }
+    }
+}
+
+impl From<ModelName> for String {
+    fn from(name: ModelName) -> Self {
+        name.to_string()
     }
 }
 
@@ -272,7 +277,11 @@ impl TryFrom<String> for Glob {
 }
 
 pub(crate) fn user_file() -> Option<PathBuf> {
-    Some(etcetera::choose_base_strategy().ok()?.config_dir().join("pairls").join("config.toml"))
+    Some(config_dir()?.join("config.toml"))
+}
+
+pub(crate) fn config_dir() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.config_dir().join("pairls"))
 }
 
 pub(crate) fn data_dir() -> Option<PathBuf> {

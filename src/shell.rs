@@ -3,9 +3,11 @@
 //! A command passes the [`rules`] and any question, runs in a [`shadow`] through the [`launch`]er,
 //! and what it changed there joins the proposal.
 
+mod branch;
 pub(crate) mod check;
 mod environment;
 mod grants;
+mod hook;
 pub(crate) mod launch;
 mod line;
 mod log;
@@ -23,6 +25,13 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::{
+    branch::branch,
+    environment::for_workspace as environment,
+    grants::Grants,
+    process::output_without_terminal,
+    shadow::{Method, cache::clean},
+};
 use self::{
     check::Checks,
     launch::Launch,
@@ -30,11 +39,6 @@ use self::{
     output::{Filter, Output},
     process::Exit,
     shadow::Shadow,
-};
-pub(crate) use self::{
-    grants::Grants,
-    process::output_without_terminal,
-    shadow::{Method, cache::clean},
 };
 use crate::{
     host::User,
@@ -58,8 +62,10 @@ pub(crate) struct Shell {
 /// What a conversation keeps of its commands.
 #[derive(Default)]
 pub(crate) struct Memory {
-    pub(crate) logs: Logs,
+    pub(crate) logs: Arc<Logs>,
     pub(crate) checks: Checks,
+    /// The hosts that the user has let the conversation fetch from.
+    pub(crate) hosts: Arc<Mutex<BTreeSet<String>>>,
 }
 
 #[derive(Clone, Default)]
@@ -67,6 +73,8 @@ pub(crate) struct Job {
     pub(crate) command: String,
     pub(crate) timeout_s: Option<u64>,
     pub(crate) access: Access,
+    /// The file that is its standard input.
+    pub(crate) input: Option<std::path::PathBuf>,
 }
 
 /// What a confined command gets beyond its shadow.
@@ -125,6 +133,16 @@ impl Shell {
         Self { settings, user, cancel, memory, shadow: Arc::default(), declined: Arc::default() }
     }
 
+    /// For a fork of the proposal, with a shadow and a check's result of its own.
+    pub(crate) fn fork(&self) -> Self {
+        let memory = Memory {
+            logs: self.memory.logs.clone(),
+            checks: Checks::default(),
+            hosts: self.memory.hosts.clone(),
+        };
+        Self { memory: Arc::new(memory), shadow: Arc::default(), ..self.clone() }
+    }
+
     /// Runs `job` in the shadow of `view`.
     pub(crate) async fn run(
         &self,
@@ -132,19 +150,11 @@ impl Shell {
         mut job: Job,
         stream: &Stream,
     ) -> Result<Outcome, Refusal> {
-        let (shell, root) = (self.clone(), view.scope().base().clone());
-        if !view.scope().roots().any(|folder| root.starts_with(folder)) {
-            return Err(Refusal::Rule(
-                "commands need a workspace folder, and this file is in none".into(),
-            ));
-        }
+        let root = view.scope().base().clone();
         let verdict =
             rules::judge(&job.command, &root, &self.settings.commands, &Grants::load(&root).allow);
         verdict.check(true).map_err(Refusal::Rule)?;
-        let method = blocking(move || Method::choose(&root, &shell.settings.commands)).await?;
-        if let Some(fallback) = &method.fallback {
-            self.user.tell_once(fallback.clone());
-        }
+        let method = self.method(view).await?;
         self.permit(view, &mut job, &verdict, method.is_confined).await?;
 
         let mut outcome = self.run_in_shadow(view, &job, &method, stream).await?;
@@ -162,6 +172,20 @@ impl Shell {
             outcome.notes.push(format!("It may have failed for want of {lacked}, which the user did not grant. Do not work around that."));
         }
         Ok(outcome)
+    }
+
+    async fn method(&self, view: &View) -> Result<Method, Refusal> {
+        let (settings, root) = (self.settings.clone(), view.scope().base().clone());
+        if !view.scope().roots().any(|folder| root.starts_with(folder)) {
+            return Err(Refusal::Rule(
+                "commands need a workspace folder, and this file is in none".into(),
+            ));
+        }
+        let method = blocking(move || Method::choose(&root, &settings.commands)).await?;
+        if let Some(fallback) = &method.fallback {
+            self.user.tell_once(fallback.clone());
+        }
+        Ok(method)
     }
 
     /// The work is a task of its own, so that a cancelled run holds on to its shadow until the

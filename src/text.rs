@@ -12,6 +12,7 @@ pub(crate) mod matching;
 pub(crate) mod patch;
 pub(crate) mod placeholder;
 pub(crate) mod position;
+pub(crate) mod serde_as;
 #[cfg(test)]
 pub(crate) mod strategies;
 
@@ -44,4 +45,27 @@ pub(crate) fn nearest_word<'a>(
         .filter(|(similarity, _)| *similarity > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
+}
+
+/// Text as people save it, with LF endings, and whether any of it did not decode. A BOM picks the encoding.
+pub(crate) fn decode(bytes: &[u8]) -> Result<(String, bool), &'static str> {
+    let (text, _, lossy) = encoding_rs::UTF_8.decode(bytes);
+    if text.contains('\0') {
+        return Err("this is not UTF-8 text; save it as UTF-8");
+    }
+    Ok((text.replace("\r\n", "\n").replace('\r', "\n"), lossy))
+}
+
+/// Cuts `text` to `max_bytes`, marking a cut with an ellipsis.
+pub(crate) fn clip(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(max_bytes)])
+    }
+}
+
+/// With each run of white space as one space.
+pub(crate) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

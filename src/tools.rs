@@ -1,17 +1,31 @@
 //! The agent's tools. Each has a file with its typed arguments and its docs, and a row in
 //! [`TOOLS`], from which the model's descriptions and the reference page are made.
 
+pub(crate) mod artifacts;
+mod ask_user;
 mod bash_log;
 mod bash_run;
+mod delegate;
 mod delete_file;
+mod diagnostics;
 pub(crate) mod docs;
 mod edit_file;
+mod exit_loop;
+mod external;
 mod find_files;
 mod grep;
+mod lookup;
+pub(crate) mod mcp;
 mod move_file;
+mod notes;
+mod outline;
 mod read_file;
 mod schema;
 mod seen;
+mod set;
+pub(crate) mod todos;
+mod use_skill;
+mod web_fetch;
 mod write_file;
 mod write_todos;
 
@@ -27,17 +41,22 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use self::docs::Docs;
-pub(crate) use self::{bash_run::report, seen::Seen};
+pub(crate) use self::{
+    bash_run::report,
+    seen::Seen,
+    set::{Offer, Permits, ToolSet, is_tool_or_group},
+};
+use self::{docs::Docs, todos::TodoList};
 use crate::{
-    context::Budget,
-    host::{Event, Events},
+    context::{Budget, layers::Sources, map::SymbolMap},
+    host::{Editor, Event, Events, User},
     model::Model,
+    settings::Settings,
     shell::{Shell, Stream},
     workspace::{ChangeError, FilePath, PathError, View},
 };
 
-pub(crate) static TOOLS: [Tool; 10] = [
+static TOOLS: [Tool; 24] = [
     Tool::of::<read_file::ReadFile>(),
     Tool::of::<edit_file::EditFile>(),
     Tool::of::<write_file::WriteFile>(),
@@ -48,11 +67,25 @@ pub(crate) static TOOLS: [Tool; 10] = [
     Tool::of::<bash_run::BashRun>(),
     Tool::of::<bash_log::BashLog>(),
     Tool::of::<write_todos::WriteTodos>(),
+    Tool::of::<ask_user::AskUser>(),
+    Tool::of::<use_skill::UseSkill>(),
+    Tool::of::<outline::Outline>(),
+    Tool::of::<lookup::LookUp>(),
+    Tool::of::<diagnostics::Diagnostics>(),
+    Tool::of::<notes::ReadNotes>(),
+    Tool::of::<notes::WriteNotes>(),
+    Tool::of::<web_fetch::WebFetch>(),
+    Tool::of::<delegate::Delegate>(),
+    Tool::of::<exit_loop::ExitLoop>(),
+    Tool::of::<artifacts::ReadArtifact>(),
+    Tool::of::<artifacts::WriteArtifact>(),
+    Tool::of::<artifacts::UpdateTask>(),
+    Tool::of::<artifacts::CheckCoverage>(),
 ];
 
-pub(crate) struct Tool {
-    pub(crate) name: &'static str,
-    pub(crate) effect: Effect,
+struct Tool {
+    name: &'static str,
+    effect: Effect,
     docs: &'static Docs,
     parameters: fn() -> Value,
     run: fn(Value, ToolContext) -> BoxFuture<'static, ToolResult>,
@@ -65,6 +98,10 @@ pub(crate) enum Effect {
     /// Changes the conversation, but no file.
     Plans,
     Edits,
+    /// A command, or a tool of an MCP server.
+    Acts,
+    /// Can run beside other delegations.
+    Delegates,
 }
 
 /// A tool's arguments, which know how to run.
@@ -83,6 +120,12 @@ pub(crate) struct ToolContext {
     pub(crate) model: Option<Model>,
     pub(crate) shell: Shell,
     pub(crate) seen: Arc<Mutex<Seen>>,
+    pub(crate) todos: Arc<TodoList>,
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) permits: Arc<Permits>,
+    pub(crate) map: Arc<SymbolMap>,
+    pub(crate) user: User,
+    pub(crate) editor: Editor,
     pub(crate) events: Events,
     pub(crate) cancel: CancellationToken,
     pub(crate) call: Arc<CallState>,
@@ -93,6 +136,19 @@ pub(crate) struct CallState {
     pub(crate) id: String,
     /// The user has had the result as a stream already.
     pub(crate) was_streamed: AtomicBool,
+    pub(crate) signal: Mutex<Option<Signal>>,
+}
+
+/// What a call asks of the loop, or of the workflow around it.
+pub(crate) enum Signal {
+    Delegate {
+        agent: String,
+        task: String,
+        hands_over: bool,
+    },
+    ExitLoop(String),
+    /// The user ended the run at a question.
+    Stop,
 }
 
 pub(crate) type ToolResult<T = String> = Result<T, ToolError>;
@@ -114,10 +170,6 @@ impl Tool {
             },
         }
     }
-
-    pub(crate) async fn run(&self, arguments: Value, context: ToolContext) -> ToolResult {
-        (self.run)(arguments, context).await
-    }
 }
 
 impl ToolContext {
@@ -132,14 +184,16 @@ impl ToolContext {
     }
 
     pub(crate) fn for_call(&self, id: String) -> Self {
-        Self { call: Arc::new(CallState { id, was_streamed: false.into() }), ..self.clone() }
+        // Agents that have their own histories may be given the same id.
+        let id = self.events.step().map_or(id.clone(), |step| format!("{step}/{id}"));
+        Self { call: Arc::new(CallState { id, ..CallState::default() }), ..self.clone() }
     }
 
     /// Shows the user this call's output as it comes.
     pub(crate) fn stream(&self) -> Stream {
         let (events, id) = (self.events.clone(), self.call.id.clone());
         Arc::new(move |output| {
-            events(Event::ToolOutput { id: id.clone(), output: output.to_owned() })
+            events.send(Event::ToolOutput { id: id.clone(), output: output.to_owned() })
         })
     }
 
@@ -156,6 +210,38 @@ impl ToolContext {
         let context = self.clone();
         let outcome = tokio::task::spawn_blocking(move || work(&context)).await;
         outcome.unwrap_or_else(|_| Err(ToolError("the tool crashed; try another way".into())))
+    }
+
+    pub(crate) fn with_sources<T>(&self, work: impl FnOnce(&Sources) -> T) -> T {
+        let Self { view, settings, map, cancel, user, .. } = self;
+        work(&Sources { view, settings, map, cancel, warn: &|problem| user.tell_once(problem) })
+    }
+
+    fn signal(&self, signal: Signal) {
+        *self.call.signal.lock() = Some(signal);
+    }
+
+    /// As many of `lines` as fit, with a notice of the rest.
+    fn page(&self, lines: Vec<String>, offset: usize) -> String {
+        let total = lines.len();
+        let (page, count) = self.budget().take(lines.into_iter().skip(offset));
+        match offset.saturating_add(count) {
+            next if next < total => {
+                format!("{page}[{} more lines; offset={next} has them.]\n", total - next)
+            }
+            _ => page,
+        }
+    }
+
+    /// [`Self::page`] for a text, whose long lines are broken so that nothing is lost.
+    fn page_text(&self, text: &str, offset: usize) -> String {
+        let pieces = |line: &str| {
+            let characters: Vec<_> = line.chars().collect();
+            let pieces: Vec<String> =
+                characters.chunks(crate::context::MAX_LINE_CHARS).map(String::from_iter).collect();
+            if pieces.is_empty() { vec![String::new()] } else { pieces }
+        };
+        self.page(text.lines().flat_map(pieces).collect(), offset)
     }
 
     fn resolve(&self, given: &str) -> ToolResult<FilePath> {

@@ -7,6 +7,7 @@ mod buffer;
 mod changes;
 mod disk;
 mod documents;
+mod fork;
 mod listing;
 mod path;
 mod proposal;
@@ -26,9 +27,10 @@ pub(crate) use self::{
     buffer::TextChange,
     changes::{ChangeError, Item},
     disk::{File, MAX_FILE_BYTES, Stamp},
+    fork::{Clash, Fork},
     listing::Listed,
     path::{FilePath, path_to_uri},
-    proposal::{DecisionKind, Delivery, Note, Undo, Verdict},
+    proposal::{DecisionKind, Delivery, Note, SavedProposal, Undo, Verdict},
     review::ProposalHandle,
     scope::{PathError, Scope, is_secret},
     selection::Selection,
@@ -138,6 +140,7 @@ impl Workspace {
         let mut state = self.state.lock();
         if let Some(path) = update(&mut state.documents).filter(|path| state.mentions(path)) {
             state.follow(&path, cause);
+            state.patches(&path).for_each(Patch::recover);
         }
         self.changed.send_replace(());
     }

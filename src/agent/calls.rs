@@ -1,69 +1,244 @@
-//! Running the tool calls of one reply.
+//! Running the tool calls of one reply, each between its hooks and checkpoints.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use tracing::Instrument;
 
-use super::Task;
+use super::{
+    Halt, Outcome, Task,
+    guard::{Decision, Watch},
+    hooks,
+};
 use crate::{
     host::Event,
     model::{ToolCall, ToolResult},
-    tools::{Effect, TOOLS, Tool, ToolContext, ToolError},
+    settings::HookPoint,
+    tools::{Effect, Signal, ToolContext, ToolError, ToolSet, todos},
 };
 
 const MAX_SIDE_BY_SIDE: usize = 16;
+const MAX_DELEGATES: usize = 4;
 
-/// In order, except that neighbouring reads run side by side.
-pub(super) async fn run(task: &Task, tools: &[&Tool], calls: &[ToolCall]) {
-    let reads =
-        |call: &ToolCall| find(tools, &call.name).is_ok_and(|tool| tool.effect == Effect::Reads);
-    let groups: Vec<_> = calls
-        .chunk_by(|a, b| reads(a) && reads(b))
-        .flat_map(|group| group.chunks(MAX_SIDE_BY_SIDE))
-        .collect();
-    for group in groups {
-        let contexts: Vec<_> =
-            group.iter().map(|call| task.context.for_call(call.id.clone())).collect();
-        for (call, context) in group.iter().zip(&contexts) {
-            start(
-                context,
-                &call.name,
-                call.parsed_arguments().unwrap_or_else(|_| Value::from(call.arguments.as_str())),
-            );
-        }
-        let runs = group.iter().zip(&contexts).map(|(call, context)| run_one(context, tools, call));
-        for result in futures::future::join_all(runs).await {
-            task.session.add_result(result);
-        }
-    }
+/// A call that has passed the hooks and checkpoints, or has been turned away by them.
+struct Admitted<'a> {
+    call: &'a ToolCall,
+    context: ToolContext,
+    arguments: Value,
+    refusal: Option<String>,
+    /// For the model, after the result.
+    notes: Vec<String>,
 }
 
-async fn run_one(context: &ToolContext, tools: &[&Tool], call: &ToolCall) -> ToolResult {
-    let outcome = async {
-        let tool = find(tools, &call.name)?;
-        let arguments = call
-            .parsed_arguments()
-            .map_err(|error| ToolError(format!("the arguments are not valid JSON: {error}")))?;
-        tool.run(arguments, context.clone()).await
+/// In order, except that neighbouring reads, or delegations, run side by side. What the model
+/// should hear besides the results goes to `said`.
+pub(super) async fn run(
+    task: &Task,
+    tools: &ToolSet,
+    calls: &[ToolCall],
+    watch: &mut Watch,
+    said: &mut Vec<String>,
+) -> Result<Option<Outcome>, Halt> {
+    let width = |call: &ToolCall| match tools.find(&call.name).map(|tool| tool.effect) {
+        Ok(Effect::Reads) => MAX_SIDE_BY_SIDE,
+        Ok(Effect::Delegates) => MAX_DELEGATES,
+        _ => 1,
     };
-    let outcome = outcome.await;
-    end(context, &call.name, &outcome);
-    let is_error = outcome.is_err();
-    ToolResult {
+    let groups: Vec<_> = calls
+        .chunk_by(|a, b| width(a) == width(b))
+        .flat_map(|group| group.chunks(width(&group[0])))
+        .collect();
+    let has_two_lists = calls.iter().filter(|call| call.name == "write_todos").count() > 1;
+    let (mut outcome, mut all_failed) = (None, true);
+    for group in groups {
+        let mut admitted = Vec::new();
+        for call in group {
+            admitted.push(match call.name.as_str() {
+                "write_todos" if has_two_lists => Admitted::new(task, call).refused(
+                    "give the whole list in one write_todos call a reply; the list is unchanged",
+                ),
+                _ => admit(task, call, said).await?,
+            });
+        }
+        admitted.iter().for_each(|one| start(&one.context, &one.call.name, one.arguments.clone()));
+        let runs = admitted.iter().map(|one| {
+            one.run(task, tools, group.len() == 1)
+                .instrument(tracing::info_span!("tool", name = one.call.name))
+        });
+        let results = futures::future::try_join_all(runs).await?;
+        results.iter().for_each(|result| task.session.add_result(result.clone()));
+        for (one, result) in admitted.iter().zip(results) {
+            all_failed &= result.is_error;
+            task.context.todos.count_call();
+            let signal = one.context.call.signal.lock().take();
+            match signal {
+                Some(Signal::Stop) => return Err(Halt::by_user()),
+                Some(Signal::ExitLoop(reason)) => outcome = Some(Outcome::ExitLoop(reason)),
+                Some(Signal::Delegate { agent, task, .. }) => {
+                    outcome = Some(Outcome::HandOver { agent, task })
+                }
+                None => {
+                    said.extend(watch.result(task, &one.call.name, &one.arguments, &result).await?)
+                }
+            }
+        }
+    }
+    said.extend(watch.tally(task, all_failed).await?);
+    Ok(outcome)
+}
+
+/// Answers a call without running it.
+pub(super) fn skip(task: &Task, call: &ToolCall, reason: &str) {
+    task.session.add_result(ToolResult {
         call_id: call.id.clone(),
-        content: outcome.unwrap_or_else(|error| error.0),
-        is_error,
+        content: reason.to_owned(),
+        is_error: true,
+    });
+}
+
+async fn admit<'a>(
+    task: &Task,
+    call: &'a ToolCall,
+    said: &mut Vec<String>,
+) -> Result<Admitted<'a>, Halt> {
+    let context = &task.context;
+    task.unless_paused().await?;
+    said.extend(task.guard.count_call(context).await?);
+    let mut one = Admitted::new(task, call);
+    if let Err(error) = call.parsed_arguments() {
+        return Ok(one.refused(&format!("the arguments are not valid JSON: {error}")));
+    }
+    let progress =
+        one.arguments.as_object_mut().and_then(|fields| fields.shift_remove("task_progress"));
+    let list = todos::checklist(progress.as_ref().and_then(Value::as_str).unwrap_or_default());
+    if !list.is_empty()
+        && let Err(refusal) = context.todos.replace(context, list, None)
+    {
+        one.notes.push(format!("`task_progress` was not taken: {refusal}"));
+    }
+
+    let verdict = hooks::run(
+        task,
+        HookPoint::BeforeTool,
+        || json!({ "tool": call.name, "arguments": one.arguments }),
+    )
+    .await?;
+    one.notes.extend(verdict.context);
+    if let Some(objection) = verdict.objection {
+        return Ok(one.refused(&format!("not run: {objection}")));
+    }
+    let mut arguments = verdict.arguments.unwrap_or_else(|| one.arguments.clone());
+    if !verdict.is_allowed {
+        arguments = match task.guard.checkpoint(context, &call.name, arguments).await? {
+            Decision::Run(arguments) => arguments,
+            Decision::Guide(guidance) => {
+                return Ok(one.refused(&format!("not run. The user's guidance: {guidance}")));
+            }
+        };
+    }
+    if arguments != one.arguments {
+        one.notes.push(format!(
+            "It ran with changed arguments: {}",
+            crate::text::ellipsize(&arguments.to_string(), 1_000)
+        ));
+    }
+    Ok(Admitted { arguments, ..one })
+}
+
+impl<'a> Admitted<'a> {
+    fn new(task: &Task, call: &'a ToolCall) -> Self {
+        let arguments = call.parsed_arguments().unwrap_or_else(|_| call.arguments.as_str().into());
+        Self {
+            call,
+            context: task.context.for_call(call.id.clone()),
+            arguments,
+            refusal: None,
+            notes: Vec::new(),
+        }
+    }
+
+    fn refused(self, reason: &str) -> Self {
+        Self { refusal: Some(reason.to_owned()), ..self }
+    }
+
+    async fn run(&self, task: &Task, tools: &ToolSet, is_alone: bool) -> Result<ToolResult, Halt> {
+        let Self { call, context, arguments, .. } = self;
+        let mut notes = self.notes.clone();
+        let outcome = match (tools.find(&call.name), &self.refusal) {
+            (Err(unknown), _) => Err(unknown),
+            (_, Some(refusal)) => Err(ToolError(refusal.clone())),
+            (Ok(tool), None) => {
+                let outcome = tool.run(arguments.clone(), context.clone()).await;
+                let outcome = self.delegate(task, is_alone).await?.unwrap_or(outcome);
+                self.review(task, outcome, &mut notes).await?
+            }
+        };
+        tracing::debug!(ok = outcome.is_ok(), "ended");
+        end(context, &call.name, &outcome);
+        let is_error = outcome.is_err();
+        notes.insert(0, outcome.unwrap_or_else(|error| error.0));
+        notes.retain(|note| !note.is_empty());
+        Ok(ToolResult { call_id: call.id.clone(), content: notes.join("\n"), is_error })
+    }
+
+    /// The report, if the call was a delegation.
+    async fn delegate(
+        &self,
+        task: &Task,
+        is_alone: bool,
+    ) -> Result<Option<Result<String, ToolError>>, Halt> {
+        let signal = self
+            .context
+            .call
+            .signal
+            .lock()
+            .take_if(|signal| matches!(signal, Signal::Delegate { hands_over: false, .. }));
+        let (Some(Signal::Delegate { agent, task: work, .. }), Some(team)) =
+            (signal, &task.role.team)
+        else {
+            return Ok(None);
+        };
+        match team.delegate(task, &agent, &work, is_alone).await {
+            Ok(report) => Ok(Some(Ok(crate::text::clip(&report, self.context.budget().bytes())))),
+            Err(Halt::Failed(reason)) => {
+                Ok(Some(Err(ToolError(format!("{agent} failed: {reason}")))))
+            }
+            Err(halt) => Err(halt),
+        }
+    }
+
+    /// Lets the hooks judge the result, and adds the instructions of a newly touched folder.
+    async fn review(
+        &self,
+        task: &Task,
+        outcome: Result<String, ToolError>,
+        notes: &mut Vec<String>,
+    ) -> Result<Result<String, ToolError>, Halt> {
+        let (Ok(result) | Err(ToolError(result))) = &outcome;
+        let details = || json!({ "tool": self.call.name, "arguments": self.arguments, "result": result, "ok": outcome.is_ok() });
+        let verdict = hooks::run(task, HookPoint::AfterTool, details).await?;
+        notes.extend(verdict.context);
+        if let Some(given) =
+            ["to", "file_path", "path"].iter().find_map(|key| self.arguments[key].as_str())
+        {
+            notes.extend(task.nested_instructions(given.to_owned()).await.ok());
+        }
+        Ok(match verdict.objection {
+            Some(objection) => Err(ToolError(format!(
+                "{result}\nThe call ran, but its result is invalid, as {objection}"
+            ))),
+            None => outcome,
+        })
     }
 }
 
 /// The context for a step that the user sees as a call, though the model made none.
 pub(super) fn of_our_own(context: &ToolContext, name: &str) -> ToolContext {
-    static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-    context.for_call(format!("{name}-{}", NEXT_ID.fetch_add(1, Ordering::Relaxed)))
+    context.for_call(crate::host::fresh_id(name))
 }
 
 pub(super) fn start(context: &ToolContext, name: &str, arguments: Value) {
-    (context.events)(Event::tool_start(context.call.id.clone(), name.to_owned(), arguments));
+    context.events.send(Event::tool_start(context.call.id.clone(), name.to_owned(), arguments));
 }
 
 pub(super) fn end(context: &ToolContext, name: &str, outcome: &Result<String, ToolError>) {
@@ -71,19 +246,9 @@ pub(super) fn end(context: &ToolContext, name: &str, outcome: &Result<String, To
         let (Ok(output) | Err(ToolError(output))) = outcome;
         context.stream()(output);
     }
-    (context.events)(Event::ToolEnd {
+    context.events.send(Event::ToolEnd {
         id: context.call.id.clone(),
         name: name.to_owned(),
         ok: outcome.is_ok(),
     });
-}
-
-fn find<'a>(tools: &[&'a Tool], name: &str) -> Result<&'a Tool, ToolError> {
-    tools.iter().find(|tool| tool.name == name).copied().ok_or_else(|| {
-        let exists = TOOLS.iter().any(|tool| tool.name == name);
-        let problem =
-            if exists { "is not available in this read-only mode" } else { "is not a tool" };
-        let names: Vec<_> = tools.iter().map(|tool| tool.name).collect();
-        ToolError(format!("`{name}` {problem}. The tools are: {}", names.join(", ")))
-    })
 }

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::{Halt, calls};
+use super::{Halt, Task, calls};
 use crate::{
+    context::playbook,
     shell::{Consent, Job},
     text::patch::HunkId,
     tools::{self, ToolContext, ToolError, ToolResult},
@@ -21,7 +22,8 @@ pub(super) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn new(context: &ToolContext, command: Option<&'a str>) -> Self {
+    pub(super) fn new(Task { context, role, .. }: &'a Task) -> Self {
+        let command = context.settings.check().filter(|_| role.is_checked);
         Self { command, at_start: pending(context), at_failure: None, rounds: 0 }
     }
 
@@ -37,6 +39,12 @@ impl<'a> Checker<'a> {
         let output = run(context, command).await?.err()?;
         self.at_failure = Some(pending(context));
         self.rounds += 1;
+        if context.settings.playbook {
+            playbook::note(
+                context.view.scope().base(),
+                &format!("The check `{command}` ran on the agent's changes, and {output}"),
+            );
+        }
         (self.rounds <= MAX_ROUNDS)
             .then(|| format!("The project's check `{command}` ran on your changes, and {output}"))
     }
@@ -62,6 +70,16 @@ pub(crate) async fn run(context: &ToolContext, command: &str) -> Option<ToolResu
     });
     let result = call.await;
     has_verdict.then_some(result)
+}
+
+/// Runs a workflow's command as a call that the user can watch.
+pub(crate) async fn command(context: &ToolContext, command: &str) -> ToolResult {
+    let job = Job { command: command.to_owned(), ..Job::default() };
+    let call = as_call(context, "run", command, async |context| {
+        let outcome = context.shell.run_and_note(&context.view, job, &context.stream()).await;
+        tools::report(context, &outcome.map_err(|refusal| ToolError(refusal.to_string()))?)
+    });
+    call.await
 }
 
 /// Installs dependencies in the real workspace.

@@ -7,8 +7,9 @@ use serde_json::json;
 
 use super::{Halt, Task, calls, user_message};
 use crate::{
-    model::{ErrorKind, Message, ModelError, Part, Prompt, ToolResult, Visibility},
-    text::ellipsize,
+    context::layers::{Layer, Piece},
+    model::{ErrorKind, Message, ModelError, Prompt, ToolResult, Visibility},
+    text::{clip, ellipsize},
     tools::ToolError,
 };
 
@@ -77,7 +78,12 @@ impl Task {
                 .last();
             let old: History = history.drain(..kept.unwrap_or(last_turn)).collect();
             let notes = self.summarise(&old, room).await?;
-            history.insert(0, user_message(self.digest(&notes, room)));
+            // The project's instructions went with the old turns.
+            *self.session.told.lock() = Default::default();
+            let (pieces, _) = self.layers("", None, room / 6).await.unwrap_or_default();
+            let project =
+                pieces.iter().filter(|piece| piece.layer == Layer::Project).map(Piece::text);
+            history.insert(0, user_message(project.chain([self.digest(&notes, room)]).collect()));
         }
         cut_to_fit(&mut history, room);
         Ok(history)
@@ -110,7 +116,7 @@ impl Task {
 
     /// What stands in for the old turns. Only the notes are the model's; the rest is exact.
     fn digest(&self, notes: &str, room: usize) -> String {
-        let (asked, todos) = self.session.goals();
+        let (asked, todos) = (self.session.requests(), self.session.todos.items());
         let mut digest = format!(
             "Earlier turns were removed to save room. Your notes on them:\n{notes}\n\nThe user has said, in order:\n"
         );
@@ -150,16 +156,7 @@ impl Task {
 }
 
 pub(super) fn size(history: &[Arc<Message>]) -> usize {
-    const PER_MESSAGE: usize = 40;
-    let part = |part: &Part| match part {
-        Part::Text { text, .. } | Part::Reasoning { text, .. } => text.len(),
-        Part::Call(call) => call.name.len() + call.arguments.len() + PER_MESSAGE,
-    };
-    let sizes = history.iter().map(|message| match &**message {
-        Message::User(text) | Message::Tool(ToolResult { content: text, .. }) => text.len(),
-        Message::Assistant(turn) => turn.parts.iter().map(part).sum(),
-    });
-    sizes.map(|size| size + PER_MESSAGE).sum()
+    history.iter().map(|message| message.size()).sum()
 }
 
 /// The last resort, when the results of one turn are too much by themselves.
@@ -185,6 +182,7 @@ fn cut_to_fit(history: &mut History, room: usize) {
 fn render(message: &Message, max_bytes: usize) -> String {
     match message {
         Message::User(text) => format!("User: {}\n", clip(text, max_bytes)),
+        Message::Image(_) => "User: (an image)\n".to_owned(),
         Message::Tool(result) if result.content == DROPPED => String::new(),
         Message::Tool(result) => format!("Result: {}\n", clip(&result.content, max_bytes)),
         Message::Assistant(turn) => {
@@ -194,14 +192,6 @@ fn render(message: &Message, max_bytes: usize) -> String {
                 .collect();
             format!("Agent: {}{calls}\n", clip(&turn.text(), max_bytes))
         }
-    }
-}
-
-fn clip(text: &str, max_bytes: usize) -> String {
-    if text.len() <= max_bytes {
-        text.to_owned()
-    } else {
-        format!("{}…", &text[..text.floor_char_boundary(max_bytes)])
     }
 }
 

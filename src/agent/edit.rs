@@ -1,25 +1,49 @@
 //! The fast path: one call with no tools, whose code block replaces the selection.
 
-use super::{Halt, Task, check::Checker, unless_refused, user_message};
+use super::{Halt, Task, check::Checker, replies::unless_refused, user_message};
 use crate::{
-    context::rewrite::{self, Rewrite, RewriteError},
-    model::{Finish, Part, Prompt},
+    context::{
+        layers::Piece,
+        rewrite::{self, Rewrite, RewriteError},
+    },
+    model::{Finish, Message, Part, Prompt},
     tools::ToolContext,
 };
 
-pub(crate) async fn edit(task: &Task) -> Result<(), Halt> {
-    let mut checker = Checker::new(&task.context, task.settings.check());
+/// How often a hook can send the edit back.
+const MAX_REFUSALS: u32 = 2;
+
+pub(crate) async fn edit(task: &Task) -> Result<serde_json::Value, Halt> {
+    let mut checker = Checker::new(task);
+    let mut said = task.before_agent().await?;
     task.session.note_request(&task.prompt);
-    let mut instruction = task.prompt.clone();
-    for number in 1.. {
-        rewrite(task, number, &instruction).await?;
-        let Some(failure) = checker.failure(&task.context).await else { break };
+    let (mut instruction, mut number, mut refusals) = (task.prompt.clone(), 0, 0);
+    loop {
+        number += 1;
+        said.extend(task.before_iteration(number).await?);
+        let reply = rewrite(task, number, &said, &instruction).await?;
+        let failure = match checker.failure(&task.context).await {
+            Some(failure) => failure,
+            None => match task.result(&reply).await? {
+                Ok(value) => return Ok(value),
+                Err(problem) if refusals == MAX_REFUSALS => return Err(Halt::Failed(problem)),
+                Err(problem) => {
+                    refusals += 1;
+                    problem
+                }
+            },
+        };
         instruction = format!("{failure}\nFix the code. The task was: {}", task.prompt);
     }
-    Ok(())
 }
 
-async fn rewrite(task: &Task, number: u32, instruction: &str) -> Result<(), Halt> {
+/// Returns the reply.
+async fn rewrite(
+    task: &Task,
+    number: u32,
+    said: &[String],
+    instruction: &str,
+) -> Result<String, Halt> {
     let Task { session, context, .. } = task;
     let failed = |error: RewriteError| Halt::Failed(error.to_string());
     let selection = task.selection_in_view().await?;
@@ -27,13 +51,28 @@ async fn rewrite(task: &Task, number: u32, instruction: &str) -> Result<(), Halt
         .ok_or_else(|| Halt::Failed("mode `edit` needs a file that the model may see".into()))?;
     let rewrite = Rewrite::new(&selection, context.budget()).map_err(failed)?;
 
-    let notes = task.review_notes().await?;
-    let message = rewrite.message(&context.name(&selection.path), instruction);
-    let message = if notes.is_empty() { message } else { format!("{notes}\n{message}") };
+    // Each call stands alone, so it needs the instructions again.
+    let alone = Task { session: std::sync::Arc::default(), ..task.clone() };
+    let room = context.budget().bytes() / 2;
+    let (pieces, images) = alone.layers(&task.prompt, Some(selection.clone()), room).await?;
+    let mut parts = vec![task.review_notes().await?];
+    // The surroundings show the definition already.
+    parts.extend(
+        pieces.iter().filter(|piece| !piece.name.starts_with("definition")).map(Piece::text),
+    );
+    parts.extend(
+        said.iter().cloned().chain([rewrite.message(&context.name(&selection.path), instruction)]),
+    );
+    parts.retain(|part| !part.is_empty());
+    let message = parts.join("\n");
     session.say(vec![message.clone()]);
+    let images =
+        images.into_iter().chain(task.images.clone()).map(|image| Message::Image(image).into());
     let prompt = Prompt {
-        system: rewrite::SYSTEM.into(),
-        messages: vec![user_message(message)],
+        system: format!("{} {}", rewrite::SYSTEM, task.role.instruction.trim())
+            .trim_end()
+            .to_owned(),
+        messages: [user_message(message)].into_iter().chain(images).collect(),
         tools: Vec::new(),
     };
     let mut reply = unless_refused(task.ask_model(number, &prompt).await?)?;
@@ -42,18 +81,28 @@ async fn rewrite(task: &Task, number: u32, instruction: &str) -> Result<(), Halt
             "the model's reply was cut off at the token limit; select less".into(),
         ));
     }
-    let wanted = rewrite.apply(&reply.turn.text()).map_err(failed)?;
+    let text = reply.turn.text();
+    let mut wanted = rewrite.apply(&text).map_err(failed)?;
     // The rest was made for a prompt that later runs do not have.
     reply.turn.parts.retain(|part| matches!(part, Part::Text { .. }));
     session.add_turn(reply.turn);
 
+    task.unless_paused().await?;
     let propose = move |context: &ToolContext| {
-        context
-            .view
-            .edit(&selection.path, &selection.text, &wanted)
-            .map_err(context.about(&selection.path))?;
+        let (path, view) = (&selection.path, &context.view);
+        let proposed = match selection.text.len_bytes() {
+            0 => {
+                if !crate::text::lines::is_terminated(&wanted) {
+                    wanted.insert_char(wanted.len_chars(), '\n');
+                }
+                view.write(path, Some(&selection.text), &wanted)
+            }
+            _ => view.edit(path, &selection.text, &wanted),
+        };
+        proposed.map_err(context.about(path))?;
         context.seen.lock().edited(&selection.path, &selection.text, &wanted);
         Ok(())
     };
-    Ok(context.blocking(propose).await?)
+    context.blocking(propose).await?;
+    Ok(text)
 }

@@ -3,48 +3,158 @@
 use std::{collections::HashSet, sync::Arc};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    host::Todo,
-    model::{Message, Part, ToolCall, ToolResult, Turn},
-    tools::Seen,
+    context::layers::Told,
+    model::{Image, Message, Part, ToolCall, ToolResult, Turn},
+    tools::{Seen, todos::TodoList},
 };
 
 #[derive(Default)]
 pub(crate) struct Session {
     state: Mutex<State>,
     pub(crate) seen: Arc<Mutex<Seen>>,
+    pub(crate) todos: Arc<TodoList>,
+    pub(super) told: Mutex<Told>,
 }
 
 #[derive(Default)]
 struct State {
     history: Vec<Arc<Message>>,
+    /// How much of the history is stored as it is.
+    stored: usize,
     call_ids: HashSet<String>,
     unanswered: Vec<String>,
-    /// What the user has said during the run, until its next step.
-    steering: Vec<String>,
+    /// What the user has said during the run. Every agent of the run hears all of it.
+    steering: Vec<Steering>,
+    /// How much of that any agent has heard, and how much this one has.
+    heard: (usize, usize),
+    lasting: SessionState,
+}
+
+type Steering = (String, Vec<Image>);
+
+/// What is stored beside the history.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct SessionState {
     /// What compaction keeps word for word.
-    requests: Vec<String>,
-    todos: Vec<Todo>,
+    pub(crate) requests: Vec<String>,
     /// How many bytes of history an overflow has shown to be safe.
     proven_room: Option<usize>,
+    /// How often messages have been removed, which moves those after them.
+    pub(crate) cuts: u32,
 }
 
 impl Session {
-    pub(crate) fn steer(&self, text: String) {
-        self.state.lock().steering.push(text);
+    /// For a step of a workflow, with the last `count` messages of this one.
+    pub(crate) fn branch(&self, count: usize) -> Self {
+        let history = self.history();
+        let is_result = |at: &usize| matches!(*history[*at], Message::Tool(_));
+        // No result may come without its call.
+        let start = (history.len().saturating_sub(count)..history.len())
+            .find(|at| !is_result(at))
+            .unwrap_or(history.len());
+        let mut kept = history[start..].to_vec();
+        if kept.first().is_some_and(|first| matches!(**first, Message::Assistant(_))) {
+            kept.insert(0, super::user_message("(Earlier messages are left out.)".into()));
+        }
+        let session = Self { todos: Arc::new(TodoList::for_step()), ..Self::default() };
+        session.restore(kept, SessionState::default());
+        session.drop_reasoning();
+        session
     }
 
-    pub(crate) fn take_steering(&self) -> Vec<String> {
-        std::mem::take(&mut self.state.lock().steering)
+    /// Calls without a result get one.
+    pub(crate) fn restore(&self, history: Vec<Arc<Message>>, lasting: SessionState) {
+        let mut state = State { lasting, ..State::default() };
+        for message in &history {
+            match &**message {
+                Message::Assistant(turn) => {
+                    state.unanswered = turn.calls().map(|call| call.id.clone()).collect();
+                    state.call_ids.extend(state.unanswered.clone());
+                }
+                Message::Tool(result) => state.unanswered.retain(|id| *id != result.call_id),
+                Message::User(_) | Message::Image(_) => {}
+            }
+        }
+        *self.seen.lock() = if history.is_empty() { Seen::default() } else { Seen::incomplete() };
+        *self.told.lock() = Told::default();
+        *self.state.lock() = State { history, ..state };
+        self.say(Vec::new());
     }
 
-    pub(super) fn has_steering(&self) -> bool {
-        !self.state.lock().steering.is_empty()
+    pub(crate) fn lasting(&self) -> SessionState {
+        self.state.lock().lasting.clone()
     }
 
-    pub(super) fn history(&self) -> Vec<Arc<Message>> {
+    /// The messages that are not stored as they are, and the position of the first.
+    pub(crate) fn take_unstored(&self, whole: bool) -> (usize, Vec<Arc<Message>>) {
+        let State { history, stored, .. } = &mut *self.state.lock();
+        let first = std::mem::replace(stored, history.len()) * usize::from(!whole);
+        (first, history[first..].to_vec())
+    }
+
+    /// What was said to a run that then failed or was cancelled still counts, and came first.
+    pub(crate) fn begin_run(&self) {
+        let (texts, images): (_, Vec<_>) = self.take_late_steering().into_iter().unzip();
+        self.say(texts);
+        self.show(images.into_iter().flatten());
+        self.todos.begin_run();
+    }
+
+    pub(crate) fn steer(&self, text: String, images: Vec<Image>) {
+        self.state.lock().steering.push((text, images));
+    }
+
+    /// Ends the run's steering, and returns what no agent has heard.
+    pub(crate) fn take_late_steering(&self) -> Vec<Steering> {
+        let mut state = self.state.lock();
+        let (heard, _) = std::mem::take(&mut state.heard);
+        std::mem::take(&mut state.steering).into_iter().skip(heard).collect()
+    }
+
+    pub(super) fn unheard(&self, main: &Self) -> Vec<Steering> {
+        let (_, own) = self.state.lock().heard;
+        main.state.lock().steering.iter().skip(own).cloned().collect()
+    }
+
+    pub(super) fn mark_heard(&self, main: &Self, count: usize) {
+        let own = {
+            let (_, own) = &mut self.state.lock().heard;
+            *own += count;
+            *own
+        };
+        let (any, _) = &mut main.state.lock().heard;
+        *any = own.max(*any);
+    }
+
+    pub(super) fn has_steering(&self, main: &Self) -> bool {
+        !self.unheard(main).is_empty()
+    }
+
+    pub(crate) fn history(&self) -> Vec<Arc<Message>> {
         self.state.lock().history.clone()
+    }
+
+    pub(super) fn show(&self, images: impl IntoIterator<Item = Image>) {
+        self.state
+            .lock()
+            .history
+            .extend(images.into_iter().map(|image| Arc::new(Message::Image(image))));
+    }
+
+    /// Records work that other agents did, so that a follow-up knows of it.
+    pub(crate) fn add_exchange(
+        &self,
+        request: &str,
+        origin: crate::settings::ModelName,
+        reply: &str,
+    ) {
+        self.note_request(request);
+        self.say(vec![request.to_owned()]);
+        self.add_turn(Turn::of_text(origin, reply));
     }
 
     /// Adds the paragraphs that are not empty as one user message.
@@ -83,29 +193,28 @@ impl Session {
     }
 
     pub(super) fn note_request(&self, text: &str) {
-        self.state.lock().requests.push(text.to_owned());
+        self.state.lock().lasting.requests.push(crate::text::clip(text, 20_000));
     }
 
-    pub(crate) fn note_todos(&self, todos: &[Todo]) {
-        self.state.lock().todos = todos.to_vec();
-    }
-
-    pub(super) fn goals(&self) -> (Vec<String>, Vec<Todo>) {
-        let state = self.state.lock();
-        (state.requests.clone(), state.todos.clone())
+    pub(super) fn requests(&self) -> Vec<String> {
+        self.lasting().requests
     }
 
     pub(super) fn proven_room(&self) -> Option<usize> {
-        self.state.lock().proven_room
+        self.state.lock().lasting.proven_room
     }
 
     pub(super) fn prove_room(&self, bytes: usize) {
-        self.state.lock().proven_room = Some(bytes);
+        self.state.lock().lasting.proven_room = Some(bytes);
     }
 
     /// Replaces the first `count` messages. Reasoning goes too, as it was signed for the old ones.
     pub(super) fn replace_history(&self, count: usize, messages: Vec<Arc<Message>>) {
-        self.state.lock().history.splice(..count, messages);
+        let mut state = self.state.lock();
+        state.lasting.cuts += u32::from(messages.len() != count);
+        state.history.splice(..count, messages);
+        state.stored = 0;
+        drop(state);
         self.drop_reasoning();
     }
 
@@ -113,7 +222,9 @@ impl Session {
     pub(super) fn drop_reasoning(&self) -> bool {
         let is_reasoning = |part: &Part| matches!(part, Part::Reasoning { .. });
         let mut had_any = false;
-        for message in &mut self.state.lock().history {
+        let mut state = self.state.lock();
+        state.stored = 0;
+        for message in &mut state.history {
             if let Message::Assistant(turn) = Arc::make_mut(message) {
                 had_any |= turn.parts.extract_if(.., |part| is_reasoning(part)).count() > 0;
             }

@@ -1,40 +1,94 @@
 //! Questions in the terminal.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
 
 use super::screen;
-use crate::host::{Answer, Choice, Question};
+use crate::host::{Answer, Choice, Question, QuestionKind};
 
 pub(super) fn is_possible() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Blocks until the user answers. Enter alone, or the end of the input, is no.
+/// Blocks until the user answers. The end of the input is no.
 pub(super) fn ask(question: &Question) -> Answer {
-    let key = |choice: Choice| match choice {
-        Choice::Continue => "y",
-        Choice::Always => "a",
-        Choice::Skip => "s",
-        Choice::Stop => "n",
-    };
-    let options: Vec<_> = question
-        .labels
-        .iter()
-        .map(|(choice, label)| format!("[{}] {label}", key(*choice)))
-        .collect();
+    let key = |choice: &Choice| ["y", "a", "e", "f", "s", "n"][*choice as usize];
+    let options =
+        (1..).zip(&question.options).map(|(number, option)| format!("[{number}] {option}"));
+    let choices =
+        question.labels.iter().map(|(choice, label)| format!("[{}] {label}", key(choice)));
+    let menu = options.chain(choices).collect::<Vec<_>>().join("  ");
     screen::question(&question.title, &question.detail);
     loop {
-        screen::prompt(&format!("{}  (a reason may follow n) ", options.join("  ")));
-        let mut line = String::new();
-        _ = std::io::stdin().read_line(&mut line);
-        let (typed, reason) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
+        screen::prompt(&format!("{menu}  (a text may follow the letter) "));
+        let Some(line) = read_line() else { return Answer { choice: Choice::Stop, text: None } };
+        let (typed, rest) = line.split_once(' ').unwrap_or((&line, ""));
         let typed = match typed.to_lowercase().as_str() {
-            "" | "no" => "n".to_owned(),
-            "yes" => "y".to_owned(),
+            // Enter alone refuses a command, but does not end a run.
+            "" if matches!(
+                question.kind,
+                QuestionKind::Command
+                    | QuestionKind::Access
+                    | QuestionKind::Workspace
+                    | QuestionKind::External
+            ) =>
+            {
+                "n".into()
+            }
+            word @ ("yes" | "no") if question.kind != QuestionKind::Ask => word[..1].to_owned(),
             other => other.to_owned(),
         };
-        if let Some(choice) = question.choices.iter().find(|choice| key(**choice) == typed) {
-            return Answer { choice: *choice, text: Some(reason.to_owned()) };
+        let option = line
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| question.options.get(number.checked_sub(1)?));
+        let (choice, text) =
+            match (option, question.choices.iter().find(|choice| key(choice) == typed)) {
+                (Some(option), _) => (Choice::Continue, option.clone()),
+                (_, Some(choice))
+                    if rest.is_empty()
+                        && let Some(draft) = question.drafts.get(choice) =>
+                {
+                    (*choice, compose(draft))
+                }
+                (_, Some(choice)) => (*choice, rest.trim().to_owned()),
+                _ if question.kind == QuestionKind::Ask => (Choice::Modify, line.clone()),
+                _ => continue,
+            };
+        if !text.is_empty() || !question.drafts.contains_key(&choice) {
+            return Answer { choice, text: Some(text).filter(|text| !text.is_empty()) };
         }
     }
+}
+
+pub(super) fn read_line() -> Option<String> {
+    io::stdin().lines().next()?.ok().map(|line| line.trim().to_owned())
+}
+
+/// A text from the user: `draft` changed in their editor, or with no draft a line. Empty if that failed.
+pub(super) fn compose(draft: &str) -> String {
+    if draft.is_empty() {
+        screen::prompt("> ");
+        return read_line().unwrap_or_default();
+    }
+    let edit = || {
+        let folder = crate::settings::stored::scratch_dir("edit-")?;
+        let file = folder.path().join("pairls.md");
+        std::fs::write(&file, draft)?;
+        let editor = ["VISUAL", "EDITOR"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.is_empty()));
+        let words =
+            shlex::split(editor.as_deref().unwrap_or(if cfg!(windows) { "notepad" } else { "vi" }))
+                .unwrap_or_default();
+        let (program, flags) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        if !std::process::Command::new(program).args(flags).arg(&file).status()?.success() {
+            return Err(io::Error::other("it ended with an error"));
+        }
+        crate::text::decode(&std::fs::read(file)?)
+            .map(|(text, _)| text.trim_end().to_owned())
+            .map_err(io::Error::other)
+    };
+    edit()
+        .inspect_err(|error| screen::error(&format!("your $EDITOR gave no text: {error}")))
+        .unwrap_or_default()
 }

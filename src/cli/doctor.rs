@@ -74,10 +74,10 @@ pub(super) async fn run(model: Option<ModelName>) -> Exit {
     let messages = vec![Arc::new(Message::User("Reply with the word OK.".into()))];
     let prompt =
         Prompt { system: "This is a connection check.".into(), messages, tools: Vec::new() };
-    let mut limits = Limits::default();
-    limits.max_completion_tokens = std::num::NonZeroU64::new(32);
+    let limits =
+        Limits { max_completion_tokens: std::num::NonZeroU64::new(32), ..Limits::default() };
     let started = Instant::now();
-    match Model::new(endpoint.without_retries(), None, limits, Arc::new(|_| {}))
+    match Model::new(endpoint.without_retries(), None, limits, crate::host::Events::ignored())
         .call(&prompt, Visibility::Hidden)
         .await
     {

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use super::{Exit, print, screen};
+use super::{Exit, fail, print, screen};
 use crate::{
     model::{
         self, Endpoint, ModelError,
@@ -17,11 +17,6 @@ fn load_settings() -> Result<Settings, Exit> {
     settings::load(folder.as_deref(), &Overrides::default())
         .map(|loaded| loaded.settings)
         .map_err(|error| fail(Exit::BadInput, &error))
-}
-
-fn fail(exit: Exit, problem: &dyn std::fmt::Display) -> Exit {
-    screen::error(&problem.to_string());
-    exit
 }
 
 pub(super) async fn models() -> Result<Exit, Exit> {
@@ -55,14 +50,14 @@ pub(super) async fn login(provider: Option<String>) -> Result<Exit, Exit> {
         Some(provider) => provider,
         None if is_terminal => {
             screen::prompt(&format!("Providers: {known}\nWhich one? "));
-            read_line()
+            super::ask::read_line().unwrap_or_default()
         }
         None => return Err(fail(Exit::BadInput, &format!("name the provider: {known}"))),
     };
     let typed = if is_terminal {
         rpassword::prompt_password(format!("The API key for {provider}: ")).unwrap_or_default()
     } else {
-        read_line()
+        super::ask::read_line().unwrap_or_default()
     };
     let key = Key::new(&typed)
         .ok_or_else(|| fail(Exit::BadInput, &"that is not a key; nothing was stored"))?;
@@ -89,8 +84,4 @@ pub(super) fn logout(provider: &str) -> Result<Exit, Exit> {
         )
         .as_bytes(),
     ))
-}
-
-fn read_line() -> String {
-    std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default().trim().to_owned()
 }

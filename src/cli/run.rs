@@ -1,36 +1,31 @@
 //! `pairls run`.
 
-use std::{io::IsTerminal, path::PathBuf, sync::Arc};
+use std::{io::IsTerminal, sync::Arc};
 
 use serde_json::json;
 
 use super::{
-    Exit, ask, print,
+    Exit, ask, fail, print,
+    request::{Request as Flags, Resume},
     screen::{self, Screen},
 };
 use crate::{
     engine::{Conversation, Engine, Output, RunArguments, check_advice},
-    host::{CheckState, Editor, Event, Level, Request, RunState},
-    settings::{ModelName, Review},
+    host::{CheckState, Event, Level, Request, RunState},
+    settings::Review,
     shell::project,
-    text::{lines, position::Range},
-    workflow::Mode,
-    workspace::{DiffStyle, FilePath, path_to_uri},
+    workspace::DiffStyle,
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// What to do
-    prompt: String,
-    /// agent (tools and edits), ask (read-only) or edit (one call that rewrites --file)
-    #[arg(long, default_value_t)]
-    mode: Mode,
-    /// The file that the request is about, with a line or a range: src/a.rs:10-20
-    #[arg(long, value_name = "FILE[:LINES]")]
-    file: Option<String>,
-    /// The model, as provider/name
-    #[arg(long, value_parser = super::model_name)]
-    model: Option<ModelName>,
+    /// What to do. With --resume and no prompt, a run that was cut short goes on; otherwise its proposal is printed.
+    #[arg(required_unless_present = "resume", num_args = 1..=2)]
+    prompt: Vec<String>,
+    #[command(flatten)]
+    request: Flags,
+    #[command(flatten)]
+    resume: Resume,
     /// Write the changes to the files if the run ends well
     #[arg(long)]
     apply: bool,
@@ -39,16 +34,31 @@ pub(crate) struct Arguments {
     json: bool,
 }
 
-pub(super) async fn run(arguments: Arguments) -> Exit {
-    let (engine, conversation) = match start(&arguments) {
-        Ok(started) => started,
-        Err(problem) => {
-            screen::error(&problem);
-            return Exit::BadInput;
+pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
+    let engine = super::engine()?;
+    let resumed = arguments.resume.open(&engine, &mut arguments.prompt)?;
+    let (conversation, is_running) = match (&arguments.prompt[..], resumed) {
+        ([prompt], resumed) => {
+            let conversation = resumed.map(|resumed| resumed.id.clone());
+            (
+                engine.run(RunArguments {
+                    conversation,
+                    ..arguments.request.with_prompt(&engine, prompt)?
+                })?,
+                true,
+            )
         }
+        ([], Some(resumed)) if resumed.snapshot().state == RunState::Done => (resumed, false),
+        ([], Some(resumed)) => (engine.go_on(resumed)?, true),
+        _ => return Err(fail(Exit::BadInput, &"give the prompt as one argument, in quotes")),
     };
-    let mut screen = Screen::new(arguments.mode);
-    let mut exit = watch(&engine, &conversation, &mut screen, arguments.json).await;
+    let mut screen = Screen::new(conversation.traits(), true);
+    let mut exit = if is_running {
+        watch(&engine, &conversation, &mut screen, arguments.json).await
+    } else {
+        Exit::Done
+    };
+    conversation.at_rest().await;
 
     let scope = conversation.scope();
     let is_for_reading = std::io::stdout().is_terminal() && !arguments.json;
@@ -60,7 +70,7 @@ pub(super) async fn run(arguments: Arguments) -> Exit {
     let applies = exit == Exit::Done
         && !items.is_empty()
         && (arguments.apply || conversation.settings().review == Review::Apply);
-    if applies && !engine.apply(&conversation).await {
+    if applies && !engine.apply(&conversation, None).await {
         exit = Exit::NotApplied;
     }
     let printed = if arguments.json {
@@ -74,12 +84,12 @@ pub(super) async fn run(arguments: Arguments) -> Exit {
 
     while let Some(output) = engine.try_next_output() {
         if let Output::Request(Request::Notify { level, message }) = output
-            && applies
+            && (applies || !is_running)
         {
             screen.notice(level, &message);
         }
     }
-    if exit == Exit::Done && items.is_empty() && arguments.mode != Mode::Ask {
+    if exit == Exit::Done && items.is_empty() && conversation.traits().edits {
         screen.notice(Level::Info, "No changes were proposed.");
     } else if !applies {
         for conflict in items.iter().filter(|item| item.conflict) {
@@ -91,7 +101,7 @@ pub(super) async fn run(arguments: Arguments) -> Exit {
         if !items.is_empty() && is_for_reading {
             screen.notice(
                 Level::Info,
-                "No file was changed. Add --apply, or pipe the diff to `git apply`.",
+                "No file was changed. `pairls run --resume --apply` writes this, and `pairls chat --resume` goes through it.",
             );
         }
     }
@@ -107,62 +117,14 @@ pub(super) async fn run(arguments: Arguments) -> Exit {
         None => {}
     }
     engine.shut_down();
-    match exit {
+    screen::notices_of(&engine);
+    Ok(match exit {
         Exit::Done if check.is_some_and(|check| check.state == CheckState::Failed) => {
             Exit::CheckFailed
         }
         Exit::Done => printed,
         other => other,
-    }
-}
-
-fn start(arguments: &Arguments) -> Result<(Engine, Arc<Conversation>), String> {
-    let folder = std::env::current_dir()
-        .map_err(|error| format!("cannot use the current folder: {error}"))?;
-    let engine = Engine::new(
-        Editor { draws_events: true, answers_questions: ask::is_possible(), ..Editor::default() },
-        &[path_to_uri(&folder)],
-    );
-    let mut request = RunArguments {
-        prompt: arguments.prompt.clone(),
-        mode: arguments.mode,
-        model: arguments.model.clone(),
-        ..Default::default()
-    };
-    if let Some(file) = &arguments.file {
-        let (path, wanted) = file_and_lines(file)?;
-        let path = FilePath::resolve(&folder.join(path));
-        let whole = engine
-            .workspace()
-            .select(&path, None)
-            .map_err(|reason| format!("{} {reason}", path.display()))?;
-        if let Some(wanted) =
-            wanted.as_ref().filter(|wanted| wanted.start >= lines::count(&whole.text).max(1))
-        {
-            return Err(format!("{} has no line {}", path.display(), wanted.start + 1));
-        }
-        (request.uri, request.range) =
-            (Some(path_to_uri(&path)), wanted.as_ref().map(Range::of_lines));
-    } else if arguments.mode == Mode::Edit {
-        return Err("--mode edit needs --file".into());
-    }
-    let conversation = engine.run(request).map_err(|error| error.to_string())?;
-    Ok((engine, conversation))
-}
-
-fn file_and_lines(given: &str) -> Result<(PathBuf, Option<lines::LineRange>), String> {
-    let has_lines =
-        |(_, lines): &(&str, &str)| lines.starts_with(|first: char| first.is_ascii_digit());
-    let Some((file, numbers)) =
-        given.rsplit_once(':').filter(has_lines).filter(|_| !PathBuf::from(given).exists())
-    else {
-        return Ok((given.into(), None));
-    };
-    let (first, last) = numbers.split_once('-').unwrap_or((numbers, numbers));
-    match (first.parse::<usize>(), last.parse::<usize>()) {
-        (Ok(first @ 1..), Ok(last)) if first <= last => Ok((file.into(), Some(first - 1..last))),
-        _ => Err(format!("`{numbers}` is not a line or a range of lines, such as 10 or 10-20")),
-    }
+    })
 }
 
 /// Draws the run until it ends.
@@ -196,7 +158,7 @@ async fn watch(
             print(format!("{}\n", json!(envelope)).as_bytes());
         }
         if !json || matches!(envelope.event, Event::RunEnd { .. }) {
-            screen.draw(&envelope.event);
+            screen.draw(&envelope);
         }
         if let Event::Question { question: Some(question) } = envelope.event.clone() {
             let conversation = conversation.clone();

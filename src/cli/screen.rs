@@ -1,13 +1,19 @@
 //! Drawing a run in the terminal. Everything but the result goes to standard error.
 
-use std::io::{IsTerminal, Write};
+use std::{
+    collections::HashMap,
+    io::{IsTerminal, Write},
+};
 
 use anstyle::{AnsiColor, Style};
 
 use crate::{
-    host::{Check, CheckState, Event, Level, RunState, Todo, TodoStatus, UsageInfo},
+    engine::{Engine, Envelope, Output},
+    host::{
+        Check, CheckState, Event, Level, Request, RunState, StepState, Todo, TodoStatus, UsageInfo,
+    },
     text::ellipsize,
-    workflow::Mode,
+    workflow::Traits,
 };
 
 const PLAIN: Style = Style::new();
@@ -19,56 +25,96 @@ const YELLOW: Style = AnsiColor::Yellow.on_default();
 const CYAN: Style = AnsiColor::Cyan.on_default();
 
 pub(super) struct Screen {
-    mode: Mode,
-    todos: Vec<Todo>,
-    usage: UsageInfo,
-    outputs: Vec<(String, String)>,
-    /// The call whose output is shown as it comes.
-    command: Option<String>,
+    traits: Traits,
+    /// The reply is the result, and so goes to standard output.
+    prints_reply: bool,
+    /// These are by step; the run's own is the empty one.
+    todos: HashMap<String, Vec<Todo>>,
+    usage: HashMap<String, UsageInfo>,
+    /// The text that steps are writing, which is shown when it is whole, as they may run at once.
+    blocks: HashMap<String, String>,
+    /// Each open call's first line of output, or `None` if that is shown as it comes.
+    calls: HashMap<String, Option<String>>,
     is_mid_line: bool,
 }
 
 impl Screen {
-    pub(super) fn new(mode: Mode) -> Self {
+    pub(super) fn new(traits: Traits, has_result: bool) -> Self {
+        let (todos, usage, blocks, calls) = Default::default();
         Self {
-            mode,
-            todos: Vec::new(),
-            usage: UsageInfo::default(),
-            outputs: Vec::new(),
-            command: None,
+            traits,
+            prints_reply: has_result && !traits.edits,
+            todos,
+            usage,
+            blocks,
+            calls,
             is_mid_line: false,
         }
     }
 
-    pub(super) fn draw(&mut self, event: &Event) {
+    pub(super) fn draw(&mut self, Envelope { step, event, .. }: &Envelope) {
+        let step = step.as_deref().unwrap_or_default();
+        let margin = "  ".repeat(step.split_terminator('/').count());
+        let name = step.rsplit('/').next().unwrap_or_default();
+        let owner = if step.is_empty() { String::new() } else { format!("{margin}{name} ") };
         match event {
-            Event::ReasoningDelta { content, .. } => self.stream(DIM, content),
-            Event::TextDelta { content, .. } => self.reply(content),
+            Event::ReasoningDelta { content, .. } if step.is_empty() => self.stream(DIM, content),
+            Event::TextDelta { content, .. } if step.is_empty() => self.reply(content),
+            Event::TextDelta { id, content } => {
+                self.blocks.entry(id.clone()).or_default().push_str(content)
+            }
+            Event::TextComplete { id } if let Some(text) = self.blocks.remove(id) => {
+                text.trim().lines().for_each(|text| line(PLAIN, &format!("{margin}{text}")));
+            }
             Event::TextComplete { .. } if self.is_mid_line => self.reply("\n"),
             Event::ReasoningComplete { .. } if self.is_mid_line => self.stream(PLAIN, "\n"),
-            Event::ToolStart { id, name, title, arguments } if name != "write_todos" => {
-                self.command = arguments.get("command").map(|_| id.clone());
-                line(CYAN, &format!("· {title}"));
-            }
-            Event::ToolOutput { id, output } if self.command.as_ref() == Some(id) => {
-                output.lines().for_each(|text| line(DIM, &format!("  {text}")));
-            }
-            Event::ToolOutput { id, output } => {
-                self.outputs
-                    .push((id.clone(), ellipsize(output.lines().next().unwrap_or_default(), 160)));
-            }
-            Event::ToolEnd { id, ok, .. } => {
-                for (_, output) in self.outputs.extract_if(.., |(own, _)| own == id).filter(|_| !ok)
-                {
-                    line(RED, &format!("  {output}"));
+            Event::ToolStart { id, name, title, arguments } => {
+                self.calls.insert(id.clone(), arguments.get("command").is_none().then(String::new));
+                if name != "write_todos" {
+                    line(CYAN, &format!("{owner}· {title}"));
                 }
+            }
+            Event::ToolOutput { id, output } => match self.calls.get_mut(id) {
+                Some(Some(first)) => {
+                    *first = ellipsize(output.lines().next().unwrap_or_default(), 160)
+                }
+                _ => output.lines().for_each(|text| line(DIM, &format!("{margin}  {text}"))),
+            },
+            Event::ToolEnd { id, ok, .. } => {
+                if let Some(first) =
+                    self.calls.remove(id).flatten().filter(|first| !ok && !first.is_empty())
+                {
+                    line(RED, &format!("{margin}  {first}"));
+                }
+            }
+            Event::StepStart { name, .. } => {
+                line(BOLD, &format!("{}▸ {name}", margin.get(2..).unwrap_or_default()))
+            }
+            Event::StepEnd { state, summary } => {
+                let (style, mark) =
+                    if *state == StepState::Done { (GREEN, '✓') } else { (RED, '✗') };
+                write(style, &format!("{}{mark} {name}", margin.get(2..).unwrap_or_default()));
+                let usage = self.usage.remove(step).map(|usage| format!(" · {usage}"));
+                line(
+                    DIM,
+                    format!("{} {}", usage.unwrap_or_default(), ellipsize(summary, 100)).trim_end(),
+                );
+            }
+            Event::Attempts { attempts } => {
+                attempts.iter().for_each(|attempt| line(DIM, &format!("Attempt {attempt}")))
             }
             Event::Retry { model, delay_ms, reason } => warning(&format!(
                 "trying {model} in {} s, because {reason}",
                 delay_ms.div_ceil(1_000)
             )),
-            Event::Todos { todos } => self.draw_todos(todos),
-            Event::Usage { usage } => self.usage = *usage,
+            Event::Todos { todos, reason } => {
+                reason.iter().for_each(|reason| line(DIM, reason));
+                self.draw_todos("", "", todos);
+            }
+            Event::StepTodos { todos } => self.draw_todos(step, &owner, todos),
+            Event::Usage { usage } | Event::StepUsage { usage } => {
+                _ = self.usage.insert(step.to_owned(), *usage)
+            }
             Event::RunEnd { state, reason, .. } => {
                 self.draw_end(*state, reason.as_deref().unwrap_or_default())
             }
@@ -77,17 +123,19 @@ impl Screen {
     }
 
     pub(super) fn notice(&mut self, level: Level, message: &str) {
-        match level {
-            Level::Info => line(DIM, message),
-            Level::Warning => warning(message),
-            Level::Error => error(message),
+        self.end_line();
+        notice(level, message);
+    }
+
+    pub(super) fn end_line(&mut self) {
+        if self.is_mid_line {
+            self.stream(PLAIN, "\n");
         }
     }
 
-    /// In mode `ask` the reply is the result.
     fn reply(&mut self, content: &str) {
-        if self.mode != Mode::Ask {
-            return self.stream(if self.mode == Mode::Edit { DIM } else { PLAIN }, content);
+        if !self.prints_reply {
+            return self.stream(if self.traits.is_one_edit { DIM } else { PLAIN }, content);
         }
         self.is_mid_line = !content.ends_with('\n');
         let text =
@@ -101,24 +149,37 @@ impl Screen {
     }
 
     /// A new list is drawn whole, and after that only the items that change.
-    fn draw_todos(&mut self, todos: &[Todo]) {
+    fn draw_todos(&mut self, step: &str, owner: &str, todos: &[Todo]) {
+        let old = self.todos.insert(step.to_owned(), todos.to_vec()).unwrap_or_default();
         let is_same_list =
-            todos.iter().map(|todo| &todo.content).eq(self.todos.iter().map(|todo| &todo.content));
-        for (index, todo) in todos
-            .iter()
-            .enumerate()
-            .filter(|(index, todo)| !is_same_list || self.todos[*index] != **todo)
+            todos.iter().map(|todo| &todo.content).eq(old.iter().map(|todo| &todo.content));
+        for (index, todo) in
+            todos.iter().enumerate().filter(|(index, todo)| !is_same_list || old[*index] != **todo)
         {
-            let (style, mark) = match todo.status {
-                TodoStatus::Pending => (PLAIN, ' '),
-                TodoStatus::InProgress => (BOLD, '>'),
-                TodoStatus::Completed => (GREEN, 'x'),
-                TodoStatus::Failed => (RED, '!'),
-                TodoStatus::Cancelled => (DIM, '-'),
+            let style = match todo.status {
+                TodoStatus::Pending => PLAIN,
+                TodoStatus::InProgress => BOLD,
+                TodoStatus::Completed => GREEN,
+                TodoStatus::Failed => RED,
+                TodoStatus::Cancelled => DIM,
             };
-            line(style, &format!("[{mark}] {}/{} {}", index + 1, todos.len(), todo.content));
+            let remark = todo
+                .error
+                .as_ref()
+                .or(todo.result.as_ref())
+                .map(|remark| format!(": {remark}"))
+                .unwrap_or_default();
+            line(
+                style,
+                &format!(
+                    "{owner}[{}] {}/{} {}{remark}",
+                    todo.status.mark(),
+                    index + 1,
+                    todos.len(),
+                    todo.content
+                ),
+            );
         }
-        self.todos = todos.to_vec();
     }
 
     fn draw_end(&self, state: RunState, reason: &str) {
@@ -128,16 +189,23 @@ impl Screen {
             RunState::Cancelled => line(YELLOW, "Cancelled."),
             RunState::Failed => error(reason),
         }
-        let UsageInfo { input_tokens, cached_tokens, output_tokens, cost } = self.usage;
-        if input_tokens > 0 {
-            let cost =
-                cost.map(|cost| format!("${cost:.4}")).unwrap_or_else(|| "cost unknown".into());
-            line(
-                DIM,
-                &format!(
-                    "{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out, {cost}"
-                ),
-            );
+        self.usage.get("").iter().for_each(|usage| line(DIM, &usage.to_string()));
+    }
+}
+
+pub(super) fn notice(level: Level, message: &str) {
+    match level {
+        Level::Info => line(DIM, message),
+        Level::Warning => warning(message),
+        Level::Error => error(message),
+    }
+}
+
+/// Shows the messages that the engine has waiting, and drops the rest of its output.
+pub(super) fn notices_of(engine: &Engine) {
+    while let Some(output) = engine.try_next_output() {
+        if let Output::Request(Request::Notify { level, message }) = output {
+            notice(level, &message);
         }
     }
 }
@@ -170,13 +238,22 @@ pub(super) fn warning(message: &str) {
     line(PLAIN, message);
 }
 
+pub(super) fn hunk(heading: &str, old: &str, new: &str) {
+    line(CYAN.bold(), heading);
+    old.lines().for_each(|text| line(RED, &format!("-{text}")));
+    new.lines().for_each(|text| line(GREEN, &format!("+{text}")));
+}
+
 fn line(style: Style, text: &str) {
     write(style, text);
     write(PLAIN, "\n");
 }
 
 fn write(style: Style, text: &str) {
-    _ = write!(anstream::stderr(), "{style}{}{style:#}", printable(text));
+    // While keys are read one by one, a line feed does not return the cursor.
+    let is_raw = crossterm::terminal::is_raw_mode_enabled().unwrap_or(false);
+    let text = if is_raw { printable(text).replace('\n', "\r\n") } else { printable(text) };
+    _ = write!(anstream::stderr(), "{style}{text}{style:#}");
 }
 
 /// Keeps escape sequences in a model's or a file's text from steering the terminal.
@@ -214,4 +291,39 @@ pub(super) fn paint_diff(diff: Vec<u8>) -> Vec<u8> {
         format!("{style}{line}{style:#}\n")
     });
     painted.collect::<String>().into_bytes()
+}
+
+/// Writes to standard output, as it is unless that is a terminal.
+pub(super) fn print_text(text: &str) -> super::Exit {
+    super::print(
+        if std::io::stdout().is_terminal() { printable(text) } else { text.to_owned() }.as_bytes(),
+    )
+}
+
+/// The first `words` columns are aligned left, and the figures after them right.
+pub(super) fn table(rows: &[Vec<String>], words: usize) -> String {
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let cell = |(column, (cell, width)): (usize, (&String, &usize))| {
+        if column < words { format!("{cell:width$}") } else { format!("{cell:>width$}") }
+    };
+    rows.iter()
+        .map(|row| {
+            row.iter()
+                .zip(&widths)
+                .enumerate()
+                .map(cell)
+                .collect::<Vec<_>>()
+                .join("  ")
+                .trim_end()
+                .to_owned()
+                + "\n"
+        })
+        .collect()
 }

@@ -6,14 +6,13 @@ use serde_json::{Value, json};
 
 use super::{Conversation, Engine};
 use crate::{
-    host::HunkKind,
+    host::{HunkKind, LookupResult, QuestionKind, RunState},
     text::{
         ellipsize, fence,
         lines::{self, LineRange},
         placeholder,
         position::Range,
     },
-    workflow::Mode,
     workspace::{DecisionKind, Item, Selection},
 };
 
@@ -36,28 +35,28 @@ pub(crate) struct Diagnostic {
     pub(crate) message: String,
 }
 
-const ON_SELECTION: [(&str, Mode, ActionKind, &str); 4] = [
+const ON_SELECTION: [(&str, &str, ActionKind, &str); 4] = [
     (
         "Explain",
-        Mode::Ask,
+        "ask",
         ActionKind::Other,
         "Explain what this code does, and anything surprising in it.",
     ),
     (
         "Refactor",
-        Mode::Edit,
+        "edit",
         ActionKind::Rewrite,
         "Refactor this code to be simpler and clearer. Keep its behaviour and its public names.",
     ),
     (
         "Add documentation",
-        Mode::Edit,
+        "edit",
         ActionKind::Rewrite,
         "Add a docstring or doc comment to this code. Keep the code unchanged.",
     ),
     (
         "Write tests",
-        Mode::Agent,
+        "agent",
         ActionKind::Other,
         "Write tests for this code, where and how the project keeps its tests.",
     ),
@@ -72,7 +71,15 @@ impl Engine {
     ) -> Vec<Action> {
         let selection = self.workspace.select_in_buffer(uri, range);
         let mut actions = Vec::new();
-        for conversation in self.conversations().iter().rev() {
+        if !self.editor.answers_lookups {
+            let share = |Diagnostic { range, message }: &Diagnostic| LookupResult {
+                uri: uri.to_owned(),
+                line: range.start.line as usize,
+                text: Some(message.clone()),
+            };
+            *self.shared.diagnostics.lock() = Some(diagnostics.iter().map(share).collect());
+        }
+        for (age, conversation) in self.conversations().iter().rev().enumerate() {
             let before = actions.len();
             question_actions(conversation, &mut actions);
             if let Some(selection) = &selection {
@@ -82,17 +89,29 @@ impl Engine {
             if conversation.is_running() {
                 actions.push(action("Stop", ActionKind::Other, "pairls.cancel", argument()));
             }
-            if actions.len() > before && !self.editor.draws_events {
+            if conversation.parked().is_some() && !conversation.is_running() {
                 actions.push(action(
-                    "Show conversation",
+                    "Bring the parked proposal along",
                     ActionKind::Other,
-                    "pairls.transcript",
+                    "pairls.bring",
                     argument(),
                 ));
+            }
+            if !self.editor.draws_events {
+                panel_actions(conversation, age == 0, actions.len() > before, &mut actions);
             }
         }
         if let Some(selection) = &selection {
             request_actions(uri, range, selection, diagnostics, &mut actions);
+            let is_selection = selection.chars.as_ref().is_some_and(|chars| !chars.is_empty());
+            for (name, file) in self.catalog().prompts.iter().filter(|_| is_selection) {
+                let argument = json!({ "prompt": format!("/{name}"), "uri": uri, "range": range });
+                actions.extend(
+                    file.action
+                        .as_ref()
+                        .map(|title| action(title, ActionKind::Other, "pairls.run", argument)),
+                );
+            }
         }
         actions
     }
@@ -130,16 +149,72 @@ impl Engine {
 
 fn question_actions(conversation: &Conversation, actions: &mut Vec<Action>) {
     let Some(question) = conversation.question() else { return };
-    let subject = ellipsize(question.detail.lines().next().unwrap_or(&question.title), 60);
-    for (choice, label) in &question.labels {
-        let argument =
-            json!({ "choice": choice, "question": question.id, "conversation": conversation.id });
+    let is_about_detail = !question.detail.is_empty()
+        && matches!(
+            question.kind,
+            QuestionKind::Command
+                | QuestionKind::Access
+                | QuestionKind::Workspace
+                | QuestionKind::Save
+                | QuestionKind::Trust
+        );
+    let subject = ellipsize(
+        if is_about_detail { &question.detail } else { &question.title }
+            .lines()
+            .next()
+            .unwrap_or_default(),
+        60,
+    );
+    for (label, (choice, text)) in question.buttons() {
+        let argument = json!({ "choice": choice, "text": text, "question": question.id, "conversation": conversation.id });
         actions.push(action(
             &format!("{label} · {subject}"),
             ActionKind::QuickFix,
             "pairls.answer",
             argument,
         ));
+    }
+}
+
+/// What a plugin has in its panel. Most of it shows only beside the conversation's other actions.
+fn panel_actions(
+    conversation: &Conversation,
+    is_latest: bool,
+    has_others: bool,
+    actions: &mut Vec<Action>,
+) {
+    let mut add = |title: &str, command, mut argument: Value| {
+        argument["conversation"] = conversation.id.as_str().into();
+        actions.push(action(title, ActionKind::Other, command, argument));
+    };
+    let (state, attempts, messages) = conversation.standing();
+    if is_latest && matches!(state, RunState::Stopped | RunState::Cancelled | RunState::Failed) {
+        add("Continue the last run", "pairls.continue", json!({}));
+    }
+    if !has_others {
+        return;
+    }
+    add("Show conversation", "pairls.transcript", json!({}));
+    if state.is_going() {
+        if !conversation.session.todos.items().is_empty() {
+            add("Edit the todos", "pairls.todos", json!({}));
+        }
+        return;
+    }
+    for attempt in attempts.iter().filter(|attempt| !attempt.chosen) {
+        add(
+            &format!("View attempt {attempt}"),
+            "pairls.attempt",
+            json!({ "number": attempt.number }),
+        );
+        add(
+            &format!("Swap in attempt {}", attempt.number),
+            "pairls.attempt",
+            json!({ "number": attempt.number, "swap": true }),
+        );
+    }
+    if messages > 1 {
+        add("Rewind to before my last message", "pairls.rewind", json!({}));
     }
 }
 
@@ -224,8 +299,8 @@ fn request_actions(
     diagnostics: &[Diagnostic],
     actions: &mut Vec<Action>,
 ) {
-    let mut add = |title: &str, mode: Mode, kind, prompt: &str, range: Range| {
-        let argument = json!({ "prompt": prompt, "mode": mode.name(), "uri": uri, "range": range });
+    let mut add = |title: &str, mode: &str, kind, prompt: &str, range: Range| {
+        let argument = json!({ "prompt": prompt, "mode": mode, "uri": uri, "range": range });
         actions.push(action(title, kind, "pairls.run", argument));
     };
     let length = selection.chars.as_ref().map_or(0, ExactSizeIterator::len);
@@ -243,7 +318,7 @@ fn request_actions(
             );
         }
         // With no selection to confine it, the fix may lie anywhere, as a missing import does.
-        let mode = if length > 1 { Mode::Edit } else { Mode::Agent };
+        let mode = if length > 1 { "edit" } else { "agent" };
         add("Fix", mode, ActionKind::QuickFix, &prompt, range);
     }
     if let Some(comment) = comment_at(selection) {
@@ -252,7 +327,7 @@ fn request_actions(
         );
         add(
             "Do what this comment says",
-            Mode::Agent,
+            "agent",
             ActionKind::Rewrite,
             "Do what this comment says.",
             covered,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{host::Choice, settings::ModelName, text::position::Range, workflow::Mode};
+use crate::{host::Todo, settings::ModelName, text::position::Range};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -11,12 +11,17 @@ pub(crate) enum Command {
     #[serde(rename = "pairls.run")]
     Run(RunArguments),
     #[serde(rename = "pairls.steer")]
-    Steer { text: String, conversation: Option<String> },
+    Steer {
+        text: String,
+        #[serde(default)]
+        images: Vec<String>,
+        conversation: Option<String>,
+    },
     #[serde(rename = "pairls.cancel")]
     Cancel { conversation: Option<String> },
     #[serde(rename = "pairls.answer")]
     Answer {
-        choice: Choice,
+        choice: String,
         text: Option<String>,
         question: Option<String>,
         conversation: Option<String>,
@@ -51,20 +56,65 @@ pub(crate) enum Command {
         force: bool,
         conversation: Option<String>,
     },
+    #[serde(rename = "pairls.todos")]
+    Todos { todos: Option<Vec<Todo>>, conversation: Option<String> },
+    #[serde(rename = "pairls.rewind")]
+    Rewind { number: Option<usize>, conversation: Option<String> },
+    #[serde(rename = "pairls.continue")]
+    Continue { conversation: Option<String> },
+    #[serde(rename = "pairls.attempt")]
+    Attempt {
+        number: usize,
+        #[serde(default)]
+        swap: bool,
+        conversation: Option<String>,
+    },
+    #[serde(rename = "pairls.bring")]
+    Bring { conversation: Option<String> },
+    #[serde(rename = "pairls.history")]
+    History {},
+    #[serde(rename = "pairls.resume", rename_all = "camelCase")]
+    Resume {
+        conversation: String,
+        #[serde(default)]
+        take_over: bool,
+    },
+    #[serde(rename = "pairls.export")]
+    Export {
+        #[serde(default)]
+        format: ExportFormat,
+        conversation: Option<String>,
+    },
+    #[serde(rename = "pairls.delete")]
+    Delete { conversation: String },
+    #[serde(rename = "pairls.complete")]
+    Complete { text: String },
+    #[serde(rename = "pairls.playbook")]
+    Playbook {},
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RunArguments {
     pub(crate) prompt: String,
-    #[serde(default)]
-    pub(crate) mode: Mode,
+    pub(crate) mode: Option<String>,
     pub(crate) uri: Option<String>,
     pub(crate) range: Option<Range>,
     pub(crate) conversation: Option<String>,
     pub(crate) model: Option<ModelName>,
     #[serde(default)]
     pub(crate) options: Map<String, Value>,
+    /// In base64.
+    #[serde(default)]
+    pub(crate) images: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ExportFormat {
+    #[default]
+    Markdown,
+    Json,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -77,7 +127,7 @@ pub(crate) enum CommandError {
 }
 
 impl Command {
-    pub(crate) const NAMES: [&str; 15] = [
+    pub(crate) const NAMES: [&str; 26] = [
         "pairls.run",
         "pairls.steer",
         "pairls.cancel",
@@ -93,6 +143,17 @@ impl Command {
         "pairls.check",
         "pairls.install",
         "pairls.compact",
+        "pairls.todos",
+        "pairls.rewind",
+        "pairls.continue",
+        "pairls.attempt",
+        "pairls.bring",
+        "pairls.history",
+        "pairls.resume",
+        "pairls.export",
+        "pairls.delete",
+        "pairls.complete",
+        "pairls.playbook",
     ];
 
     pub(crate) fn parse(name: &str, arguments: Vec<Value>) -> Result<Self, CommandError> {
@@ -109,14 +170,8 @@ impl Command {
             (Value::Null, None) => Map::new(),
             // Lua's empty table.
             (Value::Array(items), None) if items.is_empty() => Map::new(),
-            (text @ Value::String(_), None) if name == "pairls.run" => {
-                Map::from_iter([("prompt".into(), text)])
-            }
-            (text @ Value::String(_), None) if name == "pairls.steer" => {
-                Map::from_iter([("text".into(), text)])
-            }
-            (text @ Value::String(_), None) if name == "pairls.answer" => {
-                Map::from_iter([("choice".into(), text)])
+            (text @ Value::String(_), None) if let Some(field) = bare_field(name) => {
+                Map::from_iter([(field.into(), text)])
             }
             _ => return Err(invalid("the argument must be one object")),
         };
@@ -127,5 +182,16 @@ impl Command {
                 None => invalid(&error.inner().to_string()),
             }
         })
+    }
+}
+
+/// What a bare string stands for.
+fn bare_field(command: &str) -> Option<&'static str> {
+    match command {
+        "pairls.run" => Some("prompt"),
+        "pairls.steer" | "pairls.complete" => Some("text"),
+        "pairls.answer" => Some("choice"),
+        "pairls.resume" | "pairls.delete" => Some("conversation"),
+        _ => None,
     }
 }

@@ -1,71 +1,62 @@
 //! One conversation, and the record of its events.
 //!
 //! Every event passes through here, which is what guarantees that a run ends exactly once, with
-//! its blocks, calls and question closed, and says nothing afterwards.
+//! its blocks, calls, steps and question closed, and says nothing afterwards.
+
+mod branch;
+mod keeping;
+mod versions;
 
 use std::{
-    hash::{BuildHasher, RandomState},
-    sync::Arc,
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Weak},
+    time::Instant,
 };
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use tokio_util::sync::CancellationToken;
 
+use self::versions::Mark;
 use super::{
     CommandError,
-    outbox::{self, Outbox},
-    snapshot::{Entry, Snapshot},
+    job::{Job, Run, RunRequest},
+    outbox::Outbox,
+    snapshot::Snapshot,
+    transcript::{Entry, Transcript},
 };
 use crate::{
     agent::Session,
-    host::{Answer, Block, Check, Event, Failure, Question, RunState},
-    settings::{ModelName, Settings},
+    host::{Answer, Block, Check, Event, Failure, Question, RunState, StepState, Todo},
+    model::Image,
+    settings::Settings,
     shell,
-    workflow::Mode,
-    workspace::{ProposalHandle, Scope, Selection},
+    store::{self, Lease, Row, Store},
+    text::ellipsize,
+    workflow::Progress,
+    workspace::{ProposalHandle, SavedProposal, Scope},
 };
 
 pub(crate) struct Conversation {
-    pub(super) id: String,
+    pub(crate) id: String,
     pub(crate) proposal: ProposalHandle,
     pub(super) session: Arc<Session>,
     pub(super) commands: Arc<shell::Memory>,
+    pub(super) progress: Arc<Progress>,
     /// Held by a run's task, so that the next starts only when a cancelled one has let go.
     pub(super) task_turn: tokio::sync::Mutex<()>,
-    outbox: Arc<Outbox>,
+    pub(super) lease: Lease,
+    window: Window,
+    this: Weak<Self>,
     record: Mutex<Record>,
 }
 
-/// What a run was asked, which a follow-up inherits.
-#[derive(Clone, Default)]
-pub(super) struct RunRequest {
-    pub(super) prompt: String,
-    pub(super) mode: Mode,
-    pub(super) model: Option<ModelName>,
-    pub(super) selection: Option<Selection>,
-}
-
+/// What all of a process's conversations report to.
 #[derive(Clone)]
-pub(super) enum Job {
-    Prompt(RunRequest),
-    /// With `accepted`, on the user's files without the pending hunks.
-    Check {
-        accepted: bool,
-    },
-    Compact,
-    Install {
-        command: String,
-        is_agreed: bool,
-    },
-}
-
-#[derive(Clone)]
-pub(super) struct Run {
-    pub(super) id: String,
-    pub(super) job: Job,
-    pub(super) cancel: CancellationToken,
+pub(super) struct Window {
+    pub(super) outbox: Arc<Outbox>,
+    pub(super) store: Store,
+    pub(super) is_editor: bool,
 }
 
 struct Record {
@@ -76,99 +67,144 @@ struct Record {
     last_request: RunRequest,
     offered_install: Option<String>,
     snapshot: Snapshot,
-    open_block: Option<(Block, String)>,
+    transcript: Transcript,
+    /// The blocks and calls that have not ended, each with its step.
+    open: Vec<(Option<String>, Open)>,
     answer_to: Option<oneshot::Sender<Answer>>,
+    /// The git branch that the proposal belongs to.
+    branch: Option<String>,
+    marks: Vec<Mark>,
+    /// The proposal as it was last saved, and its other versions, by the names of their parts.
+    proposals: BTreeMap<String, SavedProposal>,
+    revision: u64,
+    unstored_parts: BTreeSet<String>,
+    is_closed: bool,
 }
 
-fn new_id(prefix: char) -> String {
-    format!("{prefix}{:012x}", RandomState::new().hash_one(std::time::SystemTime::now()) >> 16)
-}
-
-impl Run {
-    pub(super) fn new(job: Job) -> Self {
-        Self { id: new_id('r'), job, cancel: CancellationToken::new() }
-    }
-
-    fn start_event(&self) -> Event {
-        let (mode, prompt) = match &self.job {
-            Job::Prompt(request) => (request.mode.name(), request.prompt.clone()),
-            Job::Check { accepted: false } => ("check", "Run the check".into()),
-            Job::Check { accepted: true } => ("check", "Check what I accepted".into()),
-            Job::Compact => ("compact", "Compact the conversation".into()),
-            Job::Install { command, .. } => ("install", format!("Run `{command}`")),
-        };
-        Event::RunStart { mode: mode.into(), prompt }
-    }
+enum Open {
+    Block(Block, String),
+    Call { id: String, name: String, started: Instant },
 }
 
 impl Conversation {
-    /// A conversation that begins with `run`.
     pub(super) fn new(
+        id: String,
+        lease: Lease,
         proposal: ProposalHandle,
-        outbox: Arc<Outbox>,
+        window: Window,
         scope: Scope,
-        run: &Run,
-    ) -> Self {
-        let (settings, last_request, snapshot, session, task_turn, commands) = Default::default();
+    ) -> Arc<Self> {
+        Self::with_progress(id, lease, proposal, window, scope, Progress::default())
+    }
+
+    fn with_progress(
+        id: String,
+        lease: Lease,
+        proposal: ProposalHandle,
+        window: Window,
+        scope: Scope,
+        progress: Progress,
+    ) -> Arc<Self> {
         let record = Record {
+            branch: shell::branch(scope.base()),
             scope,
-            run: run.clone(),
-            settings,
-            last_request,
+            run: Run::new(Job::Continue),
+            settings: Arc::default(),
+            last_request: RunRequest::default(),
             offered_install: None,
-            snapshot,
-            open_block: None,
+            snapshot: Snapshot::default(),
+            transcript: Transcript::default(),
+            open: Vec::new(),
             answer_to: None,
+            marks: Vec::new(),
+            proposals: BTreeMap::new(),
+            revision: proposal.revision(),
+            unstored_parts: BTreeSet::new(),
+            is_closed: false,
         };
-        let conversation = Self {
-            id: new_id('c'),
+        let (session, commands, task_turn) = Default::default();
+        let (progress, record) = (Arc::new(progress), Mutex::new(record));
+        Arc::new_cyclic(|this| Self {
+            id,
             proposal,
             session,
             commands,
+            progress,
             task_turn,
-            outbox,
-            record: Mutex::new(record),
-        };
-        conversation.begin(run, None);
-        conversation
+            lease,
+            window,
+            this: this.clone(),
+            record,
+        })
     }
 
     /// Starts a run, unless one is going.
     pub(super) fn begin(&self, run: &Run, scope: Option<Scope>) -> bool {
-        let mut record = self.record.lock();
+        let record = &mut *self.record.lock();
         if record.snapshot.state.is_going() {
             return false;
         }
+        self.follow_branch_in(record);
         if let Some(scope) = scope {
             record.scope.update(scope);
         }
-        // What was said to a run that then failed or was cancelled still counts, and came first.
-        self.session.say(self.session.take_steering());
+        self.session.begin_run();
         record.run = run.clone();
+        let (mode, prompt) = run.job.heading(&record.last_request);
+        let mut number = None;
         if let Job::Prompt(request) = &run.job {
-            record.last_request = request.clone();
+            record.last_request = (**request).clone();
+            record.unstored_parts.insert(keeping::REQUEST.into());
+            number = Some(self.mark(record));
+            self.progress.start_over();
         }
-        self.send(&mut record, run.start_event());
+        let (conversation, time) = (self.id.clone(), store::now());
+        self.window.store.write(Row::RunStart {
+            run: run.id.clone(),
+            conversation,
+            mode: mode.clone(),
+            time,
+        });
+        self.send(record, Event::RunStart { mode, prompt, number });
+        if number.is_some() {
+            self.forget_results(record);
+        }
         true
     }
 
-    /// Queues `text` for the run that is going. If there is none, gives it back.
-    pub(super) fn steer(&self, text: String) -> Result<(), String> {
+    /// Queues `text` for the run that is going, and says whether there is one.
+    pub(super) fn steer(&self, text: &str, images: &[Image]) -> bool {
         let mut record = self.record.lock();
-        if !record.snapshot.state.is_going() {
-            return Err(text);
+        let is_going = record.snapshot.state.is_going();
+        if is_going {
+            self.session.steer(text.to_owned(), images.to_vec());
+            self.send(&mut record, Event::Steer { text: text.to_owned() });
         }
-        self.session.steer(text.clone());
-        self.send(&mut record, Event::Steer { text });
+        is_going
+    }
+
+    pub(super) fn edit_todos(&self, todos: Vec<Todo>) -> Result<(), CommandError> {
+        self.session
+            .todos
+            .edit_by_user(todos.clone())
+            .map_err(|error| CommandError::Argument(error.0))?;
+        self.send(&mut self.record.lock(), Event::Todos { todos, reason: None });
         Ok(())
     }
 
-    pub(super) fn emit(&self, run: &str, event: Event) {
+    pub(super) fn emit(&self, run: &str, step: Option<&str>, event: Event) {
         let mut record = self.record.lock();
         if record.is_current(run) {
-            let is_around_a_call = matches!(event, Event::ToolStart { .. } | Event::ToolEnd { .. });
-            self.send(&mut record, event);
-            if is_around_a_call {
+            // A crash must not leave a call's result stored without its change.
+            if matches!(event, Event::ToolEnd { .. }) {
+                self.keep_proposal(&mut record);
+            }
+            let may_have_edited = matches!(
+                event,
+                Event::ToolStart { .. } | Event::ToolEnd { .. } | Event::StepEnd { .. }
+            );
+            self.send_in(&mut record, step, event);
+            if may_have_edited {
                 self.send_proposal(&mut record);
             }
         }
@@ -219,22 +255,39 @@ impl Conversation {
         }
         record.run.cancel.cancel();
         self.commands.checks.set_running(false);
-        let open_block = record.open_block.clone().map(|(block, id)| block.complete(id));
-        let open_question = record.answer_to.take().map(|_| Event::Question { question: None });
-        let open_calls = record.snapshot.transcript.iter().filter_map(|entry| match entry {
-            Entry::Tool { id, name, ok: None, .. } => {
-                Some(Event::ToolEnd { id: id.clone(), name: name.clone(), ok: false })
-            }
-            _ => None,
-        });
-        for event in
-            open_block.into_iter().chain(open_question).chain(open_calls).collect::<Vec<_>>()
-        {
-            self.send(&mut record, event);
-        }
+        self.close_all(&mut record);
         self.send_proposal(&mut record);
+        self.window.store.write(Row::RunEnd {
+            run: run.to_owned(),
+            status: state.name(),
+            reason: reason.clone(),
+        });
         self.send(&mut record, Event::RunEnd { state, reason, failure });
         true
+    }
+
+    fn close_all(&self, record: &mut Record) {
+        let open = record.open.iter().map(|(step, open)| {
+            let event = match open {
+                Open::Block(block, id) => block.complete(id.clone()),
+                Open::Call { id, name, .. } => {
+                    Event::ToolEnd { id: id.clone(), name: name.clone(), ok: false }
+                }
+            };
+            (step.clone(), event)
+        });
+        let steps =
+            record.snapshot.steps.iter().rev().filter(|step| step.state == StepState::Running);
+        let steps = steps.map(|step| {
+            (
+                Some(step.step.clone()),
+                Event::StepEnd { state: StepState::Cancelled, summary: String::new() },
+            )
+        });
+        let question = record.answer_to.take().map(|_| (None, Event::Question { question: None }));
+        for (step, event) in question.into_iter().chain(open).chain(steps).collect::<Vec<_>>() {
+            self.send_in(record, step.as_deref(), event);
+        }
     }
 
     pub(crate) fn cancel(&self) -> bool {
@@ -247,6 +300,7 @@ impl Conversation {
     }
 
     fn send_proposal(&self, record: &mut Record) {
+        self.keep_proposal(record);
         if let Some(hunks) = self
             .proposal
             .hunks_if_changed(&record.scope)
@@ -264,36 +318,88 @@ impl Conversation {
     }
 
     fn send(&self, record: &mut Record, event: Event) {
-        match &event {
-            Event::Todos { todos } => self.session.note_todos(todos),
-            Event::ReasoningStart { id } => {
-                record.open_block = Some((Block::Reasoning, id.clone()))
-            }
-            Event::TextStart { id } => record.open_block = Some((Block::Text, id.clone())),
-            Event::ReasoningComplete { .. } | Event::TextComplete { .. } => {
-                record.open_block = None
-            }
-            _ => {}
-        }
-        record.snapshot.take_in(&event, outbox::now());
-        self.outbox.event(&self.id, &record.run.id, event);
+        self.send_in(record, None, event);
     }
 
-    pub(super) fn is_running(&self) -> bool {
+    fn send_in(&self, record: &mut Record, step: Option<&str>, event: Event) {
+        let Record { open, transcript, snapshot, run, .. } = record;
+        let entry = transcript.take_in(step, &event);
+        let mut close = |wanted: &str| {
+            let is_it = |(_, Open::Block(_, id) | Open::Call { id, .. }): &(_, Open)| id == wanted;
+            open.iter().position(is_it).map(|index| open.remove(index).1)
+        };
+        let opened = match &event {
+            Event::ReasoningStart { id } => Some(Open::Block(Block::Reasoning, id.clone())),
+            Event::TextStart { id } => Some(Open::Block(Block::Text, id.clone())),
+            Event::ToolStart { id, name, .. } => {
+                Some(Open::Call { id: id.clone(), name: name.clone(), started: Instant::now() })
+            }
+            Event::ReasoningComplete { id } | Event::TextComplete { id } => close(id).and(None),
+            Event::ToolEnd { id, ok, .. } => {
+                if let (Some(Open::Call { name, started, .. }), Some(Entry::Tool { output, .. })) =
+                    (close(id), entry)
+                {
+                    let error = (!ok).then(|| ellipsize(output, 300));
+                    self.window.store.write(Row::ToolCall {
+                        run: run.id.clone(),
+                        tool: name,
+                        latency: started.elapsed(),
+                        error,
+                    });
+                }
+                None
+            }
+            _ => None,
+        };
+        open.extend(opened.map(|opened| (step.map(Into::into), opened)));
+        if let (Event::TextDelta { content, .. }, Some(Entry::Text { text, .. })) = (&event, entry)
+        {
+            // Steps side by side take turns at being the latest reply.
+            match snapshot.text.len() + content.len() == text.len() && step.is_none() {
+                true => snapshot.text.push_str(content),
+                false => snapshot.text.clone_from(text),
+            }
+        }
+        if matches!(event, Event::TextStart { .. }) {
+            snapshot.text.clear();
+        }
+        snapshot.take_in(step, &event, store::now());
+        if keeping::is_worth_a_write(&event) {
+            self.save();
+        }
+        self.window.outbox.event(&self.id, &run.id, step, event);
+    }
+
+    /// Waits until the task of a run that has ended has let go.
+    pub(crate) async fn at_rest(&self) {
+        drop(self.task_turn.lock().await);
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
         self.record.lock().snapshot.state.is_going()
     }
 
     /// Whether it has a run going, or something left to review.
     pub(super) fn is_live(&self) -> bool {
-        self.is_running() || !self.proposal.items().is_empty()
+        self.is_running() || self.parked().is_some() || !self.proposal.items().is_empty()
     }
 
-    pub(super) fn question(&self) -> Option<Question> {
+    /// The parts of the snapshot that code actions depend on.
+    pub(super) fn standing(&self) -> (RunState, Vec<crate::host::Attempt>, usize) {
+        let record = self.record.lock();
+        (record.snapshot.state, record.snapshot.attempts.clone(), record.marks.len())
+    }
+
+    pub(crate) fn question(&self) -> Option<Question> {
         self.record.lock().snapshot.question.clone()
     }
 
     pub(crate) fn scope(&self) -> Scope {
         self.record.lock().scope.clone()
+    }
+
+    pub(crate) fn traits(&self) -> crate::workflow::Traits {
+        self.record.lock().last_request.traits
     }
 
     pub(super) fn last_request(&self) -> RunRequest {
@@ -329,6 +435,7 @@ impl Conversation {
     }
 
     pub(crate) fn snapshot(&self) -> Snapshot {
+        self.follow_branch();
         self.proposal.sync();
         let mut record = self.record.lock();
         self.send_proposal(&mut record);
@@ -336,7 +443,8 @@ impl Conversation {
         Snapshot {
             conversation,
             run,
-            seq: self.outbox.seal(&record.run.id),
+            seq: self.window.outbox.seal(&record.run.id),
+            transcript: record.transcript.entries.clone(),
             ..record.snapshot.clone()
         }
     }

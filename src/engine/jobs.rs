@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{CommandError, Conversation, Engine, conversation::Job};
+use super::{CommandError, Conversation, Engine, job::Job};
 use crate::{host::Request, shell::project, workspace::FilePath};
 
 impl Engine {

@@ -1,16 +1,16 @@
 //! The ordered stream from the engine to its front end. Nothing waits to add to it; while the
 //! front end is slow, deltas merge instead of piling up.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    time::{SystemTime, UNIX_EPOCH},
-};
+use std::collections::{HashMap, VecDeque};
 
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
 
-use crate::host::{Event, Request};
+use crate::{
+    host::{Event, Request},
+    store::now,
+};
 
 #[derive(Debug)]
 pub(crate) enum Output {
@@ -26,6 +26,10 @@ pub(crate) struct Envelope {
     /// Rises by one in a run; a merged delta takes no number.
     seq: u64,
     time: u64,
+    /// The path of the workflow's node that it comes from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub(crate) step: Option<String>,
     #[serde(flatten)]
     pub(crate) event: Event,
 }
@@ -49,14 +53,8 @@ struct Counter {
     sealed: u64,
 }
 
-/// Milliseconds since 1970.
-pub(super) fn now() -> u64 {
-    let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    elapsed.as_millis().try_into().unwrap_or(u64::MAX)
-}
-
 impl Outbox {
-    pub(super) fn event(&self, conversation: &str, run: &str, event: Event) {
+    pub(super) fn event(&self, conversation: &str, run: &str, step: Option<&str>, event: Event) {
         let State { queue, counters } = &mut *self.state.lock();
         let counter = counters.entry(run.to_owned()).or_default();
         let last_of_run = queue.iter_mut().rev().find_map(|output| match output {
@@ -64,11 +62,14 @@ impl Outbox {
             Output::Event(_) | Output::Request(_) => None,
         });
         match (last_of_run.filter(|_| counter.last > counter.sealed), event) {
-            (Some(Event::TextDelta { content, .. }), Event::TextDelta { content: more, .. })
+            (
+                Some(Event::TextDelta { id, content }),
+                Event::TextDelta { id: next, content: more },
+            )
             | (
-                Some(Event::ReasoningDelta { content, .. }),
-                Event::ReasoningDelta { content: more, .. },
-            ) => {
+                Some(Event::ReasoningDelta { id, content }),
+                Event::ReasoningDelta { id: next, content: more },
+            ) if *id == next => {
                 content.push_str(&more);
             }
             (Some(Event::Proposal { hunks }), Event::Proposal { hunks: newer }) => *hunks = newer,
@@ -79,6 +80,7 @@ impl Outbox {
                     run: run.to_owned(),
                     seq: counter.last,
                     time: now(),
+                    step: step.map(Into::into),
                     event,
                 };
                 queue.push_back(Output::Event(envelope));
@@ -103,6 +105,12 @@ impl Outbox {
 
     pub(super) fn try_next(&self) -> Option<Output> {
         self.state.lock().queue.pop_front()
+    }
+
+    pub(super) fn has_run_start(&self) -> bool {
+        self.state.lock().queue.iter().any(|output| {
+            matches!(output, Output::Event(Envelope { event: Event::RunStart { .. }, .. }))
+        })
     }
 
     /// The number of the run's last event so far.

@@ -7,16 +7,24 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{CommandError, Engine};
-use crate::{host::Request, settings::stored, workspace::path_to_uri};
+use crate::{
+    host::{Level, Request},
+    settings::stored,
+    workspace::{FilePath, path_to_uri},
+};
 
 /// A folder that only the user can read, and the number of pages in it.
 #[derive(Default)]
-pub(super) struct Pages(Mutex<Option<(TempDir, usize)>>);
+pub(super) struct Pages {
+    folder: Mutex<Option<(TempDir, usize)>>,
+    /// The page that the user is writing on, and what for.
+    draft: Mutex<Option<(String, PathBuf)>>,
+}
 
 impl Pages {
     /// Every page gets a new name, because editors do not reload a file that they have open.
     fn write(&self, name: &str, extension: &str, content: &[u8]) -> io::Result<PathBuf> {
-        let mut pages = self.0.lock();
+        let mut pages = self.folder.lock();
         let (folder, count) = match &mut *pages {
             Some(existing) => existing,
             None => pages.insert((stored::scratch_dir("pages-")?, 0)),
@@ -27,11 +35,50 @@ impl Pages {
     }
 
     pub(super) fn remove(&self) {
-        self.0.lock().take();
+        self.folder.lock().take();
     }
 }
 
 impl Engine {
+    /// How an editor with no plugin gets a text from the user: the first call opens a page with
+    /// `draft`, and the next for the same `purpose` returns what they have made of it.
+    pub(super) fn written(
+        &self,
+        purpose: &str,
+        label: &str,
+        draft: &str,
+    ) -> Result<Option<String>, CommandError> {
+        let known = self
+            .shared
+            .pages
+            .draft
+            .lock()
+            .clone()
+            .filter(|(own, _)| own == purpose)
+            .map(|(_, path)| path);
+        let text = known
+            .as_ref()
+            .and_then(|path| self.workspace.select(&FilePath::resolve(path), None).ok());
+        if let Some(text) =
+            text.map(|page| String::from(page.text)).filter(|text| text.trim() != draft.trim())
+        {
+            self.shared.pages.draft.lock().take();
+            return Ok(Some(text));
+        }
+        let path =
+            known.map_or_else(|| self.shared.pages.write("answer", "md", draft.as_bytes()), Ok);
+        let path = path.map_err(|error| {
+            CommandError::Refused(format!("cannot write to the cache folder: {error}"))
+        })?;
+        *self.shared.pages.draft.lock() = Some((purpose.to_owned(), path.clone()));
+        self.outbox.request(Request::ShowFile { path });
+        self.notify(
+            Level::Info,
+            format!("Write on this page and save it. Then choose “{label}” again."),
+        );
+        Ok(None)
+    }
+
     pub(super) fn show_page(
         &self,
         name: &str,

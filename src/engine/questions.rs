@@ -1,16 +1,28 @@
 //! Serving what a run asks of the user.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Conversation, Engine, review::path_names};
+use super::{CommandError, Conversation, Engine, review::path_names};
 use crate::{
     agent::Halt,
-    host::{Answer, Ask, Choice, Failure, Level, Question, QuestionKind, Request, User},
+    host::{
+        Answer, Ask, Choice, Failure, Level, Lookup, LookupKind, LookupResult, Question,
+        QuestionKind, Request, Todo, User,
+    },
     settings::{Loaded, ModelName, Settings},
+    tools::todos,
     workspace::FilePath,
 };
+
+/// How long the user's other language servers may take.
+const LOOKUP_PATIENCE: Duration = Duration::from_secs(10);
+/// Nothing tells of a switch of git branch, so a paused run looks this often.
+const BRANCH_INTERVAL: Duration = Duration::from_millis(300);
+/// With no plugin, a longer detail is opened as a page.
+const MAX_MESSAGE_BYTES: usize = 300;
 
 impl Engine {
     /// One at a time, for as long as the run goes.
@@ -31,9 +43,132 @@ impl Engine {
                     _ = reply.send(self.accept_and_save(conversation, run, accepts).await)
                 }
                 Ask::TellOnce(message) => self.warn_once(message),
+                Ask::Lookup(lookup, reply) => self.look_up(lookup, reply),
+                Ask::MayGoOn(reply) => _ = reply.send(self.may_go_on(conversation, run).await),
             }
         }
         std::future::pending().await
+    }
+
+    async fn may_go_on(&self, conversation: &Arc<Conversation>, run: &str) -> bool {
+        conversation.follow_branch();
+        let Some(parked) = conversation.parked() else { return self.owns(conversation) };
+        let title = format!(
+            "The run is paused, since you left {}. It goes on when you come back.",
+            parked.branch
+        );
+        let choices =
+            vec![(Choice::Continue, "Bring it along".into()), (Choice::Stop, "Stop".into())];
+        let question = Question::new(QuestionKind::Branch, title, String::new(), choices);
+        let watch = async {
+            loop {
+                tokio::time::sleep(BRANCH_INTERVAL).await;
+                conversation.follow_branch();
+                if conversation.parked().is_none() {
+                    _ = conversation.answer(
+                        Some(&question.id),
+                        Answer { choice: Choice::Continue, text: None },
+                    );
+                }
+            }
+        };
+        let answer = tokio::select! { answer = self.ask(conversation, run, question.clone()) => answer, never = watch => never };
+        let goes_on = answer.is_some_and(|answer| answer.choice == Choice::Continue);
+        if goes_on {
+            conversation.bring();
+        }
+        goes_on
+    }
+
+    fn look_up(&self, lookup: Lookup, reply: oneshot::Sender<Vec<LookupResult>>) {
+        if self.editor.answers_lookups {
+            let (inner, results) = oneshot::channel();
+            self.outbox.request(Request::Lookup { lookup, reply: inner });
+            tokio::spawn(async move {
+                reply.send(tokio::time::timeout(LOOKUP_PATIENCE, results).await.ok()?.ok()?).ok()
+            });
+        } else if let Some(mut known) = self
+            .shared
+            .diagnostics
+            .lock()
+            .clone()
+            .filter(|_| lookup.kind == LookupKind::Diagnostics)
+        {
+            let wanted = lookup.uri.and_then(|uri| FilePath::from_uri(&uri));
+            known.retain(|found| wanted.is_none() || FilePath::from_uri(&found.uri) == wanted);
+            // Having none of them says nothing about the rest of the file.
+            if !known.is_empty() {
+                _ = reply.send(known);
+            }
+        }
+    }
+
+    /// `choice` may also be one of the question's options.
+    pub(super) fn answer(
+        &self,
+        choice: &str,
+        text: Option<String>,
+        id: Option<&str>,
+        conversation: Option<&str>,
+    ) -> Result<Value, CommandError> {
+        let is_meant = |open: &Question| id.is_none_or(|id| id == open.id);
+        let asking = self.conversations().into_iter().rfind(|asking| {
+            conversation.is_none() && asking.question().as_ref().is_some_and(is_meant)
+        });
+        let conversation = asking.map_or_else(|| self.require(conversation), Ok)?;
+        let question = conversation
+            .question()
+            .filter(is_meant)
+            .ok_or_else(|| CommandError::Refused("that question is not open".into()))?;
+        let mut text = text.filter(|text| !text.trim().is_empty());
+        let choice = match serde_json::from_value(json!(choice))
+            .ok()
+            .filter(|choice| question.choices.contains(choice))
+        {
+            Some(choice) => choice,
+            None if question.options.iter().any(|option| option == choice) => {
+                text = Some(choice.to_owned());
+                Choice::Continue
+            }
+            None => {
+                return Err(CommandError::Argument(format!(
+                    "the choices are {}",
+                    json!(question.choices)
+                )));
+            }
+        };
+        if let Some(draft) = question.drafts.get(&choice).filter(|_| text.is_none()) {
+            if self.editor.draws_events {
+                return Err(CommandError::Argument("that choice needs a `text`".into()));
+            }
+            let label = question.labels.get(&choice).cloned().unwrap_or_default();
+            let Some(written) = self.written(&format!("{} {label}", question.id), &label, draft)?
+            else {
+                return Ok(Value::Null);
+            };
+            text = Some(written.trim_end().to_owned());
+        }
+        conversation.answer(Some(&question.id), Answer { choice, text }).map(|()| Value::Null)
+    }
+
+    /// With no list, it is edited on a page.
+    pub(super) fn edit_todos(
+        &self,
+        conversation: &Conversation,
+        todos: Option<Vec<Todo>>,
+    ) -> Result<Value, CommandError> {
+        let on_page = || {
+            self.written(
+                &conversation.id,
+                "Edit the todos",
+                &todos::render(&conversation.session.todos.items()),
+            )
+        };
+        let todos = match todos {
+            Some(todos) => Some(todos),
+            None => on_page()?.map(|text| todos::checklist(&text)),
+        };
+        todos.map_or(Ok(()), |todos| conversation.edit_todos(todos)).map(|()| Value::Null)
     }
 
     async fn ask(
@@ -53,12 +188,25 @@ impl Engine {
         conversation.ask(run, question.clone(), reply);
         if !self.editor.draws_events {
             let (reply, pressed) = oneshot::channel();
-            let (message, buttons) = (question.text(), question.labels.values().cloned().collect());
-            self.outbox.request(Request::Offer { message, buttons, reply });
-            let conversation = conversation.clone();
+            let mut message = question.text();
+            if question.detail.len() > MAX_MESSAGE_BYTES
+                && question.kind != QuestionKind::Command
+                && self
+                    .show_page(
+                        "question",
+                        "md",
+                        format!("# {}\n\n{}\n", question.title, question.detail).as_bytes(),
+                    )
+                    .is_ok()
+            {
+                message.clone_from(&question.title);
+            }
+            let (labels, choices): (Vec<_>, Vec<_>) = question.buttons().into_iter().unzip();
+            self.outbox.request(Request::Offer { message, buttons: labels, reply });
+            let engine = self.clone();
             tokio::spawn(async move {
-                let choice = *question.choices.get(pressed.await.ok()?)?;
-                conversation.answer(Some(&question.id), Answer { choice, text: None }).ok()
+                let (choice, text) = choices.get(pressed.await.ok()?)?;
+                engine.answer(json!(choice).as_str()?, text.clone(), Some(&question.id), None).ok()
             });
         }
         answer.await.ok()
@@ -70,7 +218,10 @@ impl Engine {
         run: &str,
         accepts: bool,
     ) -> Result<(), String> {
-        if accepts && !conversation.proposal.items().is_empty() && !self.apply(conversation).await {
+        if accepts
+            && !conversation.proposal.items().is_empty()
+            && !self.apply(conversation, None).await
+        {
             return Err(
                 "not all of the proposal could be accepted; the user must resolve that first"
                     .into(),
@@ -99,6 +250,7 @@ impl Engine {
                 return Err("the user did not save their files".into());
             }
         }
+        conversation.release_branch();
         Ok(())
     }
 
@@ -134,13 +286,13 @@ impl Engine {
             Some(Choice::Stop) => {
                 Err(Halt::Stopped("the workspace's settings are not trusted".into()))
             }
-            Some(Choice::Continue | Choice::Always) => {
+            Some(Choice::Continue) => {
                 untrusted
                     .trust()
                     .map_err(|error| Halt::Failed(format!("cannot remember the trust: {error}")))?;
                 Ok(load()?.settings)
             }
-            Some(Choice::Skip) | None => {
+            _ => {
                 self.warn_once("The workspace's settings that need trust are ignored. `pairls trust` shows and trusts them.".into());
                 self.shared.distrusted.lock().push(untrusted);
                 Ok(settings)

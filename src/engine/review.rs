@@ -7,13 +7,14 @@ use tokio::sync::oneshot;
 
 use super::{
     CommandError, Conversation, Engine,
-    conversation::{Job, RunRequest},
+    job::{Job, RunRequest},
 };
 use crate::{
+    context::{self, playbook},
     host::{Level, Request},
     text::{counted, ellipsize, fence, patch::HunkId},
-    workflow::Mode,
-    workspace::{Delivery, DiffStyle, FilePath, Item, Undo},
+    workflow::DEFAULT_MODE,
+    workspace::{Delivery, DiffStyle, FilePath, Item, Note, Undo, Verdict},
 };
 
 impl Engine {
@@ -63,9 +64,13 @@ impl Engine {
         });
     }
 
-    /// Accepts everything, and says whether all of it arrived.
-    pub(crate) async fn apply(&self, conversation: &Arc<Conversation>) -> bool {
-        let Ok((chosen, skipped)) = self.choose_to_accept(conversation, None) else { return false };
+    /// Accepts these hunks or all, and says whether all of it arrived.
+    pub(crate) async fn apply(
+        &self,
+        conversation: &Arc<Conversation>,
+        ids: Option<&[String]>,
+    ) -> bool {
+        let Ok((chosen, skipped)) = self.choose_to_accept(conversation, ids) else { return false };
         let turn = self.shared.edit_turn.clone().lock_owned().await;
         self.clone()
             .deliver(conversation.clone(), conversation.proposal.accept(&chosen), turn)
@@ -105,6 +110,20 @@ impl Engine {
     ) -> Result<Value, CommandError> {
         let chosen = choose(conversation, ids)?;
         let reason = reason.filter(|reason| !reason.trim().is_empty());
+        if conversation.settings().playbook && !chosen.is_empty() {
+            let scope = conversation.scope();
+            let notes = chosen.iter().take(5).map(|item| {
+                let (verdict, (old, new)) = (
+                    Verdict::Rejected { reason: reason.clone() },
+                    conversation.proposal.texts(item),
+                );
+                context::review_note(&Note { verdict, item: item.clone(), old, new }, &scope)
+            });
+            playbook::note(
+                scope.base(),
+                &format!("The user's review:\n{}", notes.collect::<Vec<_>>().join("\n")),
+            );
+        }
         conversation
             .proposal
             .reject(&chosen.iter().map(|item| item.id).collect::<Vec<_>>(), reason);
@@ -138,14 +157,16 @@ impl Engine {
                 place(conversation, item)
             );
         }
-        let last = conversation.last_request();
-        if last.mode == Mode::Edit && !conversation.is_running() {
-            self.start(Some(conversation.clone()), Job::Prompt(RunRequest { prompt, ..last }))?;
-        } else if let Err(prompt) = conversation.steer(prompt) {
-            self.start(
-                Some(conversation.clone()),
-                Job::Prompt(RunRequest { prompt, mode: Mode::Agent, selection: None, ..last }),
-            )?;
+        if !conversation.steer(&prompt, &[]) {
+            let mut request = conversation.last_request().follow_up(prompt, Vec::new());
+            if !request.traits.is_one_edit {
+                request = RunRequest {
+                    mode: DEFAULT_MODE.into(),
+                    options: Default::default(),
+                    ..request
+                };
+            }
+            self.start(Some(conversation.clone()), Job::Prompt(Box::new(self.settle(request)?)))?;
         }
         let ids: Vec<_> = chosen.iter().map(|item| item.id).collect();
         conversation.proposal.reject(&ids, Some("it is to be redone on their text".into()));

@@ -1,23 +1,22 @@
 //! What `pairls.status` returns: all that a panel needs to redraw.
 
-use std::fmt::Write;
+use serde::{Deserialize, Serialize};
 
-use serde::Serialize;
-use serde_json::Value;
-
-use crate::{
-    host::{Check, Event, HunkInfo, Question, RunState, Todo, TodoStatus, UsageInfo},
-    text::{ellipsize, fence},
+use super::transcript::Entry;
+use crate::host::{
+    Attempt, Check, Event, Finding, HunkInfo, Parked, Question, RunState, StepState, Todo,
+    UsageInfo,
 };
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Snapshot {
     pub(crate) conversation: Option<String>,
     pub(crate) run: Option<String>,
     /// The run's last event that this reflects.
     pub(crate) seq: u64,
+    pub(crate) title: String,
     pub(crate) state: RunState,
     pub(crate) reason: Option<String>,
     pub(crate) mode: Option<String>,
@@ -27,172 +26,127 @@ pub(crate) struct Snapshot {
     pub(crate) ended_at: Option<u64>,
     pub(crate) todos: Vec<Todo>,
     pub(crate) usage: UsageInfo,
+    #[serde(deserialize_with = "afresh")]
     pub(crate) question: Option<Question>,
+    #[serde(deserialize_with = "afresh")]
     pub(crate) check: Option<Check>,
+    #[serde(deserialize_with = "afresh")]
     pub(crate) hunks: Vec<HunkInfo>,
+    #[serde(deserialize_with = "afresh")]
+    pub(crate) parked: Option<Parked>,
+    /// Of the last run, in the order that they started.
+    pub(crate) steps: Vec<Step>,
+    pub(crate) attempts: Vec<Attempt>,
+    pub(crate) findings: Vec<Finding>,
     pub(crate) transcript: Vec<Entry>,
+    #[serde(deserialize_with = "afresh")]
     pub(crate) modes: Vec<ModeInfo>,
     pub(crate) models: Vec<String>,
-    /// Those in this window that have pending hunks or a run going.
+    /// Those in this window that have a run going, or pending or parked hunks.
     pub(crate) conversations: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "type", rename_all = "lowercase")]
-pub(crate) enum Entry {
-    User {
-        text: String,
-    },
-    Reasoning {
-        id: String,
-        text: String,
-    },
-    Text {
-        id: String,
-        text: String,
-    },
-    Tool {
-        id: String,
-        name: String,
-        title: String,
-        arguments: Value,
-        output: String,
-        ok: Option<bool>,
-    },
+pub(crate) struct Step {
+    /// Its parent's path, a slash, and its name.
+    pub(crate) step: String,
+    pub(crate) name: String,
+    pub(crate) kind: String,
+    pub(crate) state: StepState,
+    pub(crate) summary: String,
+    pub(crate) todos: Vec<Todo>,
+    /// With that of the steps inside it.
+    pub(crate) usage: UsageInfo,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct ModeInfo {
-    pub(super) name: String,
-    pub(super) description: String,
+    pub(crate) name: String,
+    pub(crate) description: String,
+}
+
+/// For what is worked out again when a conversation is restored.
+fn afresh<'a, D: serde::Deserializer<'a>, T: Default>(stored: D) -> Result<T, D::Error> {
+    serde::de::IgnoredAny::deserialize(stored).map(|_| T::default())
 }
 
 impl Snapshot {
-    pub(super) fn take_in(&mut self, event: &Event, time: u64) {
-        match event.clone() {
-            Event::RunStart { mode, prompt } => {
-                (self.state, self.reason, self.mode) = (RunState::Running, None, Some(mode));
+    /// All but the transcript, which keeps itself.
+    pub(super) fn take_in(&mut self, step: Option<&str>, event: &Event, time: u64) {
+        let own = step.and_then(|path| self.steps.iter_mut().rfind(|own| own.step == path));
+        match (event, own) {
+            (Event::RunStart { mode, prompt, .. }, _) => {
+                (self.state, self.reason, self.mode) =
+                    (RunState::Running, None, Some(mode.clone()));
                 (self.started_at, self.ended_at) = (Some(time), None);
-                (self.text, self.usage) = Default::default();
-                self.transcript.push(Entry::User { text: prompt });
-            }
-            Event::RunEnd { state, reason, .. } => {
-                (self.state, self.reason, self.ended_at) = (state, reason, Some(time))
-            }
-            Event::Steer { text } => self.transcript.push(Entry::User { text }),
-            Event::Iteration { model, .. } | Event::Retry { model, .. } => self.model = Some(model),
-            Event::ReasoningStart { id } => {
-                self.transcript.push(Entry::Reasoning { id, text: String::new() })
-            }
-            Event::TextStart { id } => {
-                self.text.clear();
-                self.transcript.push(Entry::Text { id, text: String::new() });
-            }
-            Event::TextDelta { id, content } => {
-                self.text.push_str(&content);
-                self.extend(&id, &content);
-            }
-            Event::ReasoningDelta { id, content } | Event::ToolOutput { id, output: content } => {
-                self.extend(&id, &content)
-            }
-            Event::ReasoningComplete { .. } | Event::TextComplete { .. } => {}
-            Event::ToolStart { id, name, title, arguments } => {
-                self.transcript.push(Entry::Tool {
-                    id,
-                    name,
-                    title,
-                    arguments,
-                    output: String::new(),
-                    ok: None,
-                });
-            }
-            Event::ToolEnd { id, ok: outcome, .. } => {
-                if let Some(Entry::Tool { ok, .. }) = self.entry(&id) {
-                    *ok = Some(outcome);
+                (self.text, self.usage, self.steps) = Default::default();
+                if self.title.is_empty() {
+                    self.title = crate::text::ellipsize(&crate::text::one_line(prompt), 80);
                 }
             }
-            Event::Question { question } => {
+            (Event::RunEnd { state, reason, .. }, _) => {
+                (self.state, self.reason, self.ended_at) = (*state, reason.clone(), Some(time))
+            }
+            (Event::Iteration { model, .. } | Event::Retry { model, .. }, _) => {
+                self.model = Some(model.clone())
+            }
+            (Event::Question { question }, _) => {
                 self.state = if question.is_some() { RunState::Waiting } else { RunState::Running };
-                self.question = question;
+                self.question.clone_from(question);
             }
-            Event::Todos { todos } => self.todos = todos,
-            Event::Proposal { hunks } => self.hunks = hunks,
-            Event::Check { check } => self.check = check,
-            Event::Usage { usage } => self.usage = usage,
-        }
-    }
-
-    fn extend(&mut self, id: &str, more: &str) {
-        if let Some(
-            Entry::Reasoning { text, .. }
-            | Entry::Text { text, .. }
-            | Entry::Tool { output: text, .. },
-        ) = self.entry(id)
-        {
-            text.push_str(more);
-        }
-    }
-
-    fn entry(&mut self, wanted: &str) -> Option<&mut Entry> {
-        self.transcript.iter_mut().rev().find(|entry| match entry {
-            Entry::Reasoning { id, .. } | Entry::Text { id, .. } | Entry::Tool { id, .. } => {
-                id == wanted
+            (Event::Todos { todos, .. }, _) => self.todos.clone_from(todos),
+            (Event::Proposal { hunks }, _) => self.hunks.clone_from(hunks),
+            (Event::Check { check }, _) => self.check.clone_from(check),
+            (Event::Usage { usage }, _) => self.usage = *usage,
+            (Event::Parked { parked }, _) => self.parked.clone_from(parked),
+            (Event::Attempts { attempts }, _) => self.attempts.clone_from(attempts),
+            (Event::Findings { findings }, _) => self.findings.clone_from(findings),
+            (Event::StepStart { name, kind }, _) => self.steps.push(Step {
+                step: step.unwrap_or_default().to_owned(),
+                name: name.clone(),
+                kind: kind.clone(),
+                state: StepState::Running,
+                summary: String::new(),
+                todos: Vec::new(),
+                usage: UsageInfo::default(),
+            }),
+            (Event::StepEnd { state, summary }, Some(own)) => {
+                (own.state, own.summary) = (*state, summary.clone())
             }
-            Entry::User { .. } => false,
-        })
+            (Event::StepTodos { todos }, Some(own)) => own.todos.clone_from(todos),
+            (Event::StepUsage { usage }, Some(own)) => own.usage = *usage,
+            _ => {}
+        }
     }
+}
 
-    /// The conversation as a Markdown page, for editors with no panel.
-    pub(super) fn page(&self) -> String {
-        let state = serde_json::json!(self.state);
-        let mut page = format!("# pairls: {}\n\n", state.as_str().unwrap_or_default());
-        let question = self.question.as_ref().map(Question::text);
-        for line in
-            [self.reason.as_ref(), question.as_ref(), self.check.as_ref().map(|check| &check.label)]
-                .into_iter()
-                .flatten()
-        {
-            _ = writeln!(page, "{line}\n");
-        }
-        for Todo { content, status } in &self.todos {
-            let (mark, remark) = match status {
-                TodoStatus::Pending => (' ', ""),
-                TodoStatus::InProgress => (' ', " (in progress)"),
-                TodoStatus::Completed => ('x', ""),
-                TodoStatus::Failed => (' ', " (failed)"),
-                TodoStatus::Cancelled => (' ', " (cancelled)"),
-            };
-            _ = writeln!(page, "- [{mark}] {content}{remark}");
-        }
-        for entry in &self.transcript {
-            _ = match entry {
-                Entry::User { text } => writeln!(page, "\n## You\n\n{}\n\n## pairls", text.trim()),
-                Entry::Reasoning { .. } => Ok(()),
-                Entry::Text { text, .. } => writeln!(page, "\n{}", text.trim()),
-                Entry::Tool { title, output, ok: Some(false), .. } => {
-                    writeln!(
-                        page,
-                        "\n- {title} (failed)\n\n{}",
-                        fence::wrap(&ellipsize(output, 2_000), "text")
-                    )
-                }
-                Entry::Tool { title, .. } => writeln!(page, "\n- {title}"),
-            };
-        }
-        page
+impl Step {
+    /// As a line of a tree, without its indentation.
+    pub(crate) fn line(&self) -> String {
+        let mark = ['>', 'x', '!', '-'][self.state as usize];
+        let mut parts = vec![format!("[{mark}] {}", self.name)];
+        parts.extend((self.usage.input_tokens > 0).then(|| self.usage.to_string()));
+        parts.extend((!self.summary.is_empty()).then(|| self.summary.clone()));
+        parts.join(" · ")
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
     use ts_rs::{Config, TS};
 
     use super::*;
     use crate::{
+        context::mentions::Completion,
         engine::Envelope,
-        host::{CheckState, Choice, Failure, HunkKind, QuestionKind},
+        host::{
+            CheckState, Choice, Failure, HunkKind, Lookup, LookupKind, LookupResult, QuestionKind,
+            Severity, TodoStatus,
+        },
+        store::Summary,
         text::position::{Position, Range},
     };
 
@@ -220,6 +174,17 @@ mod tests {
             Choice,
             Check,
             CheckState,
+            Parked,
+            Step,
+            StepState,
+            Attempt,
+            Finding,
+            Severity,
+            Summary,
+            Completion,
+            Lookup,
+            LookupKind,
+            LookupResult,
             Range,
             Position,
             Value

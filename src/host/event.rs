@@ -2,14 +2,20 @@
 
 use std::sync::Arc;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Question;
+use super::{Attempt, Finding, Question, StepState, Todo};
 use crate::text::position::Range;
 
 /// Where a run reports its events.
-pub(crate) type Events = Arc<dyn Fn(Event) + Send + Sync>;
+#[derive(Clone)]
+pub(crate) struct Events {
+    sink: Arc<Sink>,
+    /// The path of the workflow's node that they come from.
+    step: Option<Arc<str>>,
+}
+
+type Sink = dyn Fn(Option<&str>, Event) + Send + Sync;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -18,6 +24,8 @@ pub(crate) enum Event {
     RunStart {
         mode: String,
         prompt: String,
+        /// The number by which a rewind names this message.
+        number: Option<usize>,
     },
     RunEnd {
         state: RunState,
@@ -81,8 +89,41 @@ pub(crate) enum Event {
         name: String,
         ok: bool,
     },
+    /// The conversation's list.
     Todos {
         todos: Vec<Todo>,
+        /// Why it was revised.
+        reason: Option<String>,
+    },
+    StepStart {
+        name: String,
+        kind: String,
+    },
+    StepEnd {
+        state: StepState,
+        summary: String,
+    },
+    /// The list of an agent with a history of its own.
+    StepTodos {
+        todos: Vec<Todo>,
+    },
+    StepUsage {
+        usage: UsageInfo,
+    },
+    Attempts {
+        attempts: Vec<Attempt>,
+    },
+    Findings {
+        findings: Vec<Finding>,
+    },
+    Parked {
+        parked: Option<Parked>,
+    },
+    /// The conversation has changed in a way that only a new snapshot tells.
+    Reload,
+    /// The conversation has left this window.
+    Closed {
+        reason: String,
     },
     Proposal {
         hunks: Vec<HunkInfo>,
@@ -90,6 +131,14 @@ pub(crate) enum Event {
     Usage {
         usage: UsageInfo,
     },
+}
+
+/// A proposal that waits for the user to come back to its git branch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct Parked {
+    pub(crate) branch: String,
+    pub(crate) hunks: usize,
 }
 
 /// The two kinds of streamed text.
@@ -118,7 +167,7 @@ pub(crate) enum CheckState {
     Unchecked,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum RunState {
@@ -142,25 +191,7 @@ pub(crate) enum Failure {
     NoModel,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Todo {
-    pub(crate) content: String,
-    pub(crate) status: TodoStatus,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum TodoStatus {
-    Pending,
-    InProgress,
-    Completed,
-    Failed,
-    Cancelled,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct UsageInfo {
@@ -205,6 +236,16 @@ pub(crate) enum HunkKind {
     Rename,
 }
 
+impl RunState {
+    pub(crate) fn is_going(self) -> bool {
+        matches!(self, Self::Running | Self::Waiting)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        ["idle", "running", "waiting", "done", "stopped", "cancelled", "failed"][self as usize]
+    }
+}
+
 impl Block {
     pub(crate) fn start(self, id: String) -> Event {
         match self {
@@ -228,17 +269,34 @@ impl Block {
     }
 }
 
-impl Todo {
-    pub(crate) fn is_open(&self) -> bool {
-        matches!(self.status, TodoStatus::Pending | TodoStatus::InProgress)
+impl Events {
+    pub(crate) fn new(sink: impl Fn(Option<&str>, Event) + Send + Sync + 'static) -> Self {
+        Self { sink: Arc::new(sink), step: None }
+    }
+
+    pub(crate) fn ignored() -> Self {
+        Self::new(|_, _| {})
+    }
+
+    pub(crate) fn send(&self, event: Event) {
+        (self.sink)(self.step(), event);
+    }
+
+    pub(crate) fn step(&self) -> Option<&str> {
+        self.step.as_deref()
+    }
+
+    pub(crate) fn in_step(&self, step: &str) -> Self {
+        Self { sink: self.sink.clone(), step: Some(step.into()) }
     }
 }
 
 impl Event {
     /// Its title is the call in a few words, such as `read_file src/main.rs`.
     pub(crate) fn tool_start(id: String, name: String, arguments: serde_json::Value) -> Self {
-        let subject =
-            ["file_path", "command", "pattern"].iter().find_map(|key| arguments[key].as_str());
+        let subject = ["file_path", "command", "pattern", "symbol", "url", "path", "name", "agent"]
+            .iter()
+            .find_map(|key| arguments[key].as_str());
         let words: Vec<_> = [&name, subject.unwrap_or_default()]
             .into_iter()
             .flat_map(str::split_whitespace)
@@ -249,5 +307,16 @@ impl Event {
             name,
             arguments,
         }
+    }
+}
+
+impl std::fmt::Display for UsageInfo {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { input_tokens, cached_tokens, output_tokens, cost } = self;
+        let cost = cost.map_or("cost unknown".into(), |cost| format!("${cost:.4}"));
+        write!(
+            formatter,
+            "{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out, {cost}"
+        )
     }
 }

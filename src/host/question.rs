@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 
-use super::RunState;
+use super::{Lookup, LookupResult};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -17,6 +17,10 @@ pub(crate) struct Question {
     pub(crate) detail: String,
     pub(crate) choices: Vec<Choice>,
     pub(crate) labels: BTreeMap<Choice, String>,
+    /// The choices that need a text, each with the text to start from.
+    pub(crate) drafts: BTreeMap<Choice, String>,
+    /// Ready answers. Picking one is `continue` with it as the text.
+    pub(crate) options: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -31,6 +35,19 @@ pub(crate) enum QuestionKind {
     Workspace,
     Save,
     Trust,
+    /// The user has switched git branch.
+    Branch,
+    Checkpoint,
+    /// A soft limit, or a loop.
+    Limit,
+    /// Content to pass, edit or give feedback on.
+    Review,
+    /// The model's own question.
+    Ask,
+    /// Parallel branches changed the same lines.
+    Merge,
+    /// An MCP tool or a host on the web, which lie outside the proposal.
+    External,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
@@ -39,6 +56,8 @@ pub(crate) enum QuestionKind {
 pub(crate) enum Choice {
     Continue,
     Always,
+    Modify,
+    Feedback,
     Skip,
     Stop,
 }
@@ -57,9 +76,15 @@ pub(crate) enum Ask {
     /// Dropping the reply means that there is nobody to ask.
     Question(Question, oneshot::Sender<Answer>),
     /// Save every file, and first accept the proposal if so. The user has agreed to it.
-    AcceptAndSave { accepts: bool, reply: oneshot::Sender<Result<(), String>> },
+    AcceptAndSave {
+        accepts: bool,
+        reply: oneshot::Sender<Result<(), String>>,
+    },
     /// A warning that need not be repeated.
     TellOnce(String),
+    Lookup(Lookup, oneshot::Sender<Vec<LookupResult>>),
+    /// Answered once the user is on the run's git branch, or with `false` if they end the run.
+    MayGoOn(oneshot::Sender<bool>),
 }
 
 impl Question {
@@ -69,11 +94,46 @@ impl Question {
         detail: String,
         choices: Vec<(Choice, String)>,
     ) -> Self {
-        use std::sync::atomic::{AtomicU64, Ordering};
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let id = format!("q{}", NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        let id = super::fresh_id("q");
         let labels: BTreeMap<_, _> = choices.into_iter().collect();
-        Self { id, kind, title, detail, choices: labels.keys().copied().collect(), labels }
+        let (drafts, options) = Default::default();
+        Self {
+            id,
+            kind,
+            title,
+            detail,
+            choices: labels.keys().copied().collect(),
+            labels,
+            drafts,
+            options,
+        }
+    }
+
+    /// Adds a choice that needs a text.
+    pub(crate) fn with_text(mut self, choice: Choice, label: &str, draft: &str) -> Self {
+        self.labels.insert(choice, label.to_owned());
+        self.drafts.insert(choice, draft.to_owned());
+        self.choices = self.labels.keys().copied().collect();
+        self
+    }
+
+    /// The three-way review: `continue` passes `content`, `modify` replaces it, `feedback` sends it back.
+    pub(crate) fn review(title: &str, content: &str) -> Self {
+        let choices = vec![(Choice::Continue, "Pass".into()), (Choice::Stop, "Stop".into())];
+        Self::new(QuestionKind::Review, title.to_owned(), content.to_owned(), choices)
+            .with_text(Choice::Modify, "Edit", content)
+            .with_text(Choice::Feedback, "Give feedback", "")
+    }
+
+    /// Each option's and choice's label, with the answer that it stands for.
+    pub(crate) fn buttons(&self) -> Vec<(String, (Choice, Option<String>))> {
+        let options = self
+            .options
+            .iter()
+            .map(|option| (option.clone(), (Choice::Continue, Some(option.clone()))));
+        options
+            .chain(self.labels.iter().map(|(choice, label)| (label.clone(), (*choice, None))))
+            .collect()
     }
 
     /// The title and the detail, for a place that takes only one text.
@@ -95,6 +155,20 @@ impl User {
         answer.await.ok()
     }
 
+    /// `None` if the editor cannot look things up.
+    pub(crate) async fn look_up(&self, lookup: Lookup) -> Option<Vec<LookupResult>> {
+        let (reply, results) = oneshot::channel();
+        self.0.send(Ask::Lookup(lookup, reply)).ok()?;
+        results.await.ok()
+    }
+
+    /// Waits while the run is paused.
+    pub(crate) async fn may_go_on(&self) -> bool {
+        let (reply, answer) = oneshot::channel();
+        _ = self.0.send(Ask::MayGoOn(reply));
+        answer.await.unwrap_or(false)
+    }
+
     pub(crate) fn tell_once(&self, message: String) {
         _ = self.0.send(Ask::TellOnce(message));
     }
@@ -103,11 +177,5 @@ impl User {
         let (reply, outcome) = oneshot::channel();
         _ = self.0.send(Ask::AcceptAndSave { accepts, reply });
         outcome.await.unwrap_or_else(|_| Err("the run has ended".into()))
-    }
-}
-
-impl RunState {
-    pub(crate) fn is_going(self) -> bool {
-        matches!(self, Self::Running | Self::Waiting)
     }
 }

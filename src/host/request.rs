@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
-use crate::text::position::{Encoding, Range};
+use crate::text::position::{Encoding, Position, Range};
 
 /// The editor's abilities and habits, resolved once. The default is the terminal, which has none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,6 +27,8 @@ pub(crate) struct Editor {
     pub(crate) previews_edits: bool,
     pub(crate) saves_files: bool,
     pub(crate) answers_questions: bool,
+    /// It asks the user's other language servers for us.
+    pub(crate) answers_lookups: bool,
 }
 
 #[derive(Debug)]
@@ -45,6 +47,10 @@ pub(crate) enum Request {
     Save {
         uris: Vec<String>,
         reply: oneshot::Sender<()>,
+    },
+    Lookup {
+        lookup: Lookup,
+        reply: oneshot::Sender<Vec<LookupResult>>,
     },
     ShowFile {
         path: PathBuf,
@@ -78,4 +84,34 @@ pub(crate) enum FileEdit {
 pub(crate) struct TextEdit {
     pub(crate) range: Range,
     pub(crate) new_text: String,
+}
+
+/// A question for the user's other language servers.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct Lookup {
+    pub(crate) kind: LookupKind,
+    pub(crate) uri: Option<String>,
+    pub(crate) position: Option<Position>,
+    pub(crate) query: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LookupKind {
+    Definition,
+    References,
+    Symbols,
+    Hover,
+    Diagnostics,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub(crate) struct LookupResult {
+    pub(crate) uri: String,
+    /// Zero-based, in the user's text.
+    pub(crate) line: usize,
+    pub(crate) text: Option<String>,
 }

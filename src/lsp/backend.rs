@@ -89,6 +89,7 @@ impl LanguageServer for Backend {
                 .map(|options| options["settings"].clone())
                 .unwrap_or_default(),
         );
+        engine.reopen();
         Ok(InitializeResult {
             capabilities: abilities.server_capabilities(),
             server_info: Some(ServerInfo {

@@ -69,6 +69,10 @@ impl Abilities {
                     .as_ref()
                     .is_some_and(|options| options["save"] == true),
                 answers_questions: true,
+                answers_lookups: params
+                    .initialization_options
+                    .as_ref()
+                    .is_some_and(|options| options["lookup"] == true),
             },
             event_token,
             shows_progress: capabilities

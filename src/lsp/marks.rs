@@ -1,12 +1,12 @@
-//! Pending hunks as hint diagnostics, for editors with no plugin.
+//! Diagnostics: reviewers' findings, and for editors with no plugin the pending hunks as hints.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::{DiagnosticSeverity, notification::Notification};
 
 use crate::{
-    host::{HunkInfo, HunkKind},
+    host::{Finding, HunkInfo, HunkKind, Severity},
     text::{counted, ellipsize, position::Range},
 };
 
@@ -20,26 +20,48 @@ impl Notification for PublishDiagnostics {
     const METHOD: &'static str = "textDocument/publishDiagnostics";
 }
 
-/// Each conversation's hunks.
+/// Each conversation's diagnostics of hunks and of findings, with their URIs.
 #[derive(Default)]
-pub(super) struct Marks(HashMap<String, Vec<HunkInfo>>);
+pub(super) struct Marks(BTreeMap<(String, bool), Vec<(String, Value)>>);
 
 impl Marks {
-    /// The params to publish for each file whose hunks have changed.
-    pub(super) fn update(&mut self, conversation: &str, hunks: &[HunkInfo]) -> Vec<Value> {
-        let before = self.0.insert(conversation.to_owned(), hunks.to_vec()).unwrap_or_default();
-        let uris: BTreeSet<_> = before.iter().chain(hunks).map(|hunk| &hunk.uri).collect();
-        let has_changed = |uri: &&String| {
-            !before
-                .iter()
-                .filter(|hunk| hunk.uri == **uri)
-                .eq(hunks.iter().filter(|hunk| hunk.uri == **uri))
+    pub(super) fn of_hunks(&mut self, conversation: &str, hunks: &[HunkInfo]) -> Vec<Value> {
+        self.update(
+            (conversation.into(), false),
+            hunks.iter().map(|hunk| (hunk.uri.clone(), diagnostic(hunk))).collect(),
+        )
+    }
+
+    pub(super) fn of_findings(&mut self, conversation: &str, findings: &[Finding]) -> Vec<Value> {
+        let mark = |Finding { uri, range, severity, message, .. }: &Finding| {
+            let severity = match severity {
+                Severity::Critical => DiagnosticSeverity::ERROR,
+                Severity::Major => DiagnosticSeverity::WARNING,
+                Severity::Minor => DiagnosticSeverity::INFORMATION,
+            };
+            // Its own source, so that "Fix" is offered on it.
+            (
+                uri.clone(),
+                json!({ "range": range, "severity": severity, "source": "pairls review", "message": message }),
+            )
         };
-        let publish = |uri: &String| {
-            let here = self.0.values().flatten().filter(|hunk| hunk.uri == *uri);
-            json!({ "uri": uri, "diagnostics": here.map(diagnostic).collect::<Value>() })
-        };
-        uris.into_iter().filter(has_changed).map(publish).collect()
+        self.update((conversation.into(), true), findings.iter().map(mark).collect())
+    }
+
+    /// The params to publish for each file whose marks have changed.
+    fn update(&mut self, key: (String, bool), marks: Vec<(String, Value)>) -> Vec<Value> {
+        fn in_file<'a>(
+            marks: &'a [(String, Value)],
+            uri: &'a str,
+        ) -> impl Iterator<Item = &'a Value> {
+            marks.iter().filter(move |(own, _)| own == uri).map(|(_, mark)| mark)
+        }
+        let before = self.0.insert(key, marks.clone()).unwrap_or_default();
+        let uris: BTreeSet<_> = before.iter().chain(&marks).map(|(uri, _)| uri).collect();
+        let changed =
+            uris.into_iter().filter(|uri| !in_file(&before, uri).eq(in_file(&marks, uri)));
+        let publish = |uri: &String| json!({ "uri": uri, "diagnostics": self.0.values().flat_map(|marks| in_file(marks, uri)).collect::<Vec<_>>() });
+        changed.map(publish).collect()
     }
 }
 

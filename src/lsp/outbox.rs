@@ -20,6 +20,7 @@ use super::{
 use crate::{
     engine::{Engine, Output},
     host::{Event, FileEdit, Level, Request},
+    text::one_line,
     workspace::path_to_uri,
 };
 
@@ -39,7 +40,8 @@ macro_rules! json_requests {
 json_requests!(
     ApplyEdit = "workspace/applyEdit",
     ShowDocument = "window/showDocument",
-    Save = "pairls/save"
+    Save = "pairls/save",
+    Lookup = "pairls/lookup"
 );
 
 pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities) {
@@ -51,10 +53,18 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
                     client
                         .send_notification::<Progress>(json!({ "token": token, "value": envelope }))
                         .await;
-                } else if let Event::Proposal { hunks } = &envelope.event {
-                    for params in marks.update(&envelope.conversation, hunks) {
-                        client.send_notification::<PublishDiagnostics>(params).await;
+                }
+                let published = match &envelope.event {
+                    Event::Proposal { hunks } if abilities.event_token.is_none() => {
+                        marks.of_hunks(&envelope.conversation, hunks)
                     }
+                    Event::Findings { findings } => {
+                        marks.of_findings(&envelope.conversation, findings)
+                    }
+                    _ => Vec::new(),
+                };
+                for params in published {
+                    client.send_notification::<PublishDiagnostics>(params).await;
                 }
                 if abilities.shows_progress {
                     reporters.observe(&client, &envelope).await;
@@ -74,6 +84,18 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
             Output::Request(Request::Save { uris, reply }) => {
                 _ = tokio::spawn(save(client.clone(), uris, reply))
             }
+            Output::Request(Request::Lookup { lookup, reply }) => {
+                let client = client.clone();
+                tokio::spawn(async move {
+                    let answer = client.send_request::<Lookup>(json!(lookup)).await.ok()?;
+                    let results = answer
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .filter_map(|result| serde_json::from_value(result.clone()).ok());
+                    reply.send(results.collect()).ok()
+                });
+            }
             Output::Request(Request::ShowFile { path }) => {
                 _ = tokio::spawn(show_file(client.clone(), path))
             }
@@ -90,12 +112,8 @@ async fn show(client: &Client, level: Level, message: &str) {
         Level::Warning => MessageType::WARNING,
         Level::Error => MessageType::ERROR,
     };
+    // Helix drops line breaks, which joins the words around them.
     client.show_message(kind, format!("pairls: {}", one_line(message))).await;
-}
-
-/// Helix drops line breaks, which joins the words around them.
-pub(super) fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 async fn apply_edit(client: Client, params: Value, reply: oneshot::Sender<Result<(), String>>) {

@@ -15,11 +15,10 @@ use tower_lsp::{
     },
 };
 
-use super::outbox::one_line;
 use crate::{
     engine::Envelope,
     host::{Event, RunState, TodoStatus},
-    text::ellipsize,
+    text::{ellipsize, one_line},
 };
 
 const TOKEN_PREFIX: &str = "pairls/";
@@ -113,7 +112,8 @@ impl Reporter {
             Event::Question { question: Some(question) } => {
                 self.report(&format!("Waiting: {}", question.text()))
             }
-            Event::Todos { todos } => {
+            Event::StepStart { name, .. } => self.report(name),
+            Event::Todos { todos, .. } => {
                 let closed = todos.iter().filter(|todo| !todo.is_open()).count();
                 // Editors may ignore a percentage that falls.
                 self.percentage = self.percentage.max(closed * 100 / todos.len().max(1));

@@ -79,7 +79,7 @@ pub(super) fn notification(engine: &Engine, method: &str, params: Value) {
         Ok(Notification::Change { text_document, content_changes }) => {
             workspace.change(&text_document.uri, text_document.version, &content_changes);
         }
-        Ok(Notification::Save { text_document }) => workspace.save(&text_document.uri),
+        Ok(Notification::Save { text_document }) => engine.saved(&text_document.uri),
         Ok(Notification::Close { text_document }) => workspace.close(&text_document.uri),
         Ok(Notification::Folders { event }) => {
             workspace.change_folders(&uris(event.added), &uris(event.removed))

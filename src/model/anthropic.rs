@@ -20,6 +20,11 @@ pub(super) fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u6
     for message in &prompt.messages {
         let (role, blocks) = match &**message {
             Message::User(text) => ("user", vec![json!({ "type": "text", "text": text })]),
+            Message::Image(image) => {
+                let source =
+                    json!({ "type": "base64", "media_type": image.media_type, "data": image.data });
+                ("user", vec![json!({ "type": "image", "source": source })])
+            }
             Message::Assistant(turn) => (
                 "assistant",
                 turn.parts

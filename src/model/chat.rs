@@ -20,12 +20,13 @@ pub(super) fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u6
         let follows_tool = messages.last().is_some_and(|last| last["role"] == "tool");
         if endpoint.dialect.is_strict_about_tools
             && follows_tool
-            && matches!(**message, Message::User(_))
+            && matches!(**message, Message::User(_) | Message::Image(_))
         {
             messages.push(json!({ "role": "assistant", "content": "OK." }));
         }
         messages.push(match &**message {
             Message::User(text) => json!({ "role": "user", "content": text }),
+            Message::Image(image) => json!({ "role": "user", "content": [{ "type": "image_url", "image_url": { "url": image.url() } }] }),
             Message::Assistant(turn) => encode_turn(endpoint, turn),
             Message::Tool(result) => json!({ "role": "tool", "tool_call_id": call_id(endpoint, &result.call_id), "content": result.text() }),
         });
@@ -33,7 +34,10 @@ pub(super) fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u6
     if endpoint.dialect.marks_claude_cache && endpoint.name.name.contains("claude") {
         for index in [0, messages.len() - 1] {
             let content = &mut messages[index]["content"];
-            *content = json!([{ "type": "text", "text": content, "cache_control": { "type": "ephemeral" } }]);
+            if content.is_string() {
+                *content = json!([{ "type": "text", "text": content }]);
+            }
+            content[0]["cache_control"] = json!({ "type": "ephemeral" });
         }
     }
     let mut body = json!({ "model": endpoint.name.name, "stream": true });

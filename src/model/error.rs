@@ -25,7 +25,7 @@ pub(crate) enum ModelError {
     #[error("the model's reply is larger than the limit of {} MiB", super::MAX_REPLY_BYTES >> 20)]
     TooLarge,
     #[error("the run reached its limit `{key}` of {limit}")]
-    Budget { key: &'static str, limit: u64 },
+    Budget { key: &'static str, limit: f64 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,8 @@ pub(crate) enum Kind {
     Overflow,
     /// Reasoning in the history was signed for a prompt that has changed since.
     StaleReasoning,
+    /// The model takes no images.
+    NoImages,
     OutOfCredit,
     Permanent,
 }
@@ -94,6 +96,9 @@ impl ModelError {
             Some(413) => Kind::Overflow,
             _ if has(&OVERFLOW) => Kind::Overflow,
             _ if has(&["bound to a different conversation"]) => Kind::StaleReasoning,
+            _ if has(&["image"]) && has(&["support", "unknown variant", "multimodal"]) => {
+                Kind::NoImages
+            }
             Some(408 | 409 | 500..) => Kind::Transient,
             None if has(&TRANSIENT) => Kind::Transient,
             _ => Kind::Permanent,

@@ -31,6 +31,10 @@ pub(super) fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u6
     for message in &prompt.messages {
         let (role, parts) = match &**message {
             Message::User(text) => ("user", vec![json!({ "text": text })]),
+            Message::Image(image) => {
+                let data = json!({ "mimeType": image.media_type, "data": image.data });
+                ("user", vec![json!({ "inlineData": data })])
+            }
             Message::Assistant(turn) => {
                 let is_own = turn.origin == endpoint.name;
                 labels.extend(turn.calls().map(|call| (call.id.as_str(), label(call, is_own))));

@@ -13,7 +13,7 @@ use super::{
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) fn client(url: &Url) -> Result<Client, ModelError> {
+pub(crate) fn client(url: &Url) -> Result<Client, ModelError> {
     static CLIENTS: [OnceLock<Result<Client, String>>; 4] = [const { OnceLock::new() }; 4];
     let (is_local, is_plain) = (is_loopback(url), url.scheme() == "http");
     let client = CLIENTS[usize::from(is_local) * 2 + usize::from(is_plain)].get_or_init(|| {

@@ -2,27 +2,39 @@
 
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::settings::ModelName;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Prompt {
     pub(crate) system: String,
     pub(crate) messages: Vec<Arc<Message>>,
     pub(crate) tools: Vec<ToolSpec>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Message {
     User(String),
+    /// From the user.
+    Image(Image),
     Assistant(Turn),
     /// Follows the turn with its call, before any other kind of message.
     Tool(ToolResult),
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Image {
+    pub(super) media_type: String,
+    /// In base64.
+    pub(super) data: String,
+}
+
 /// A reply as the ordered parts that it came in.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Turn {
     /// Opaque data goes back unchanged to this model, and to no other.
     pub(crate) origin: ModelName,
@@ -31,14 +43,15 @@ pub(crate) struct Turn {
 
 /// `opaque` is what only the part's own wire understands: a signature, encrypted reasoning, an
 /// item id. Any kind of part can carry it, and its text may be empty.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Part {
     Reasoning { text: String, opaque: Value },
     Text { text: String, opaque: Value },
     Call(ToolCall),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ToolCall {
     pub(crate) id: String,
     pub(crate) name: String,
@@ -47,21 +60,65 @@ pub(crate) struct ToolCall {
     pub(crate) opaque: Value,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ToolResult {
     pub(crate) call_id: String,
     pub(crate) content: String,
     pub(crate) is_error: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct ToolSpec {
     pub(crate) name: String,
     pub(crate) description: String,
     pub(crate) parameters: Value,
 }
 
+impl Image {
+    /// The smallest of the providers' limits.
+    const MAX_BYTES: usize = 5 << 20;
+
+    /// Gives the reason if it is none, worded to follow its name.
+    pub(crate) fn new(bytes: &[u8]) -> Result<Self, &'static str> {
+        let kind = match bytes {
+            _ if bytes.len() > Self::MAX_BYTES => return Err("is larger than the limit of 5 MiB"),
+            [0x89, b'P', b'N', b'G', ..] => "png",
+            [0xff, 0xd8, 0xff, ..] => "jpeg",
+            [b'G', b'I', b'F', b'8', ..] => "gif",
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "webp",
+            _ => return Err("is not a PNG, JPEG, GIF or WebP image"),
+        };
+        Ok(Self { media_type: format!("image/{kind}"), data: BASE64_STANDARD.encode(bytes) })
+    }
+
+    pub(super) fn url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.data)
+    }
+}
+
+impl Message {
+    /// Roughly how many bytes of text it weighs.
+    pub(crate) fn size(&self) -> usize {
+        const FRAME: usize = 40;
+        const IMAGE: usize = 3_000;
+        let part = |part: &Part| match part {
+            Part::Text { text, .. } | Part::Reasoning { text, .. } => text.len(),
+            Part::Call(call) => call.name.len() + call.arguments.len() + FRAME,
+        };
+        FRAME
+            + match self {
+                Self::User(text) | Self::Tool(ToolResult { content: text, .. }) => text.len(),
+                Self::Image(_) => IMAGE,
+                Self::Assistant(turn) => turn.parts.iter().map(part).sum(),
+            }
+    }
+}
+
 impl Turn {
+    pub(crate) fn of_text(origin: ModelName, text: &str) -> Self {
+        Self { origin, parts: vec![Part::Text { text: text.to_owned(), opaque: Value::Null }] }
+    }
+
     pub(crate) fn text(&self) -> String {
         let texts = self.parts.iter().filter_map(|part| match part {
             Part::Text { text, .. } => Some(text.as_str()),

@@ -22,6 +22,7 @@ pub(crate) struct Endpoint {
     pub(crate) base_url: Url,
     pub(crate) context_window: usize,
     pub(crate) price: Option<Price>,
+    pub(crate) takes_images: bool,
     pub(super) wire: Wire,
     pub(super) key: Option<Key>,
     pub(super) dialect: Dialect,
@@ -199,6 +200,7 @@ pub(crate) fn endpoint(
         base_url,
         context_window: 0,
         price: None,
+        takes_images: true,
         wire: own.wire.or(vendor.map(|vendor| vendor.wire)).unwrap_or(Wire::Chat),
         key,
         dialect: vendor.map_or(USUAL, |vendor| vendor.dialect),
@@ -243,6 +245,7 @@ impl Endpoint {
             price: Price::of(&facts)
                 .or(known.map(|(_, price)| price))
                 .or(is_local.then_some(Price::FREE)),
+            takes_images: facts.images.unwrap_or(true),
             max_output: facts.max_output_tokens.map(u64::from),
             name,
             ..self.clone()

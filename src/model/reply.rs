@@ -1,7 +1,5 @@
 //! Building a reply from a stream's pieces, and telling the user as they come.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use serde_json::Value;
 
 use super::{
@@ -9,7 +7,7 @@ use super::{
     price::Usage,
 };
 use crate::{
-    host::{Block, Events},
+    host::{Block, Events, fresh_id},
     settings::ModelName,
 };
 
@@ -57,14 +55,13 @@ impl Assembler {
 
     /// Appends to the open part of this kind, or starts one.
     pub(super) fn delta(&mut self, block: Block, content: &str) {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         if content.is_empty() {
             return;
         }
         self.size += content.len();
         if !self.is_open(block) {
             self.push(empty_part(block));
-            let id = format!("b{}", NEXT_ID.fetch_add(1, Ordering::Relaxed));
+            let id = fresh_id("b");
             self.emit(|| block.start(id.clone()));
             self.open = Some((block, id));
         }
@@ -115,7 +112,7 @@ impl Assembler {
 
     fn emit(&self, event: impl FnOnce() -> crate::host::Event) {
         if let Some(events) = &self.events {
-            events(event());
+            events.send(event());
         }
     }
 }

@@ -15,6 +15,7 @@ use crate::host::Block;
 pub(super) fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u64>) -> Value {
     let input = prompt.messages.iter().flat_map(|message| match &**message {
         Message::User(text) => vec![json!({ "role": "user", "content": [{ "type": "input_text", "text": text }] })],
+        Message::Image(image) => vec![json!({ "role": "user", "content": [{ "type": "input_image", "image_url": image.url() }] })],
         Message::Assistant(turn) => turn_items(turn, turn.origin == endpoint.name),
         Message::Tool(result) => vec![json!({ "type": "function_call_output", "call_id": portable_id(&result.call_id), "output": result.text() })],
     });

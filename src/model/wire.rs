@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     MAX_REPLY_BYTES, anthropic, chat, error::ModelError, gemini, http, message::Prompt,
-    provider::Endpoint, reply::Assembler, responses,
+    meter::Flight, provider::Endpoint, reply::Assembler, responses,
 };
 use crate::{settings::Wire, text::ellipsize};
 
@@ -24,6 +24,7 @@ pub(super) async fn stream(
     prompt: &Prompt,
     max_output: Option<u64>,
     reply: &mut Assembler,
+    flight: &mut Flight<'_>,
 ) -> Result<(), ModelError> {
     let max_output = max_output.into_iter().chain(endpoint.max_output).min();
     let (path, body, mut decoder): (String, Value, Box<dyn Decoder>) = match endpoint.wire {
@@ -64,6 +65,9 @@ pub(super) async fn stream(
                 ModelError::Malformed(format!("this is not JSON: {}", ellipsize(data, 200)))
             })?;
             decoder.event(&event, reply)?;
+            if !reply.has_ended {
+                flight.streamed(reply.size)?;
+            }
         }
         match reply.size {
             // On the other wires, usage can follow the end.

@@ -3,11 +3,12 @@
 use std::{
     io::{self, Read},
     path::Path,
+    sync::LazyLock,
 };
 
 use serde_json::{Map, Value, json};
 
-use super::{ModelName, NEED_TRUST, Settings, WITHOUT_EFFECT, trust::Sensitive};
+use super::{ModelName, NEED_TRUST, Settings, trust::Sensitive};
 use crate::text::nearest_word;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -65,6 +66,7 @@ pub(crate) fn load(
         merge(&mut merged, layer);
     }
     loaded.settings = check("the settings", &merged)?;
+    super::log::set_level(loaded.settings.log);
     Ok(loaded)
 }
 
@@ -90,12 +92,14 @@ impl Loaded {
         if is_unset(&layer) {
             return Ok(());
         }
-        let schema = schemars::generate::SchemaSettings::default()
-            .with(|settings| settings.inline_subschemas = true)
-            .into_generator()
-            .into_root_schema_for::<Settings>();
+        static SCHEMA: LazyLock<schemars::Schema> = LazyLock::new(|| {
+            schemars::generate::SchemaSettings::default()
+                .with(|settings| settings.inline_subschemas = true)
+                .into_generator()
+                .into_root_schema_for::<Settings>()
+        });
         let mut warnings = Vec::new();
-        tidy(&mut layer, schema.as_value(), "", &mut warnings);
+        tidy(&mut layer, SCHEMA.as_value(), "", &mut warnings);
         self.warnings.extend(warnings.into_iter().map(|warning| format!("{origin}: {warning}")));
         check(origin, &layer)?;
         self.sources.push((origin.to_owned(), layer));
@@ -138,9 +142,7 @@ fn tidy(value: &mut Value, schema: &Value, prefix: &str, warnings: &mut Vec<Stri
         if value.is_null() || (schema["type"] == "object" && is_unset(value)) {
             return false;
         }
-        if WITHOUT_EFFECT.contains(&path.as_str()) {
-            warnings.push(format!("`{path}` has no effect in this version"));
-        }
+
         tidy(value, schema, &format!("{path}."), warnings);
         true
     });
@@ -160,21 +162,7 @@ fn merge(into: &mut Value, layer: &Value) {
 /// Null if there is no such file.
 fn read_file(path: &Path) -> Result<Value, SettingsError> {
     let error = |problem: String| SettingsError { origin: path.display().to_string(), problem };
-    let bytes = match read_capped(path) {
-        Ok(bytes) => bytes,
-        Err(cause)
-            if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            return Ok(Value::Null);
-        }
-        Err(cause) => return Err(error(cause.to_string())),
-    };
-    // A BOM picks the encoding. Bytes that do not decode are harmless in a comment.
-    let (text, _, lossy) = encoding_rs::UTF_8.decode(&bytes);
-    if text.contains('\0') {
-        return Err(error("this is not UTF-8 text; save it as UTF-8".into()));
-    }
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let Some((text, lossy)) = read_text(path).map_err(error)? else { return Ok(Value::Null) };
     let value: Value = toml::from_str(&text).map_err(|cause| {
         let start = cause.span().map_or(0, |span| span.start.min(text.len()));
         error(format!(
@@ -187,6 +175,19 @@ fn read_file(path: &Path) -> Result<Value, SettingsError> {
         return Err(error("a value is not UTF-8 text; save the file as UTF-8".into()));
     }
     Ok(value)
+}
+
+/// A small file that the user wrote, with LF endings, and whether any of it did not decode.
+pub(crate) fn read_text(path: &Path) -> Result<Option<(String, bool)>, String> {
+    match read_capped(path) {
+        Ok(bytes) => crate::text::decode(&bytes).map(Some).map_err(Into::into),
+        Err(cause)
+            if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
+        Err(cause) => Err(cause.to_string()),
+    }
 }
 
 fn read_capped(path: &Path) -> io::Result<Vec<u8>> {

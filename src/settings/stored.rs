@@ -20,10 +20,14 @@ pub(crate) fn write(workspace: &Path, name: &str, value: &impl Serialize) -> io:
 
 /// Replaces the file in one step, with one that only the user can read.
 pub(crate) fn write_private(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    replace(path, &serde_json::to_vec_pretty(value)?)
+}
+
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     create_private_dir(folder)?;
-    let staged = tempfile::NamedTempFile::new_in(folder)?;
-    serde_json::to_writer_pretty(&staged, value)?;
+    let mut staged = tempfile::NamedTempFile::new_in(folder)?;
+    io::Write::write_all(&mut staged, bytes)?;
     staged.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
@@ -32,7 +36,7 @@ pub(crate) fn remove(workspace: &Path, name: &str) -> io::Result<()> {
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
-fn folder(workspace: &Path) -> io::Result<PathBuf> {
+pub(crate) fn folder(workspace: &Path) -> io::Result<PathBuf> {
     let data = super::data_dir().ok_or_else(|| io::Error::other("there is no home folder"))?;
     Ok(data.join("workspaces").join(key(workspace)))
 }

@@ -71,6 +71,13 @@ impl Shell {
 }
 
 impl Checks {
+    /// Takes over a fork's result, which counts for as long as the text is the same.
+    pub(crate) fn adopt(&self, fork: &Self) {
+        if let Some(result) = fork.0.lock().results[0].take() {
+            self.0.lock().results[0] = Some(result);
+        }
+    }
+
     pub(crate) fn set_running(&self, is_running: bool) {
         self.0.lock().is_running = is_running;
     }

@@ -21,7 +21,7 @@ const UNATTENDED: [(&str, &str); 10] = [
     ("PYTHONUNBUFFERED", "1"),
 ];
 
-pub(super) fn for_workspace(settings: &Settings) -> Variables {
+pub(crate) fn for_workspace(settings: &Settings) -> Variables {
     let mut variables: Variables = std::env::vars_os().collect();
     for name in model::key_variables(settings) {
         variables.remove(&OsString::from(name));

@@ -17,14 +17,16 @@ pub(crate) struct Grants {
     pub(super) allow: Vec<String>,
     /// By the exact command line.
     pub(super) access: BTreeMap<String, Access>,
+    /// MCP tools, and hosts on the web.
+    pub(crate) external: Vec<String>,
 }
 
 impl Grants {
-    pub(super) fn load(root: &Path) -> Self {
+    pub(crate) fn load(root: &Path) -> Self {
         stored::read(root, FILE).unwrap_or_default()
     }
 
-    pub(super) fn update(root: &Path, change: impl FnOnce(&mut Self)) -> io::Result<()> {
+    pub(crate) fn update(root: &Path, change: impl FnOnce(&mut Self)) -> io::Result<()> {
         let mut grants = Self::load(root);
         change(&mut grants);
         stored::write(root, FILE, &grants)

@@ -23,6 +23,8 @@ pub(super) struct Launch {
     /// With none, it only tries the set-up.
     pub(super) command: Option<String>,
     pub(super) folder: PathBuf,
+    /// The file that is its standard input.
+    pub(super) input: Option<PathBuf>,
     /// The folder whose `layer` and `upper` are mounted over `folder`.
     pub(super) overlay: Option<PathBuf>,
     /// With the overlay, folders outside it that must not be written.
@@ -59,7 +61,10 @@ fn supervise(launch: &Launch) -> io::Result<u8> {
     // Without a terminal nothing can prompt, or type into the user's shell.
     #[cfg(unix)]
     rustix::process::setsid()?;
-    let command = launch.command.as_deref().map(|command| shell_command(command, launch));
+    let mut command = launch.command.as_deref().map(|command| shell_command(command, launch));
+    if let Some((command, input)) = command.as_mut().zip(launch.input.as_ref()) {
+        command.stdin(std::fs::File::open(input)?);
+    }
     #[cfg(target_os = "linux")]
     let child = linux::spawn(launch, command)?;
     #[cfg(not(target_os = "linux"))]

@@ -182,7 +182,7 @@ pub(super) fn replace_path<'a>(text: &'a str, from: &Path, to: &Path) -> Cow<'a,
 /// The ends of an output, and the lines between that look like failures, with their numbers.
 #[derive(Default)]
 pub(crate) struct Output {
-    log: usize,
+    pub(super) log: usize,
     count: usize,
     head: Vec<(usize, String)>,
     failures: Vec<(usize, String)>,

@@ -9,7 +9,7 @@
 pub(super) mod cache;
 mod dependencies;
 mod files;
-mod git;
+pub(super) mod git;
 mod harvest;
 mod method;
 mod mirror;
@@ -216,6 +216,7 @@ impl Shadow {
         // A mirror leaves the real secret files in reach by their paths.
         let real_secrets = secrets.keys().map(|name| root.join(name)).collect();
         Launch {
+            input: job.input.clone(),
             command: Some(replace_path(&command, root, working).into_owned()),
             read_only: git
                 .into_iter()

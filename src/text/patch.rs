@@ -12,6 +12,7 @@ use std::{
 };
 
 use ropey::Rope;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::propose::Stale;
 use super::{
@@ -21,17 +22,20 @@ use super::{
 };
 
 /// Hunks on top of the user's text. They are sorted and never overlap.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Patch {
+    #[serde(with = "super::serde_as::rope")]
     base: Rope,
     hunks: Vec<Hunk>,
     /// Forgotten when anything but the user's typing changes the hunks.
+    #[serde(skip)]
     before_conflict: Option<(Rope, Vec<Hunk>)>,
 }
 
 /// Whole changed lines, with no context.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Hunk {
+    #[serde(skip, default = "HunkId::fresh")]
     pub(crate) id: HunkId,
     /// Where it is in the patch's base.
     pub(crate) lines: LineRange,

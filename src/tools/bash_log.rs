@@ -33,6 +33,7 @@ impl Call for BashLog {
         edge_cases: &["A log ends at 256 MiB."],
         constraints: &["The last 32 logs are kept."],
         not_for: "Output that bash_run showed whole.",
+        verify_with: "",
         related: &["bash_run"],
         examples: &[Example {
             purpose: "after `seq 500`",

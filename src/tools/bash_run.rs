@@ -33,7 +33,7 @@ pub(super) struct BashRun {
 
 impl Call for BashRun {
     const NAME: &'static str = "bash_run";
-    const EFFECT: Effect = Effect::Edits;
+    const EFFECT: Effect = Effect::Acts;
     const DOCS: Docs = Docs {
         summary: "Run a command on a copy of the workspace with your edits.",
         returns: "The output, or its ends and the lines that look like failures, and the exit code.",
@@ -46,6 +46,7 @@ impl Call for BashRun {
             "Git can only read, unless `real_workspace` is set.",
         ],
         not_for: "Reading, searching or editing files.",
+        verify_with: "bash_log",
         related: &["bash_log"],
         examples: &[Example {
             purpose: "a quick look",
@@ -71,11 +72,19 @@ impl Call for BashRun {
                 network: self.network,
                 secret_files: self.secret_files.into_iter().collect(),
             },
+            input: None,
         };
         let (shell, stream) = (&context.shell, context.stream());
         let outcome = match self.real_workspace {
+            true if !context.permits.edits => {
+                return Err("you may not change files, so not run in the real workspace".into());
+            }
             true => {
                 shell.run_in_workspace(&context.view, job, Consent::AskAndAccept, &stream).await
+            }
+            // What the command changes is dropped with the fork.
+            false if !context.permits.edits => {
+                shell.run_and_note(&context.view.fork().view, job, &stream).await
             }
             false => shell.run_and_note(&context.view, job, &stream).await,
         };

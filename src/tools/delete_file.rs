@@ -25,6 +25,7 @@ impl Call for DeleteFile {
         edge_cases: &["Your edits of the file are dropped."],
         constraints: &["No folders, links or files over 20 MiB."],
         not_for: "Renaming; use move_file.",
+        verify_with: "grep",
         related: &["move_file"],
         examples: &[Example {
             purpose: "one file",

@@ -18,6 +18,8 @@ pub(super) struct Docs {
     pub(super) edge_cases: &'static [&'static str],
     pub(super) constraints: &'static [&'static str],
     pub(super) not_for: &'static str,
+    /// The tool that shows whether a call did what was meant.
+    pub(super) verify_with: &'static str,
     pub(super) related: &'static [&'static str],
     pub(super) examples: &'static [Example],
 }
@@ -37,13 +39,30 @@ const EXAMPLE_FILES: [(&str, &str); 2] = [
     ("notes.txt", "Ship on Friday.\n"),
 ];
 
+pub(super) fn is_brief(setting: ToolDocs, context_window: usize) -> bool {
+    setting == ToolDocs::Brief || (setting == ToolDocs::Auto && context_window < SMALL_WINDOW)
+}
+
+impl Docs {
+    /// For the sections that a tool has nothing to say in.
+    pub(super) const NONE: Self = Self {
+        summary: "",
+        returns: "",
+        hints: &[],
+        edge_cases: &[],
+        constraints: &[],
+        not_for: "",
+        verify_with: "",
+        related: &[],
+        examples: &[],
+    };
+}
+
 impl Tool {
-    pub(crate) fn spec(&self, setting: ToolDocs, context_window: usize) -> ToolSpec {
+    pub(super) fn spec(&self, is_brief: bool) -> ToolSpec {
         let mut parameters = (self.parameters)();
         let mut description = self.docs.summary.to_owned();
-        if setting == ToolDocs::Brief
-            || (setting == ToolDocs::Auto && context_window < SMALL_WINDOW)
-        {
+        if is_brief {
             schema::keep_keywords(
                 &mut parameters,
                 &["type", "properties", "required", "items", "enum"],
@@ -97,6 +116,7 @@ impl Docs {
             ("Edge cases", owned(self.edge_cases)),
             ("Constraints", owned(self.constraints)),
             ("Not for", owned(&[self.not_for])),
+            ("Verify with", owned(&[self.verify_with])),
             ("Related", vec![self.related.join(", ")]),
         ];
         sections.into_iter().filter(|(_, lines)| lines.iter().any(|line| !line.is_empty()))
@@ -122,7 +142,7 @@ pub(crate) fn reference_page() -> String {
 
 pub(crate) fn reference_json() -> Value {
     let tools = TOOLS.iter().map(|tool| {
-        let ToolSpec { name, description, parameters } = tool.spec(ToolDocs::Full, 0);
+        let ToolSpec { name, description, parameters } = tool.spec(false);
         let examples = tool.docs.examples.iter().map(|example| json!({ "arguments": example.arguments, "result": example.result }));
         json!({ "name": name, "description": description, "parameters": parameters, "examples": examples.collect::<Value>() })
     });

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{
     Call, Effect, ToolContext, ToolError, ToolResult,
     docs::{Docs, Example},
-    write_file::{conflict_notice, refuse_placeholder},
+    write_file::{conflict_notice, refuse_placeholder, syntax_notice},
 };
 use crate::{
     context::{
@@ -89,6 +89,7 @@ impl Call for EditFile {
             "A comment that stands in for existing code is refused.",
         ],
         not_for: "New files; use write_file.",
+        verify_with: "bash_run",
         related: &["read_file", "write_file"],
         examples: &[
             Example {
@@ -224,12 +225,11 @@ impl EditFile {
     ) -> ToolResult<Rope> {
         let failed =
             |error: &dyn std::error::Error| ToolError(format!("{error}. Nothing was changed."));
-        let selection = Selection {
-            path: path.clone(),
-            language: path.extension().unwrap_or_default().to_string_lossy().into_owned(),
-            text: before.clone(),
-            chars: Some(lines::chars(before, &self.line_range(context, path, before)?)),
-        };
+        let selection = Selection::of_lines(
+            path.clone(),
+            before.clone(),
+            Some(&self.line_range(context, path, before)?),
+        );
         let rewrite = Rewrite::new(&selection, context.budget()).map_err(|error| failed(&error))?;
         let message = Message::User(rewrite.message(&context.name(path), instruction));
         let prompt = Prompt {
@@ -294,7 +294,10 @@ impl EditFile {
             listing.push_str("[More lines changed; read_file has them.]\n");
         }
         seen.show(path, after, numbers[..shown].iter().map(|line| *line..line + 1));
-        Ok(format!("Edited {name}{times}. It now reads:\n{listing}"))
+        Ok(format!(
+            "Edited {name}{times}. It now reads:\n{listing}{}",
+            syntax_notice(path, before, after)
+        ))
     }
 }
 

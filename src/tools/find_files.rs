@@ -37,6 +37,7 @@ impl Call for FindFiles {
         edge_cases: &["Ignored and secret files are left out; your new files are in."],
         constraints: &["Folders and links are not listed."],
         not_for: "Searching contents; use grep.",
+        verify_with: "",
         related: &["grep", "read_file"],
         examples: &[Example {
             purpose: "by extension",

@@ -53,6 +53,7 @@ impl Call for Grep {
         ],
         constraints: &["A match lies within one line.", "No binary or secret files."],
         not_for: "File names; use find_files.",
+        verify_with: "",
         related: &["find_files", "read_file"],
         examples: &[Example {
             purpose: "with context",

@@ -27,6 +27,7 @@ impl Call for MoveFile {
         edge_cases: &["Your edits move with it.", "Missing folders are created."],
         constraints: &["`to` must not exist.", "No folders or links."],
         not_for: "Copying; use write_file.",
+        verify_with: "grep",
         related: &["delete_file", "grep"],
         examples: &[Example {
             purpose: "into a new folder",

@@ -47,6 +47,7 @@ impl Call for ReadFile {
         edge_cases: &["A long result is cut, and ends with the offset to go on from."],
         constraints: &["No binary files, secret files or files over 20 MiB."],
         not_for: "Finding text; use grep.",
+        verify_with: "",
         related: &["grep", "find_files", "edit_file"],
         examples: &[
             Example {

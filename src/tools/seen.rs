@@ -21,6 +21,8 @@ pub(crate) struct Seen {
     files: HashMap<FilePath, SeenFile>,
     /// Results that the model has not had yet. The other calls of a reply were written without them.
     unsent: Vec<Unsent>,
+    /// The history has readings that are not recorded here.
+    is_incomplete: bool,
 }
 
 struct Unsent {
@@ -43,6 +45,11 @@ struct Sighting {
 }
 
 impl Seen {
+    /// For a history that was restored or cut back.
+    pub(crate) fn incomplete() -> Self {
+        Self { is_incomplete: true, ..Self::default() }
+    }
+
     pub(crate) fn show(
         &mut self,
         path: &FilePath,
@@ -109,7 +116,9 @@ impl Seen {
 
     /// Whether `wanted` are in `current` the lines that the model knows by these numbers.
     pub(super) fn numbers_hold(&self, path: &FilePath, current: &Rope, wanted: &LineRange) -> bool {
-        let Some(SeenFile { sightings, .. }) = self.files.get(path) else { return true };
+        let Some(SeenFile { sightings, .. }) = self.files.get(path) else {
+            return !self.is_incomplete;
+        };
         // A line that was never shown was counted from what was shown last.
         let source_of = |line: usize| {
             let shows =

@@ -9,6 +9,7 @@ use super::{
     docs::{Docs, Example},
 };
 use crate::{
+    syntax,
     text::{counted, lines, placeholder},
     workspace::ChangeError,
 };
@@ -34,6 +35,7 @@ impl Call for WriteFile {
         ],
         constraints: &["Write every line: a comment that stands in for existing code is refused."],
         not_for: "Small changes; use edit_file.",
+        verify_with: "bash_run",
         related: &["edit_file", "move_file"],
         examples: &[Example {
             purpose: "a new file",
@@ -81,7 +83,8 @@ impl WriteFile {
         let mut seen = context.seen.lock();
         seen.moved(&path, None);
         seen.edited(&path, &wanted, &wanted);
-        Ok(match believed.zip(current) {
+        let notice = syntax_notice(&path, &current.clone().unwrap_or_default(), &wanted);
+        let result = match believed.zip(current) {
             None => format!("Created {name} with {size}."),
             Some(_) if conflicts > 0 => format!("Wrote {name}. {}", conflict_notice(conflicts)),
             Some((believed, current)) if !lines::same_file(&believed, &current) => {
@@ -90,7 +93,8 @@ impl WriteFile {
                 )
             }
             Some(_) => format!("Wrote {size} to {name}."),
-        })
+        };
+        Ok(format!("{result}\n{notice}").trim_end().to_owned())
     }
 }
 
@@ -101,6 +105,21 @@ pub(super) fn refuse_placeholder(old: &str, new: &str) -> ToolResult<()> {
              Write that code out, or make a targeted edit with edit_file"
         )))
     })
+}
+
+/// Empty unless the change breaks a file that parsed before.
+pub(super) fn syntax_notice(path: &std::path::Path, before: &Rope, after: &Rope) -> String {
+    let is_checked = syntax::is_source(path) && after.len_bytes() <= syntax::MAX_SOURCE_BYTES;
+    let line = is_checked
+        .then(|| syntax::new_error(path, &String::from(before), &String::from(after)))
+        .flatten();
+    line.map(|line| {
+        format!(
+            "Warning: this leaves a syntax error near line {}, where there was none.\n",
+            line + 1
+        )
+    })
+    .unwrap_or_default()
 }
 
 pub(super) fn conflict_notice(conflicts: usize) -> String {

@@ -7,16 +7,15 @@ use super::{
     Call, Effect, ToolContext, ToolResult,
     docs::{Docs, Example},
 };
-use crate::host::{Event, Todo, TodoStatus};
-
-const MAX_TODOS: usize = 100;
+use crate::host::Todo;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WriteTodos {
-    /// The whole list: each item's `content`, and its `status` of `pending`, `in_progress`,
-    /// `completed`, `failed` or `cancelled`.
+    /// The whole list. An item can have the `tools` that it will need, and a `result` or `error`.
     todos: Vec<Todo>,
+    /// Why you changed the steps.
+    reason: Option<String>,
 }
 
 impl Call for WriteTodos {
@@ -27,8 +26,9 @@ impl Call for WriteTodos {
         returns: "How many items are open.",
         hints: &["Update it as each step starts and ends, in the same reply as other calls."],
         edge_cases: &["An empty list clears it."],
-        constraints: &["At most one item is in progress.", "At most 100 items."],
+        constraints: &["At most one item is in progress.", "One call a reply."],
         not_for: "Work of fewer than three steps.",
+        verify_with: "",
         related: &[],
         examples: &[Example {
             purpose: "a plan",
@@ -38,16 +38,6 @@ impl Call for WriteTodos {
     };
 
     async fn run(self, context: ToolContext) -> ToolResult {
-        let Self { todos } = self;
-        if todos.len() > MAX_TODOS || todos.iter().any(|todo| todo.content.trim().is_empty()) {
-            return Err("give at most 100 items, each with some `content`".into());
-        }
-        if todos.iter().filter(|todo| todo.status == TodoStatus::InProgress).count() > 1 {
-            return Err("only one item can be `in_progress`; the list is unchanged".into());
-        }
-        let open = todos.iter().filter(|todo| todo.is_open()).count();
-        let result = format!("Saved the list: {open} of {} open.", todos.len());
-        (context.events)(Event::Todos { todos });
-        Ok(result)
+        context.todos.replace(&context, self.todos, self.reason)
     }
 }

@@ -6,6 +6,7 @@ mod edit;
 use std::collections::BTreeMap;
 
 use ropey::Rope;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::edit::ChangeError;
 use super::{disk::File, documents::Documents, path::FilePath};
@@ -19,29 +20,30 @@ use crate::{
 };
 
 /// No path is in two operations, so they can be accepted in any order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Changes {
     /// By where the file is for the user, also when an operation renames it.
     pub(super) edits: BTreeMap<FilePath, Edits>,
     pub(super) operations: Vec<Operation>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Edits {
     pub(super) patch: Patch,
     /// The file is gone or no longer text. Every hunk is a conflict until it is back.
     pub(super) orphaned: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Operation {
+    #[serde(skip, default = "HunkId::fresh")]
     pub(super) id: HunkId,
     pub(super) path: FilePath,
     pub(super) action: Action,
     pub(super) conflict: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Action {
     Create(File),
     /// With the file as it was when its deletion was proposed.

@@ -11,25 +11,29 @@ use std::{
 use ropey::Rope;
 use serde::{Deserialize, Serialize};
 
-use crate::text::lines;
+use crate::text::{lines, serde_as};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 20 << 20;
 const NANOSECONDS: i64 = 1_000_000_000;
 const BOM: &str = "\u{feff}";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct File {
     pub(crate) content: Content,
     /// Unix permission bits, if it came from the disk.
     pub(crate) mode: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Content {
     /// Editors leave the BOM out of their text, so it is kept apart here too.
-    Text { text: Rope, bom: bool },
+    Text {
+        #[serde(with = "serde_as::rope")]
+        text: Rope,
+        bom: bool,
+    },
     /// Holds a NUL, or is not UTF-8.
-    Binary(Arc<[u8]>),
+    Binary(#[serde(with = "serde_as::base64")] Arc<[u8]>),
     /// With the reason, worded to follow the file's name.
     Unreadable(String),
 }

@@ -205,6 +205,12 @@ impl Documents {
         self.buffers.values().max_by_key(|buffer| buffer.last_touched)
     }
 
+    pub(super) fn open_files(&self) -> Vec<FilePath> {
+        let mut buffers: Vec<_> = self.buffers.values().collect();
+        buffers.sort_by_key(|buffer| std::cmp::Reverse(buffer.last_touched));
+        buffers.into_iter().map(|buffer| buffer.path.clone()).collect()
+    }
+
     pub(super) fn buffer_at(&self, uri: &str) -> Option<&Buffer> {
         self.buffers.get(&uri_to_path(uri)?)
     }

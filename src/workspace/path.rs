@@ -7,10 +7,14 @@ use std::{
 };
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
 use url::Url;
 
 /// An absolute path with no symbolic link, `.` or `..` in it. The file need not exist.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+// Stored as a URI, which can spell a name that is not UTF-8.
+#[serde(try_from = "String", into = "String")]
 pub(crate) struct FilePath(Arc<Path>);
 
 /// A workspace folder, with the editor's spelling of it.
@@ -60,6 +64,20 @@ fn resolve_missing(path: &Path, links: &mut usize) -> PathBuf {
         }
     }
     resolved
+}
+
+impl From<FilePath> for String {
+    fn from(path: FilePath) -> Self {
+        path_to_uri(&path)
+    }
+}
+
+impl TryFrom<String> for FilePath {
+    type Error = &'static str;
+
+    fn try_from(uri: String) -> Result<Self, Self::Error> {
+        uri_to_path(&uri).map(|path| Self::assume_real(&path)).ok_or("not a file's URI")
+    }
 }
 
 impl Deref for FilePath {

@@ -5,12 +5,14 @@
 
 mod batch;
 mod delivery;
+mod saved;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use ropey::Rope;
+use serde::{Deserialize, Serialize};
 
-pub(crate) use self::delivery::Delivery;
+pub(crate) use self::{delivery::Delivery, saved::SavedProposal};
 use super::{
     changes::{Changes, Item, Operation, Typing},
     documents::Documents,
@@ -49,7 +51,7 @@ struct Decision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct DecisionId(u64);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum DecisionKind {
     Accept,
     Reject,

@@ -50,14 +50,17 @@ impl ProposalHandle {
     }
 
     /// Works on the proposal as the editor last left it, without touching the disk.
-    fn with<T>(&self, work: impl FnOnce(&mut Proposal, &mut Documents) -> T) -> T {
+    pub(super) fn with<T>(&self, work: impl FnOnce(&mut Proposal, &mut Documents) -> T) -> T {
         self.with_state(|state, key| {
             work(state.proposals.entry(key).or_default(), &mut state.documents)
         })
     }
 
     /// Works on the proposal after rebasing it over the disk.
-    fn with_synced<T>(&self, work: impl FnOnce(&mut Proposal, &mut Documents) -> T) -> T {
+    pub(super) fn with_synced<T>(
+        &self,
+        work: impl FnOnce(&mut Proposal, &mut Documents) -> T,
+    ) -> T {
         self.with_state(|state, key| {
             for path in state.proposals.entry(key).or_default().paths() {
                 state.sync(&path);
@@ -76,7 +79,7 @@ impl ProposalHandle {
         (u64::from(std::process::id()) << 40) ^ (self.0.key << 20) ^ rejections
     }
 
-    pub(super) fn sibling(&self) -> Self {
+    pub(crate) fn sibling(&self) -> Self {
         self.0.workspace.new_proposal()
     }
 

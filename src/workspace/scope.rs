@@ -1,11 +1,12 @@
 //! Which files a conversation may touch, and what it calls them.
 
+use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 use super::path::{FilePath, with_slashes};
 use crate::settings::Glob;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Scope {
     /// The folder that relative paths start from.
     base: FilePath,
@@ -13,6 +14,7 @@ pub(crate) struct Scope {
     folders: Vec<FilePath>,
     /// What files outside those brought along: their folder, or in the home folder just themselves.
     brought: Vec<FilePath>,
+    #[serde(skip)]
     allowed_secrets: Vec<Glob>,
 }
 
@@ -72,7 +74,7 @@ impl Scope {
         self.all_roots().filter(move |root| !is_nested(root))
     }
 
-    fn all_roots(&self) -> impl Iterator<Item = &FilePath> {
+    pub(crate) fn all_roots(&self) -> impl Iterator<Item = &FilePath> {
         self.folders.iter().chain(&self.brought)
     }
 

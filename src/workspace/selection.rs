@@ -1,6 +1,7 @@
 //! The file and the text that a request is about.
 
 use ropey::Rope;
+use serde::{Deserialize, Serialize};
 
 use super::{Workspace, changes::ChangeError, path::FilePath, view::View};
 use crate::text::{
@@ -10,10 +11,11 @@ use crate::text::{
 };
 
 /// A snapshot, so that it keeps its meaning while the user types on.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Selection {
     pub(crate) path: FilePath,
     pub(crate) language: String,
+    #[serde(with = "crate::text::serde_as::rope")]
     pub(crate) text: Rope,
     /// `None` if the request names only the file.
     pub(crate) chars: Option<CharRange>,
@@ -58,6 +60,11 @@ impl Workspace {
 }
 
 impl Selection {
+    pub(crate) fn of_lines(path: FilePath, text: Rope, wanted: Option<&LineRange>) -> Self {
+        let language = path.extension().unwrap_or_default().to_string_lossy().into_owned();
+        Self { path, language, chars: wanted.map(|wanted| lines::chars(&text, wanted)), text }
+    }
+
     pub(crate) fn lines(&self) -> LineRange {
         match &self.chars {
             Some(chars) => position::lines_of(&self.text, chars),

@@ -13,6 +13,7 @@ use super::{
     scope::Scope,
     texts::Texts,
 };
+use crate::text::position::Position;
 
 /// Its methods touch the disk, so call them off the async threads.
 #[derive(Clone, Debug)]
@@ -35,7 +36,12 @@ impl View {
         &self.proposal
     }
 
-    pub(crate) fn read(&self, path: &FilePath) -> Result<Rope, ChangeError> {
+    /// The same scope, with another proposal.
+    pub(super) fn on(&self, proposal: ProposalHandle) -> Self {
+        Self { proposal, ..self.clone() }
+    }
+
+    pub(crate) fn file(&self, path: &FilePath) -> Option<File> {
         let known = self.proposal.with_state(|state, key| {
             state.documents.is_tracked(path).then(|| {
                 state.sync_with_partner(key, path);
@@ -43,10 +49,37 @@ impl View {
             })
         });
         // Any other file is read outside the lock, so that the editor never waits for it.
-        let file = known.unwrap_or_else(|| disk::read(path)).ok_or(ChangeError::Missing)?;
+        known.unwrap_or_else(|| disk::read(path))
+    }
+
+    pub(crate) fn read(&self, path: &FilePath) -> Result<Rope, ChangeError> {
+        let file = self.file(path).ok_or(ChangeError::Missing)?;
         let text =
             file.require_text().map_err(|reason| ChangeError::Unusable(reason.to_owned()))?;
         within_limit(text).cloned()
+    }
+
+    /// The open files in scope, the one that was touched last first.
+    pub(crate) fn open_files(&self) -> Vec<FilePath> {
+        let mut paths = self.proposal.with_state(|state, _| state.documents.open_files());
+        paths.retain(|path| self.scope.check(path).is_ok());
+        paths
+    }
+
+    /// The user's own text of a file, without the proposal.
+    pub(crate) fn users_text(&self, path: &FilePath) -> Option<Rope> {
+        let known = self.proposal.with_state(|state, _| {
+            state.documents.is_tracked(path).then(|| state.documents.current(path))
+        });
+        known.unwrap_or_else(|| disk::read(path))?.text().cloned()
+    }
+
+    /// Where the editor sees the character `at` of the user's `text`.
+    pub(crate) fn position(&self, path: &FilePath, text: &Rope, at: usize) -> Position {
+        self.proposal
+            .with_state(|state, _| state.documents.coordinates(path, text))
+            .range(text, &(at..at))
+            .start
     }
 
     /// Whether there is a file or folder at `path`, on the disk or only in the view.

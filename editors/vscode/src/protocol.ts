@@ -4,13 +4,17 @@ export type Snapshot = { conversation: string | null, run: string | null,
 /**
  * The run's last event that this reflects.
  */
-seq: number, state: RunState, reason: string | null, mode: string | null, model: string | null, text: string, startedAt: number | null, endedAt: number | null, todos: Array<Todo>, usage: UsageInfo, question: Question | null, check: Check | null, hunks: Array<HunkInfo>, transcript: Array<Entry>, modes: Array<ModeInfo>, models: Array<string>, 
+seq: number, title: string, state: RunState, reason: string | null, mode: string | null, model: string | null, text: string, startedAt: number | null, endedAt: number | null, todos: Array<Todo>, usage: UsageInfo, question: Question | null, check: Check | null, hunks: Array<HunkInfo>, parked: Parked | null, 
 /**
- * Those in this window that have pending hunks or a run going.
+ * Of the last run, in the order that they started.
+ */
+steps: Array<Step>, attempts: Array<Attempt>, findings: Array<Finding>, transcript: Array<Entry>, modes: Array<ModeInfo>, models: Array<string>, 
+/**
+ * Those in this window that have a run going, or pending or parked hunks.
  */
 conversations: Array<string>, };
 
-export type Entry = { "type": "user", text: string, } | { "type": "reasoning", id: string, text: string, } | { "type": "text", id: string, text: string, } | { "type": "tool", id: string, name: string, title: string, arguments: JsonValue, output: string, ok: boolean | null, };
+export type Entry = { "type": "user", text: string, number: number | null, } | { "type": "reasoning", id: string, text: string, step: string | null, } | { "type": "text", id: string, text: string, step: string | null, } | { "type": "tool", id: string, name: string, title: string, arguments: JsonValue, output: string, ok: boolean | null, step: string | null, };
 
 export type ModeInfo = { name: string, description: string, };
 
@@ -18,15 +22,35 @@ export type Envelope = { conversation: string, run: string,
 /**
  * Rises by one in a run; a merged delta takes no number.
  */
-seq: number, time: number, } & ({ "type": "run-start", mode: string, prompt: string, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, });
+seq: number, time: number, 
+/**
+ * The path of the workflow's node that it comes from.
+ */
+step?: string, } & ({ "type": "run-start", mode: string, prompt: string, 
+/**
+ * The number by which a rewind names this message.
+ */
+number: number | null, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, 
+/**
+ * Why it was revised.
+ */
+reason: string | null, } | { "type": "step-start", name: string, kind: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, });
 
-export type Event = { "type": "run-start", mode: string, prompt: string, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, };
+export type Event = { "type": "run-start", mode: string, prompt: string, 
+/**
+ * The number by which a rewind names this message.
+ */
+number: number | null, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, 
+/**
+ * Why it was revised.
+ */
+reason: string | null, } | { "type": "step-start", name: string, kind: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, };
 
 export type RunState = "idle" | "running" | "waiting" | "done" | "stopped" | "cancelled" | "failed";
 
 export type Failure = "settings" | "no-model";
 
-export type Todo = { content: string, status: TodoStatus, };
+export type Todo = { content: string, status: TodoStatus, tools?: Array<string>, result?: string, error?: string, };
 
 export type TodoStatus = "pending" | "in_progress" | "completed" | "failed" | "cancelled";
 
@@ -52,15 +76,85 @@ export type Question = { id: string, kind: QuestionKind, title: string,
 /**
  * Plain text that must be shown whole, such as a command line.
  */
-detail: string, choices: Array<Choice>, labels: { [key in Choice]?: string }, };
+detail: string, choices: Array<Choice>, labels: { [key in Choice]?: string }, 
+/**
+ * The choices that need a text, each with the text to start from.
+ */
+drafts: { [key in Choice]?: string }, 
+/**
+ * Ready answers. Picking one is `continue` with it as the text.
+ */
+options: Array<string>, };
 
-export type QuestionKind = "command" | "access" | "workspace" | "save" | "trust";
+export type QuestionKind = "command" | "access" | "workspace" | "save" | "trust" | "branch" | "checkpoint" | "limit" | "review" | "ask" | "merge" | "external";
 
-export type Choice = "continue" | "always" | "skip" | "stop";
+export type Choice = "continue" | "always" | "modify" | "feedback" | "skip" | "stop";
 
 export type Check = { command: string, state: CheckState, label: string, };
 
 export type CheckState = "running" | "passed" | "failed" | "unchecked";
+
+export type Parked = { branch: string, hunks: number, };
+
+export type Step = { 
+/**
+ * Its parent's path, a slash, and its name.
+ */
+step: string, name: string, kind: string, state: StepState, summary: string, todos: Array<Todo>, 
+/**
+ * With that of the steps inside it.
+ */
+usage: UsageInfo, };
+
+export type StepState = "running" | "done" | "failed" | "cancelled";
+
+export type Attempt = { number: number, 
+/**
+ * Such as `check passed, 4 lines changed`.
+ */
+summary: string, 
+/**
+ * Why it should not be trusted.
+ */
+flag: string | null, chosen: boolean, reward: number, 
+/**
+ * The reward against the others', in standard deviations.
+ */
+advantage: number, };
+
+export type Finding = { uri: string, 
+/**
+ * The name to show.
+ */
+path: string, range: Range, severity: Severity, message: string, };
+
+export type Severity = "critical" | "major" | "minor";
+
+export type Summary = { conversation: string, title: string, updatedAt: number, 
+/**
+ * The same, in local time.
+ */
+date: string, state: RunState, hunks: number, 
+/**
+ * Another window or terminal has it open.
+ */
+elsewhere: boolean, };
+
+export type Completion = { 
+/**
+ * Replaces the word that was typed.
+ */
+text: string, detail: string, };
+
+export type Lookup = { kind: LookupKind, uri: string | null, position: Position | null, query: string | null, };
+
+export type LookupKind = "definition" | "references" | "symbols" | "hover" | "diagnostics";
+
+export type LookupResult = { uri: string, 
+/**
+ * Zero-based, in the user's text.
+ */
+line: number, text?: string, };
 
 export type Range = { start: Position, end: Position, };
 

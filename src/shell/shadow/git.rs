@@ -36,7 +36,7 @@ pub(super) fn place_in_copy(root: &Path, copy: &Path) -> PathBuf {
 }
 
 /// The work tree's own git folder, and the shared one.
-pub(super) fn real_folders(root: &Path) -> Option<(PathBuf, PathBuf)> {
+pub(in crate::shell) fn real_folders(root: &Path) -> Option<(PathBuf, PathBuf)> {
     let top = top(root)?;
     let follow = |file: PathBuf, from: &Path| {
         dunce::canonicalize(

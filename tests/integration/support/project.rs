@@ -94,7 +94,9 @@ impl Project {
     /// No test may look for a model on the usual local ports.
     pub fn configure_only(&self, settings: &str) {
         let discover = if settings.contains("discover") { "" } else { "discover = []\n" };
-        self.write("../home/.config/pairls/config.toml", format!("{discover}{settings}"));
+        // Whether the map is ready by the next request is a matter of time.
+        let map = if settings.contains("map =") { "" } else { "map = false\n" };
+        self.write("../home/.config/pairls/config.toml", format!("{discover}{map}{settings}"));
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -1,0 +1,96 @@
+//! Judging a reply: whether it can be used, and the JSON in it.
+
+use serde_json::Value;
+
+use super::Halt;
+use crate::{
+    model::{Finish, Reply, Turn},
+    text::fence,
+    tools::ToolSet,
+};
+
+/// How models spell a call when their template fails them. A tool's name follows.
+const CALL_MARKS: [&str; 7] = [
+    "<tool_call>",
+    "<function=",
+    "<invoke name=",
+    "<tool_use>",
+    "[TOOL_CALLS]",
+    "<|tool_call",
+    "```tool_code",
+];
+
+pub(super) fn unless_refused(reply: Reply) -> Result<Reply, Halt> {
+    if reply.finish == Finish::Refused {
+        return Err(Halt::Failed(
+            format!("the model refused. {}", reply.turn.text()).trim_end().to_owned(),
+        ));
+    }
+    Ok(reply)
+}
+
+/// What is wrong with the reply, worded to follow it, and what the model should do.
+pub(super) fn fault(
+    turn: &Turn,
+    is_cut: bool,
+    tools: &ToolSet,
+) -> Option<(&'static str, &'static str)> {
+    let text = turn.text();
+    match turn.calls().next() {
+        _ if is_cut => Some(("was cut off at the token limit", "Go on, in smaller steps.")),
+        Some(_) => None,
+        None if text.trim().is_empty() => Some(("was empty", "Go on.")),
+        None => spells_a_call(&text, tools)
+            .then_some(("had a tool call as text", "Make it a real tool call.")),
+    }
+}
+
+fn spells_a_call(text: &str, tools: &ToolSet) -> bool {
+    let is_tool = |name: &str| tools.find(name).is_ok();
+    let names_tool = |text: &str| {
+        text.split(|character: char| !character.is_alphanumeric() && character != '_')
+            .take(24)
+            .any(is_tool)
+    };
+    let is_marked = CALL_MARKS.iter().any(|mark| text.split(mark).skip(1).any(names_tool));
+    let is_json = |value: &Value| {
+        let value = value.get(0).unwrap_or(value);
+        let call = value.get("function").unwrap_or(value);
+        ["name", "tool"].iter().filter_map(|key| call[key].as_str()).any(is_tool)
+            && ["arguments", "parameters", "args", "input"]
+                .iter()
+                .any(|key| call.get(key).is_some())
+    };
+    let is_written_out = |line: &str| {
+        let name = line
+            .split_once('(')
+            .filter(|(name, _)| name.contains('_') && line.ends_with(')'))
+            .map(|(name, _)| name);
+        name.or(line.strip_prefix('<').and_then(|tag| Some(tag.split_once('>')?.0)))
+            .is_some_and(is_tool)
+    };
+    // Code in a fence may well call a function of such a name.
+    let mut prose = text.split("```").step_by(2).flat_map(str::lines);
+    is_marked
+        || json_in(text).is_some_and(|value| is_json(&value))
+        || prose.any(|line| is_written_out(line.trim()))
+}
+
+/// The last fenced block that is JSON, else the longest object or list in the text.
+pub(crate) fn json_in(text: &str) -> Option<Value> {
+    const MAX_TRIES: usize = 50;
+    let whole = |text: &str| serde_json::from_str(text).ok();
+    let embedded = |(at, _)| {
+        let mut values = serde_json::Deserializer::from_str(&text[at..]).into_iter::<Value>();
+        values.next()?.ok().map(|value| (values.byte_offset(), value))
+    };
+    let longest = || {
+        text.match_indices(['{', '['])
+            .take(MAX_TRIES)
+            .filter_map(embedded)
+            .max_by_key(|(length, _)| *length)
+    };
+    whole(text)
+        .or_else(|| fence::blocks(text).iter().rev().find_map(|block| whole(block)))
+        .or_else(|| Some(longest()?.1))
+}

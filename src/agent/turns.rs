@@ -1,0 +1,222 @@
+//! The tool loop, a turn at a time.
+
+use serde_json::{Value, json};
+
+use super::{
+    Halt, Outcome, Task, calls,
+    check::Checker,
+    compact,
+    guard::Watch,
+    hooks::{self, Verdict},
+    replies,
+};
+use crate::{
+    host::Event,
+    model::{ErrorKind, Finish, ModelError, Part, Prompt, Reply, Visibility},
+    settings::{HookPoint, PlanningStyle},
+    tools::{ToolSet, artifacts},
+};
+
+/// How often in a row an unusable reply is answered with a correction.
+const MAX_CORRECTIONS: usize = 2;
+/// Each one halves the history.
+const MAX_OVERFLOWS: usize = 6;
+
+struct Turns<'a> {
+    task: &'a Task,
+    tools: ToolSet,
+    checker: Checker<'a>,
+    watch: Watch,
+    /// For the model's next turn.
+    said: Vec<String>,
+    corrections: usize,
+    /// How often a result was sent back, by its schema or a hook.
+    refusals: usize,
+    was_nudged: bool,
+}
+
+pub(crate) async fn tool_loop(task: &Task) -> Result<Outcome, Halt> {
+    let (tools, mut prompt) = task.equip().await?;
+    let from_hooks = task.before_agent().await?;
+    task.open().await?;
+    let mut turns = Turns {
+        task,
+        tools,
+        checker: Checker::new(task),
+        watch: Watch::default(),
+        said: from_hooks,
+        corrections: 0,
+        refusals: 0,
+        was_nudged: false,
+    };
+    let mut number = 0;
+    loop {
+        number += 1;
+        if let Some(outcome) = turns.take(number, &mut prompt).await? {
+            return Ok(outcome);
+        }
+    }
+}
+
+impl Turns<'_> {
+    async fn take(&mut self, number: u32, prompt: &mut Prompt) -> Result<Option<Outcome>, Halt> {
+        let task @ Task { session, context, .. } = self.task;
+        self.said.extend(task.before_iteration(number).await?);
+        self.said.insert(0, task.review_notes().await?);
+        self.said.extend(context.todos.reminder());
+        task.hear(std::mem::take(&mut self.said)).await?;
+        context.seen.lock().deliver();
+        let Reply { mut turn, finish } =
+            replies::unless_refused(task.next_reply(number, prompt).await?)?;
+
+        let text = turn.text();
+        if let Some((problem, advice)) = replies::fault(&turn, finish == Finish::Cut, &self.tools) {
+            turn.parts.retain(|part| matches!(part, Part::Text { .. }));
+            if !text.trim().is_empty() {
+                session.add_turn(turn);
+            }
+            self.corrections += 1;
+            if self.corrections > MAX_CORRECTIONS {
+                return Err(Halt::Failed(format!(
+                    "the model's reply {problem}, {} times in a row",
+                    self.corrections
+                )));
+            }
+            self.said
+                .push(format!("Your reply {problem}, and no tool call in it was run. {advice}"));
+            return Ok(None);
+        }
+        self.corrections = 0;
+        let calls = session.add_turn(turn);
+        if context.settings.planning.style == PlanningStyle::Text
+            && context.permits.allows("write_todos")
+        {
+            match context.todos.follow_text(context, &text) {
+                // A reply that only ticks off a step is not the last.
+                Ok(has_advanced) => self.was_nudged &= !has_advanced,
+                Err(refusal) => self.said.push(format!("Your plan was not taken: {refusal}")),
+            }
+        }
+        if let Some(guidance) = self.watch.reply(task, &text).await? {
+            calls.iter().for_each(|call| {
+                calls::skip(task, call, "not run: the user gave guidance instead")
+            });
+            self.said.push(guidance);
+            return Ok(None);
+        }
+        if calls.is_empty() {
+            return self.finish(&text).await;
+        }
+        calls::run(task, &self.tools, &calls, &mut self.watch, &mut self.said).await
+    }
+
+    /// `None` if the agent has more to do.
+    async fn finish(&mut self, text: &str) -> Result<Option<Outcome>, Halt> {
+        let task @ Task { context, .. } = self.task;
+        if task.session.has_steering(&task.main)
+            || context.todos.has_news()
+            || !self.said.is_empty()
+        {
+            return Ok(None);
+        }
+        let may_nudge = !self.was_nudged && context.permits.allows("write_todos");
+        if let Some(nudge) = context.todos.nudge().filter(|_| may_nudge) {
+            self.was_nudged = true;
+            self.said.push(nudge);
+            return Ok(None);
+        }
+        if let Some(failure) = self.checker.failure(context).await {
+            self.said.push(format!("{failure}\nFix the cause. If it has nothing to do with your changes, say so and stop."));
+            return Ok(None);
+        }
+        let problem = match task.result(text).await? {
+            Ok(value) => return Ok(Some(Outcome::Done(value))),
+            Err(problem) => problem,
+        };
+        self.refusals += 1;
+        if self.refusals > MAX_CORRECTIONS {
+            return Err(Halt::Failed(format!(
+                "the model's result was refused {} times: {problem}",
+                self.refusals
+            )));
+        }
+        self.said.push(format!("Your result was not accepted: {problem}"));
+        Ok(None)
+    }
+}
+
+impl Task {
+    /// Returns what the hooks have to add.
+    pub(super) async fn before_agent(&self) -> Result<Vec<String>, Halt> {
+        hooks::run(self, HookPoint::BeforeAgent, || json!({ "prompt": self.prompt }))
+            .await?
+            .or_stop()
+    }
+
+    /// Returns what the user and the hooks have to add.
+    pub(super) async fn before_iteration(&self, number: u32) -> Result<Vec<String>, Halt> {
+        self.unless_paused().await?;
+        self.model.check_budget()?;
+        let guidance = self.guard.iteration(&self.context).await?;
+        let verdict =
+            hooks::run(self, HookPoint::Iteration, || json!({ "iteration": number })).await?;
+        Ok(guidance.into_iter().chain(verdict.or_stop()?).collect())
+    }
+
+    /// The agent's result, or why it goes back to the model.
+    pub(super) async fn result(&self, text: &str) -> Result<Result<Value, String>, Halt> {
+        let written = &self.context.permits.writes_artifacts;
+        if let Some(missing) =
+            written.iter().find_map(|name| artifacts::read(&self.context, name).err())
+        {
+            return Ok(Err(format!("{missing}; use write_artifact")));
+        }
+        let value = self
+            .role
+            .validate
+            .as_ref()
+            .map_or_else(|| Ok(text.trim().into()), |validate| validate(text));
+        let Ok(value) = value else { return Ok(value) };
+        let Verdict { objection, .. } =
+            hooks::run(self, HookPoint::AfterAgent, || json!({ "text": text })).await?;
+        Ok(objection.map_or(Ok(value), Err))
+    }
+
+    /// Asks with the history, which it first makes acceptable to the model if it has to.
+    async fn next_reply(&self, number: u32, prompt: &mut Prompt) -> Result<Reply, Halt> {
+        let mut overflows = 0;
+        loop {
+            let room = self.room(prompt);
+            if compact::size(&self.session.history()) > room {
+                self.compact(room).await?;
+            }
+            prompt.messages = self.session.history();
+            match self.ask_model(number, prompt).await {
+                // A change of mode changes the tools and the system prompt that it was signed with.
+                Err(error)
+                    if error.kind() == ErrorKind::StaleReasoning
+                        && self.session.drop_reasoning() => {}
+                Err(error)
+                    if error.kind() == ErrorKind::Overflow
+                        && overflows < MAX_OVERFLOWS
+                        && prompt.messages.len() > 1 =>
+                {
+                    overflows += 1;
+                    self.session.prove_room(compact::size(&prompt.messages) / 2);
+                }
+                reply => return Ok(reply?),
+            }
+        }
+    }
+
+    pub(super) async fn ask_model(
+        &self,
+        number: u32,
+        prompt: &Prompt,
+    ) -> Result<Reply, ModelError> {
+        self.context
+            .events
+            .send(Event::Iteration { number, model: self.model.endpoint().name.to_string() });
+        self.model.call(prompt, Visibility::Shown).await
+    }
+}

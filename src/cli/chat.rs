@@ -1,0 +1,139 @@
+//! `pairls chat`: a conversation in the terminal.
+
+mod commands;
+mod input;
+mod review;
+mod watch;
+
+use std::sync::Arc;
+
+use self::input::Input;
+use super::{
+    Exit, ask, fail,
+    request::{Request, Resume},
+    screen,
+};
+use crate::{
+    engine::{Conversation, Engine, RunArguments},
+    host::Level,
+    settings::Review,
+    text::counted,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    request: Request,
+    #[command(flatten)]
+    resume: Resume,
+    #[arg(hide = true, requires = "resume", num_args = 0..=1)]
+    id: Vec<String>,
+}
+
+struct Chat {
+    engine: Engine,
+    conversation: Option<Arc<Conversation>>,
+    request: Request,
+    input: Input,
+    /// What the next prompt starts with.
+    draft: String,
+}
+
+pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
+    if !ask::is_possible() {
+        return Err(fail(Exit::BadInput, &"chat needs a terminal; `pairls run` does not"));
+    }
+    let engine = super::engine()?;
+    let conversation = arguments.resume.open(&engine, &mut arguments.id)?;
+    if let Some(id) = arguments.id.first() {
+        return Err(fail(Exit::BadInput, &format!("there is no conversation `{id}`")));
+    }
+    let input = Input::new(engine.clone()).map_err(|error| fail(Exit::Failed, &error))?;
+    let mut chat =
+        Chat { engine, conversation, request: arguments.request, input, draft: String::new() };
+    screen::notice(
+        Level::Info,
+        "Esc cancels a run, and Enter steers it. /help lists the commands, and Ctrl-D leaves.",
+    );
+    chat.show_standing();
+    while let Some(line) = chat.input.read(
+        &format!("{}> ", chat.request.mode.as_deref().unwrap_or("agent")),
+        &std::mem::take(&mut chat.draft),
+    ) {
+        if matches!(line.as_str(), "/quit" | "/exit") {
+            break;
+        }
+        // Whatever failed has said so, and the chat goes on.
+        _ = chat.take(&line).await;
+        screen::notices_of(&chat.engine);
+    }
+    if chat
+        .conversation
+        .as_ref()
+        .is_some_and(|conversation| !conversation.proposal.items().is_empty())
+    {
+        screen::notice(
+            Level::Info,
+            "The pending changes are kept; `pairls chat --resume` has them.",
+        );
+    }
+    chat.engine.shut_down();
+    screen::notices_of(&chat.engine);
+    Ok(Exit::Done)
+}
+
+impl Chat {
+    async fn take(&mut self, line: &str) -> Result<(), Exit> {
+        if line.is_empty() || self.command(line).await? {
+            return Ok(());
+        }
+        let conversation = self.conversation.as_ref().map(|conversation| conversation.id.clone());
+        self.conversation =
+            Some(self.engine.run(RunArguments {
+                conversation,
+                ..self.request.with_prompt(&self.engine, line)?
+            })?);
+        self.follow().await
+    }
+
+    /// Draws the run that has been started, and then has the user review what it changed.
+    async fn follow(&mut self) -> Result<(), Exit> {
+        let conversation = self.current()?;
+        let is_done = self.watch(&conversation).await;
+        if is_done && conversation.traits().edits && !conversation.proposal.items().is_empty() {
+            conversation.check().iter().for_each(screen::check);
+            if conversation.settings().review == Review::Apply {
+                self.engine.apply(&conversation, None).await;
+            } else {
+                self.review(&conversation).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn current(&self) -> Result<Arc<Conversation>, Exit> {
+        let conversation = self
+            .conversation
+            .as_ref()
+            .ok_or_else(|| fail(Exit::BadInput, &"there is no conversation yet"))?;
+        Ok(self.engine.require(Some(&conversation.id))?)
+    }
+
+    fn show_standing(&self) {
+        screen::notices_of(&self.engine);
+        if let Some(snapshot) =
+            self.conversation.as_ref().map(|conversation| conversation.snapshot())
+        {
+            let hunks = counted(snapshot.hunks.len(), "pending change");
+            screen::notice(
+                Level::Info,
+                &format!(
+                    "“{}”: {}, with {hunks}.\n{}",
+                    snapshot.title,
+                    snapshot.state.name(),
+                    snapshot.text.trim()
+                ),
+            );
+        }
+    }
+}

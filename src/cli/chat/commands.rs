@@ -1,0 +1,184 @@
+//! The chat's own slash commands. Any other is one of the user's prompt files.
+
+use serde_json::{Value, json};
+
+use super::Chat;
+use crate::{
+    cli::{Exit, ask, fail, model_name, print, request, screen},
+    engine::{Command, CommandError, Conversation, Output},
+    host::{Level, Request},
+    tools::todos,
+    workspace::DiffStyle,
+};
+
+pub(super) const COMMANDS: [(&str, &str); 20] = [
+    ("/review", "Go through the pending hunks"),
+    ("/diff", "Show them"),
+    ("/accept", "Write them all"),
+    ("/reject [REASON]", "Drop them all"),
+    ("/undo [force]", "Take back the last accept or reject"),
+    ("/check", "Run the project's check"),
+    ("/mode [NAME [KEY=VALUE…]]", "List the modes, or choose one"),
+    ("/model NAME", "Choose the model"),
+    ("/todos", "Edit the todo list"),
+    ("/rewind [NUMBER]", "Go back to before a message, by default the last"),
+    ("/continue", "Go on with a run that was cut short"),
+    ("/attempt NUMBER", "Show an attempt"),
+    ("/swap NUMBER", "Make it the proposal"),
+    ("/bring", "Bring a parked proposal to this branch"),
+    ("/compact", "Shorten the history"),
+    ("/history", "List this folder's conversations"),
+    ("/resume ID", "Open one"),
+    ("/new", "Start another"),
+    ("/help", "Show this list"),
+    ("/quit", "Leave"),
+];
+
+impl Chat {
+    /// Says whether `line` was one of the commands.
+    pub(super) async fn command(&mut self, line: &str) -> Result<bool, Exit> {
+        let (name, rest) =
+            line.split_once(' ').map_or((line, ""), |(name, rest)| (name, rest.trim()));
+        let number = || {
+            rest.parse::<usize>()
+                .map_err(|_| fail(Exit::BadInput, &format!("{name} takes a number")))
+        };
+        match name {
+            "/review" => self.review(&self.current()?).await?,
+            "/diff" => {
+                let conversation = self.current()?;
+                print(&screen::paint_diff(
+                    conversation.proposal.diff(&conversation.scope(), DiffStyle::Reading),
+                ));
+            }
+            "/accept" => _ = self.engine.apply(&self.current()?, None).await,
+            "/reject" => _ = self.send("reject", json!({ "reason": rest }))?,
+            "/undo" => self.undo(rest == "force").await?,
+            "/check" | "/compact" => {
+                self.send(&name[1..], json!({}))?;
+                let conversation = self.current()?;
+                self.watch(&conversation).await;
+                conversation.check().iter().filter(|_| name == "/check").for_each(screen::check);
+            }
+            "/continue" => {
+                self.send("continue", json!({}))?;
+                self.follow().await?;
+            }
+            "/mode" => self.choose_mode(rest)?,
+            "/model" => {
+                self.request.model =
+                    Some(model_name(rest).map_err(|problem| fail(Exit::BadInput, &problem))?)
+            }
+            "/todos" => self.edit_todos(&*self.current()?)?,
+            "/rewind" => {
+                let number = (!rest.is_empty()).then(number).transpose()?;
+                self.draft = self.send("rewind", json!({ "number": number }))?["prompt"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_owned();
+                self.show_standing();
+            }
+            "/attempt" => _ = print(&screen::paint_diff(self.current()?.attempt_diff(number()?)?)),
+            "/swap" => _ = self.send("attempt", json!({ "number": number()?, "swap": true }))?,
+            "/bring" => _ = self.send("bring", json!({}))?,
+            "/history" => self
+                .engine
+                .history()?
+                .iter()
+                .take(20)
+                .for_each(|summary| screen::notice(Level::Info, &summary.line())),
+            "/resume" => {
+                self.conversation = Some(self.engine.resume(rest, false)?);
+                self.show_standing();
+            }
+            "/new" => self.conversation = None,
+            "/help" => {
+                let own = COMMANDS
+                    .iter()
+                    .map(|(usage, help)| vec![(*usage).to_owned(), (*help).to_owned()]);
+                let users = self
+                    .engine
+                    .complete("/")
+                    .into_iter()
+                    .map(|command| vec![command.text, command.detail]);
+                screen::notice(
+                    Level::Info,
+                    screen::table(&own.chain(users).collect::<Vec<_>>(), 2).trim_end(),
+                );
+            }
+            // A path may start a prompt too.
+            _ if name.strip_prefix('/').is_some_and(|word| !word.contains(['/', '.']))
+                && self.engine.complete(name).iter().all(|own| own.text != name) =>
+            {
+                return Err(fail(
+                    Exit::BadInput,
+                    &format!("there is no command {name}; /help lists them"),
+                ));
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn send(&self, name: &str, mut argument: Value) -> Result<Value, Exit> {
+        argument["conversation"] = self.current()?.id.as_str().into();
+        Ok(self.engine.execute(Command::parse(&format!("pairls.{name}"), vec![argument])?)?)
+    }
+
+    fn choose_mode(&mut self, words: &str) -> Result<(), Exit> {
+        let (library, mut words) = (self.engine.library(), words.split_whitespace());
+        let Some(mode) = words.next() else {
+            let rows: Vec<_> = library
+                .modes()
+                .into_iter()
+                .map(|(name, description, _)| vec![name.into(), description.into()])
+                .collect();
+            screen::notice(Level::Info, screen::table(&rows, 2).trim_end());
+            return Ok(());
+        };
+        let options: Vec<_> = words
+            .map(request::option)
+            .collect::<Result<_, _>>()
+            .map_err(|problem| fail(Exit::BadInput, &problem))?;
+        library
+            .options(mode, &options.iter().cloned().collect())
+            .map_err(|problem| fail(Exit::BadInput, &problem))?;
+        (self.request.mode, self.request.options) = (Some(mode.to_owned()), options);
+        Ok(())
+    }
+
+    pub(super) fn edit_todos(&self, conversation: &Conversation) -> Result<(), CommandError> {
+        let old = todos::render(&conversation.snapshot().todos);
+        let text = ask::compose(if old.is_empty() { "- [ ] " } else { &old });
+        if text.is_empty() || text.trim() == old.trim() {
+            return Ok(());
+        }
+        self.engine
+            .execute(Command::Todos {
+                todos: Some(todos::checklist(&text)),
+                conversation: Some(conversation.id.clone()),
+            })
+            .map(drop)
+    }
+
+    /// Waits for the message that says what it came to.
+    async fn undo(&self, force: bool) -> Result<(), Exit> {
+        self.send("undo", json!({ "force": force }))?;
+        loop {
+            match self.engine.next_output().await {
+                Output::Request(Request::Notify { level, message }) => {
+                    screen::notice(level, &message)
+                }
+                Output::Request(Request::ShowFile { path }) => {
+                    print(&screen::paint_diff(std::fs::read(path).unwrap_or_default()));
+                    continue;
+                }
+                Output::Request(Request::Offer { .. }) => screen::warning(
+                    "later changes overlap that accept; `/undo force` replaces them, as shown",
+                ),
+                _ => continue,
+            }
+            return Ok(());
+        }
+    }
+}

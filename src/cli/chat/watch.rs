@@ -1,0 +1,123 @@
+//! Drawing a run while listening for keys.
+
+use std::time::Duration;
+
+use crossterm::{
+    event::{self, KeyCode, KeyEventKind, KeyModifiers},
+    terminal,
+};
+
+use super::Chat;
+use crate::{
+    cli::{
+        ask,
+        screen::{self, Screen},
+    },
+    engine::{Command, Conversation, Output},
+    host::{Event, Request, RunState},
+};
+
+const KEY_WAIT: Duration = Duration::from_millis(15);
+
+/// Keys arrive one by one for as long as this lives.
+struct RawMode;
+
+impl RawMode {
+    fn enter() -> Self {
+        _ = terminal::enable_raw_mode();
+        Self
+    }
+}
+
+impl Drop for RawMode {
+    fn drop(&mut self) {
+        _ = terminal::disable_raw_mode();
+    }
+}
+
+enum Pause {
+    Question,
+    Steering,
+    End(RunState),
+}
+
+impl Chat {
+    /// Says whether the run ended as done.
+    pub(super) async fn watch(&mut self, conversation: &Conversation) -> bool {
+        let mut screen = Screen::new(conversation.traits(), false);
+        loop {
+            let pause = self.draw(conversation, &mut screen);
+            screen.end_line();
+            match pause {
+                Pause::Question => {
+                    if let Some(question) = conversation.question() {
+                        _ = conversation.answer(Some(&question.id), ask::ask(&question));
+                    }
+                }
+                Pause::Steering => self.interject(conversation),
+                // What was typed too late for this run has started another.
+                Pause::End(state) => {
+                    conversation.at_rest().await;
+                    tokio::time::sleep(KEY_WAIT).await;
+                    if !conversation.is_running() && !self.engine.has_run_waiting() {
+                        // The screen has said how it ended.
+                        while self.engine.try_next_output().is_some() {}
+                        return state == RunState::Done;
+                    }
+                }
+            }
+        }
+    }
+
+    fn draw(&self, conversation: &Conversation, screen: &mut Screen) -> Pause {
+        let _raw = RawMode::enter();
+        loop {
+            while let Some(output) = self.engine.try_next_output() {
+                match output {
+                    Output::Event(envelope) if envelope.conversation == conversation.id => {
+                        screen.draw(&envelope);
+                        match envelope.event {
+                            Event::Question { question: Some(_) } => return Pause::Question,
+                            Event::RunEnd { state, .. } => return Pause::End(state),
+                            _ => {}
+                        }
+                    }
+                    Output::Request(Request::Notify { level, message }) => {
+                        screen.notice(level, &message)
+                    }
+                    _ => {}
+                }
+            }
+            let key = match event::poll(KEY_WAIT)
+                .and_then(|is_ready| is_ready.then(event::read).transpose())
+            {
+                Ok(Some(event::Event::Key(key))) if key.kind == KeyEventKind::Press => key,
+                Ok(_) => continue,
+                // The terminal is gone.
+                Err(_) => KeyCode::Esc.into(),
+            };
+            match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+                (KeyCode::Esc, _) | (KeyCode::Char('c'), true) => _ = conversation.cancel(),
+                (KeyCode::Enter, _) => return Pause::Steering,
+                _ => {}
+            }
+        }
+    }
+
+    /// The run goes on meanwhile.
+    fn interject(&mut self, conversation: &Conversation) {
+        let outcome = match self.input.read("steer (or /todos)> ", "").unwrap_or_default() {
+            text if text.is_empty() => return,
+            text if text == "/todos" => self.edit_todos(conversation),
+            text => self
+                .engine
+                .execute(Command::Steer {
+                    text,
+                    images: Vec::new(),
+                    conversation: Some(conversation.id.clone()),
+                })
+                .map(drop),
+        };
+        outcome.unwrap_or_else(|error| screen::error(&error.to_string()));
+    }
+}

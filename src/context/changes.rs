@@ -1,0 +1,61 @@
+//! The current diff: the view against git's `HEAD`, or with no git against the disk.
+
+use std::{
+    collections::BTreeSet,
+    fmt::Write,
+    process::{Command, Stdio},
+};
+
+use crate::workspace::{File, FilePath, View};
+
+const MAX_FILES: usize = 200;
+
+/// Git only lists and reads, so that no diff driver runs and no secret file is shown.
+pub(super) fn diff(view: &View) -> String {
+    let scope = view.scope();
+    let git = |arguments: &[&str]| {
+        let mut git = Command::new("git");
+        git.args(["-c", "core.fsmonitor=false", "--no-optional-locks"]).args(arguments);
+        let output = git.current_dir(scope.base()).stdin(Stdio::null()).output().ok()?;
+        output.status.success().then_some(output.stdout)
+    };
+    let tracked =
+        git(&["diff-index", "--name-only", "--relative", "--ignore-submodules", "-z", "HEAD"]);
+    let untracked =
+        tracked.as_ref().and_then(|_| git(&["ls-files", "--others", "--exclude-standard", "-z"]));
+    let listed = String::from_utf8_lossy(
+        &[&tracked, &untracked].into_iter().flatten().flatten().copied().collect::<Vec<_>>(),
+    )
+    .into_owned();
+    let names = listed.split('\0').filter(|name| !name.is_empty() && !scope.is_link(name));
+    let mut paths: BTreeSet<FilePath> = names.filter_map(|name| scope.resolve(name).ok()).collect();
+    paths.extend(
+        view.texts()
+            .differing()
+            .map(|(path, _)| path.clone())
+            .filter(|path| scope.check(path).is_ok()),
+    );
+
+    let mut diff = String::new();
+    for path in paths.iter().take(MAX_FILES) {
+        let name = scope.name(path);
+        let old = match tracked {
+            Some(_) => git(&["cat-file", "blob", &format!("HEAD:./{name}")]),
+            None => File::read(path).and_then(|file| file.bytes()),
+        };
+        let text = |bytes: Option<Vec<u8>>| {
+            crate::text::decode(&bytes.unwrap_or_default()).ok().map(|(text, _)| text)
+        };
+        if let Some((old, new)) = text(old).zip(text(view.file(path).and_then(|file| file.bytes())))
+        {
+            let lines = similar::TextDiff::configure()
+                .timeout(std::time::Duration::from_secs(1))
+                .diff_lines(&old, &new);
+            _ = write!(diff, "{}", lines.unified_diff().header(&name, &name));
+        }
+    }
+    if paths.len() > MAX_FILES {
+        _ = writeln!(diff, "(and {} more files)", paths.len() - MAX_FILES);
+    }
+    diff
+}

@@ -1,0 +1,305 @@
+//! The layers of context that go with a request, fitted to one budget.
+//!
+//! They are part of the user's message, after the cached prefix, and each is sent again only when
+//! it has changed.
+
+use std::{collections::HashMap, fmt::Write, path::Path};
+
+use ropey::Rope;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Budget, authored::Place, lookup, map::SymbolMap, mentions, playbook::Playbook, skills,
+};
+use crate::{
+    host::LookupResult,
+    model::Image,
+    settings::Settings,
+    syntax,
+    text::{clip, fence, lines::LineRange},
+    workspace::{FilePath, Selection, View},
+};
+
+pub(crate) const NOTES: &str = "NOTES.md";
+const MAX_OUTLINES: usize = 5;
+const MAX_OUTLINE_BYTES: usize = 2_000;
+const MAX_MAP_BYTES: usize = 4_000;
+/// What a piece's fence and its notice of a cut take.
+const FRAME_BYTES: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Layer {
+    Project,
+    File,
+    Mention,
+    Function,
+}
+
+pub(crate) struct Piece {
+    pub(crate) layer: Layer,
+    pub(crate) name: String,
+    heading: String,
+    body: String,
+    max_bytes: usize,
+    /// The lines of a file that the body shows.
+    pub(crate) source: Option<(FilePath, Rope, LineRange)>,
+}
+
+/// The text of each piece that an agent has had, by name.
+#[derive(Default)]
+pub(crate) struct Told(HashMap<String, String>);
+
+pub(crate) struct Sources<'a> {
+    pub(crate) view: &'a View,
+    pub(crate) settings: &'a Settings,
+    pub(crate) map: &'a SymbolMap,
+    pub(crate) cancel: &'a CancellationToken,
+    pub(crate) warn: &'a dyn Fn(String),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Request {
+    pub(crate) prompt: String,
+    pub(crate) selection: Option<Selection>,
+    /// The editor's, if it shares them.
+    pub(crate) diagnostics: Option<Vec<LookupResult>>,
+    /// Whether the agent can read files, and so has a use for the map and outlines.
+    pub(crate) explores: bool,
+}
+
+impl Piece {
+    pub(super) fn new(layer: Layer, name: &str, heading: &str, body: String) -> Self {
+        Self {
+            layer,
+            name: name.into(),
+            heading: heading.into(),
+            body,
+            max_bytes: usize::MAX,
+            source: None,
+        }
+    }
+
+    pub(super) fn code(
+        layer: Layer,
+        name: &str,
+        heading: &str,
+        path: FilePath,
+        text: Rope,
+        lines: LineRange,
+    ) -> Self {
+        let (body, _) = super::numbered(&text, &lines, Budget::for_window(usize::MAX));
+        Self { source: Some((path, text, lines)), ..Self::new(layer, name, heading, body) }
+    }
+
+    fn at_most(self, max_bytes: usize) -> Self {
+        Self { max_bytes, ..self }
+    }
+
+    pub(crate) fn text(&self) -> String {
+        format!("{}:\n{}\n", self.heading, fence::wrap(&self.body, ""))
+    }
+
+    fn size(&self) -> usize {
+        self.heading.len() + self.body.len().min(self.max_bytes) + FRAME_BYTES
+    }
+
+    fn cut_to(&mut self, bytes: usize) {
+        let room = bytes.saturating_sub(self.heading.len() + FRAME_BYTES);
+        let mut kept = self.body.lines().count();
+        if self.body.len() > room {
+            let whole_lines = self.body.as_bytes()[..room].iter().rposition(|byte| *byte == b'\n');
+            kept = whole_lines.map_or(0, |end| self.body[..end].lines().count());
+            self.body = whole_lines
+                .map_or_else(|| clip(&self.body, room), |end| self.body[..end].to_owned());
+            self.body += "\n[Cut to fit.]";
+        }
+        if let Some((_, _, lines)) = &mut self.source {
+            lines.end = lines.start + kept;
+        }
+    }
+}
+
+impl Sources<'_> {
+    /// All that goes with a request, and the images that it mentions.
+    pub(crate) fn gather(&self, request: &Request) -> (Vec<Piece>, Vec<Image>) {
+        let mentioned = mentions::resolve(self, &request.prompt, request.diagnostics.as_deref());
+        let selected = request.selection.iter().map(|selection| &selection.path);
+        let files: Vec<_> = selected.chain(&mentioned.files).cloned().collect();
+        let mut pieces = self.project(request.explores);
+        pieces.extend(files.iter().flat_map(|path| self.nested_instructions(path)));
+        if request.explores {
+            pieces.extend(self.outlines(files));
+        }
+        pieces.extend(mentioned.pieces);
+        pieces.extend(
+            request.selection.iter().flat_map(|selection| self.function(selection, request)),
+        );
+        (pieces, mentioned.images)
+    }
+
+    fn read(&self, place: &Place) -> Option<String> {
+        let text = place.read(self.view).map_err(self.warn).ok()??;
+        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    fn instructions(&self, folder: &Place, whose: &str) -> Option<Piece> {
+        ["AGENTS.md", "CLAUDE.md"].iter().find_map(|name| {
+            let file = folder.join(name);
+            let name = self.view.scope().name(&file.path);
+            Some(Piece::new(
+                Layer::Project,
+                &name,
+                &format!("Follow {whose} instructions, from {name}"),
+                self.read(&file)?,
+            ))
+        })
+    }
+
+    /// Those of the folders between the workspace's and `path`.
+    pub(crate) fn nested_instructions(&self, path: &Path) -> Vec<Piece> {
+        let scope = self.view.scope();
+        let is_nested = |folder: &&Path| {
+            *folder != &**scope.base() && scope.roots().any(|root| folder.starts_with(root))
+        };
+        let folders: Vec<_> =
+            path.ancestors().take_while(is_nested).filter(|folder| folder.is_dir()).collect();
+        folders
+            .iter()
+            .rev()
+            .filter_map(|folder| {
+                self.instructions(&Place::in_workspace(folder.into()), "this folder's")
+            })
+            .collect()
+    }
+
+    fn project(&self, explores: bool) -> Vec<Piece> {
+        let base = self.view.scope().base();
+        let root = Place::in_workspace(base.to_path_buf());
+        let piece = |name, heading, body: String| {
+            (!body.is_empty()).then(|| Piece::new(Layer::Project, name, heading, body))
+        };
+        let mut pieces = vec![
+            Place::users_own().and_then(|folder| self.instructions(&folder, "the user's")),
+            self.instructions(&root, "the project's"),
+        ];
+        if self.settings.playbook {
+            let playbook = Playbook::load(base).map_err(|error| (self.warn)(error.to_string()));
+            pieces.push(piece(
+                "playbook",
+                "Lessons from earlier work here",
+                playbook.map(|playbook| playbook.lessons().join("\n")).unwrap_or_default(),
+            ));
+        }
+        if explores {
+            pieces.push(piece(
+                NOTES,
+                "Your notes, from NOTES.md",
+                self.read(&root.join(NOTES)).unwrap_or_default(),
+            ));
+            let skills = skills::all(self.view, self.warn)
+                .into_iter()
+                .map(|(name, skill)| format!("{name}: {}\n", skill.description));
+            pieces.push(piece(
+                "skills",
+                "Skills; load one with use_skill when it fits the task",
+                skills.collect(),
+            ));
+            let map = SymbolMap::summary(self.view).filter(|_| self.settings.map != Some(false));
+            let map =
+                piece("map", "The project's most used files and symbols", map.unwrap_or_default());
+            pieces.push(map.map(|map| map.at_most(MAX_MAP_BYTES)));
+        }
+        pieces.into_iter().flatten().collect()
+    }
+
+    fn outlines(&self, mut files: Vec<FilePath>) -> Vec<Piece> {
+        for path in self.view.open_files() {
+            files.extend((!files.contains(&path)).then_some(path));
+        }
+        let outline = |path: &FilePath| {
+            let text = self
+                .view
+                .read(path)
+                .ok()
+                .filter(|text| text.len_bytes() <= syntax::MAX_SOURCE_BYTES)?;
+            let (name, lines) = (self.view.scope().name(path), super::outline(path, &text));
+            let piece = Piece::new(
+                Layer::File,
+                &format!("outline of {name}"),
+                &format!("Outline of {name}"),
+                lines.join("\n"),
+            );
+            (!lines.is_empty()).then(|| piece.at_most(MAX_OUTLINE_BYTES))
+        };
+        files.iter().take(2 * MAX_OUTLINES).filter_map(outline).take(MAX_OUTLINES).collect()
+    }
+
+    /// The definition around the selection, and the diagnostics in that.
+    fn function(&self, selection: &Selection, request: &Request) -> Vec<Piece> {
+        let Selection { path, text, chars, .. } = selection;
+        let (name, selected) = (self.view.scope().name(path), selection.lines());
+        let symbols = (chars.is_some() && text.len_bytes() <= syntax::MAX_SOURCE_BYTES)
+            .then(|| syntax::outline(path, &String::from(text)));
+        let holds = |symbol: &syntax::Symbol| {
+            symbol.lines.start <= selected.start && selected.end <= symbol.lines.end
+        };
+        let around = symbols
+            .unwrap_or_default()
+            .into_iter()
+            .rfind(holds)
+            .filter(|symbol| symbol.lines != selected);
+        let reach = around.as_ref().map_or(selected, |symbol| symbol.lines.clone());
+        let mut pieces = Vec::from_iter(around.map(|symbol| {
+            let heading = format!("The definition around the selection in {name}");
+            Piece::code(
+                Layer::Function,
+                &format!("definition of {}", symbol.name),
+                &heading,
+                path.clone(),
+                text.clone(),
+                symbol.lines,
+            )
+        }));
+        let mut here = request.diagnostics.clone().unwrap_or_default();
+        here.retain(|found| FilePath::from_uri(&found.uri).as_ref() == Some(path));
+        let mut body = String::new();
+        for (_, line) in
+            lookup::describe(self.view, &here).iter().filter(|(line, _)| reach.contains(line))
+        {
+            _ = writeln!(body, "{line}");
+        }
+        pieces.extend((!body.is_empty()).then(|| {
+            Piece::new(
+                Layer::Function,
+                "diagnostics",
+                "The editor's diagnostics there, without your edits",
+                body,
+            )
+        }));
+        pieces
+    }
+}
+
+impl Told {
+    /// Drops what the agent has had, and cuts the rest to `max_bytes` in all. Small pieces stay
+    /// whole, and the large ones share what is left equally.
+    pub(crate) fn fit(&mut self, mut pieces: Vec<Piece>, max_bytes: usize) -> Vec<Piece> {
+        pieces.retain(|piece| match piece.layer {
+            // The map shifts with every edit, and is not worth its size again.
+            Layer::Project | Layer::File => self
+                .0
+                .insert(piece.name.clone(), piece.body.clone())
+                .is_none_or(|old| old != piece.body && piece.name != "map"),
+            Layer::Mention | Layer::Function => true,
+        });
+        let mut by_size: Vec<_> = pieces.iter_mut().collect();
+        by_size.sort_by_key(|piece| std::cmp::Reverse(piece.size()));
+        let mut left = max_bytes;
+        while let Some(piece) = by_size.pop() {
+            let share = piece.size().min(left / (by_size.len() + 1));
+            piece.cut_to(share);
+            left -= share;
+        }
+        pieces
+    }
+}

@@ -1,0 +1,257 @@
+//! A conversation's way into the store, and back.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Conversation, Mark, Record, Window};
+use crate::{
+    agent::SessionState,
+    engine::{
+        snapshot::Snapshot,
+        transcript::{Entry, Transcript},
+    },
+    host::{Event, RunState, StepState},
+    store::{self, Lease, Reopens, Row, Source, Stored, Update},
+    workflow::Progress,
+    workspace::{ProposalHandle, SavedProposal, Scope},
+};
+
+pub(super) const PROPOSAL: &str = "proposal";
+pub(super) const REQUEST: &str = "request";
+const PROGRESS: &str = "progress";
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    scope: Scope,
+    run: String,
+    snapshot: Snapshot,
+    session: SessionState,
+    branch: Option<String>,
+    marks: Vec<Mark>,
+}
+
+/// Streamed text is stored when its block ends.
+pub(super) fn is_worth_a_write(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::RunStart { .. }
+            | Event::RunEnd { .. }
+            | Event::Steer { .. }
+            | Event::Question { .. }
+            | Event::Iteration { .. }
+            | Event::ToolStart { .. }
+            | Event::TextComplete { .. }
+            | Event::Todos { .. }
+            | Event::StepEnd { .. }
+            | Event::Attempts { .. }
+            | Event::Findings { .. }
+            | Event::Parked { .. }
+            | Event::Reload
+    )
+}
+
+impl Conversation {
+    pub(super) fn save(&self) {
+        if let Some(this) = self.this.upgrade() {
+            self.window.store.save(this);
+        }
+    }
+
+    pub(super) fn keep_proposal(&self, record: &mut Record) {
+        if record.snapshot.parked.is_some() || self.proposal.revision() == record.revision {
+            return;
+        }
+        // The change may be no more than another branch's files.
+        self.follow_branch_in(record);
+        if record.snapshot.parked.is_none() {
+            record.revision = self.proposal.revision();
+            record.set_proposal(PROPOSAL, Some(self.proposal.save()));
+            self.save();
+        }
+    }
+
+    /// The window is closing in good order.
+    pub(in crate::engine) fn close(&self) {
+        let mut record = self.record.lock();
+        record.is_closed = true;
+        self.keep_proposal(&mut record);
+        self.save();
+        self.commands.logs.remove();
+    }
+
+    /// Takes its hunks and findings off the screen, when it leaves the window.
+    pub(in crate::engine) fn withdraw(&self, reason: &str) {
+        self.lease.release();
+        self.cancel();
+        self.proposal.clear(true);
+        let mut record = self.record.lock();
+        self.send_proposal(&mut record);
+        self.send(&mut record, Event::Findings { findings: Vec::new() });
+        self.send(&mut record, Event::Closed { reason: reason.to_owned() });
+    }
+
+    /// Says nothing, and leaves the proposal unopened, until [`Self::reopen`].
+    pub(in crate::engine) fn restore(
+        id: &str,
+        stored: Stored,
+        lease: Lease,
+        proposal: ProposalHandle,
+        window: Window,
+    ) -> serde_json::Result<Arc<Self>> {
+        let Stored { state, messages, entries, mut parts } = stored;
+        let State { scope, run, mut snapshot, session, branch, marks } =
+            serde_json::from_str(&state)?;
+        let messages =
+            messages.iter().map(|body| serde_json::from_str(body)).collect::<Result<_, _>>()?;
+        let mut entries: Vec<Entry> =
+            entries.iter().map(|body| serde_json::from_str(body)).collect::<Result<_, _>>()?;
+        let progress = parts.remove(PROGRESS).map(|body| Progress::from_json(&body)).transpose()?;
+        let request = parts.remove(REQUEST).map(|body| serde_json::from_str(&body)).transpose()?;
+        let proposals =
+            parts.into_iter().map(|(name, body)| Ok((name, serde_json::from_str(&body)?)));
+        let proposals = proposals.collect::<serde_json::Result<_>>()?;
+
+        if snapshot.state.is_going() {
+            snapshot.state = RunState::Stopped;
+            snapshot.reason = Some("it was interrupted".into());
+            snapshot.ended_at = snapshot.started_at;
+        }
+        for step in snapshot.steps.iter_mut().filter(|step| step.state == StepState::Running) {
+            step.state = StepState::Cancelled;
+        }
+        for entry in &mut entries {
+            if let Entry::Tool { ok, .. } = entry {
+                ok.get_or_insert(false);
+            }
+        }
+        let conversation = Self::with_progress(
+            id.to_owned(),
+            lease,
+            proposal,
+            window,
+            scope,
+            progress.unwrap_or_default(),
+        );
+        conversation.session.restore(messages, session);
+        conversation.session.todos.reset(snapshot.todos.clone());
+        let mut record = conversation.record.lock();
+        (record.run.id, record.snapshot, record.transcript) =
+            (run, snapshot, Transcript::new(entries));
+        (record.branch, record.marks, record.proposals) = (branch, marks, proposals);
+        record.last_request = request.unwrap_or_default();
+        drop(record);
+        Ok(conversation)
+    }
+
+    /// Brings a restored conversation into the window, with its proposal on today's files.
+    pub(in crate::engine) fn reopen(&self) {
+        let record = &mut *self.record.lock();
+        let Snapshot { state, reason, findings, .. } = record.snapshot.clone();
+        if state == RunState::Stopped {
+            self.window.store.write(Row::RunEnd {
+                run: record.run.id.clone(),
+                status: state.name(),
+                reason,
+            });
+        }
+        self.send(record, Event::Reload);
+        self.follow_branch_in(record);
+        if record.snapshot.parked.is_none() {
+            self.proposal.restore(record.proposal());
+        }
+        self.send_proposal(record);
+        if !findings.is_empty() {
+            self.send(record, Event::Findings { findings });
+        }
+    }
+
+    /// What it has, without opening it.
+    pub(in crate::engine) fn as_stored(&self) -> Snapshot {
+        let record = self.record.lock();
+        let (conversation, run) = (Some(self.id.clone()), Some(record.run.id.clone()));
+        Snapshot {
+            conversation,
+            run,
+            transcript: record.transcript.entries.clone(),
+            ..record.snapshot.clone()
+        }
+    }
+}
+
+impl Record {
+    /// As it was last saved.
+    pub(super) fn proposal(&self) -> SavedProposal {
+        self.proposals.get(PROPOSAL).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn set_proposal(&mut self, name: &str, proposal: Option<SavedProposal>) {
+        match proposal {
+            Some(proposal) => self.proposals.insert(name.to_owned(), proposal),
+            None => self.proposals.remove(name),
+        };
+        self.unstored_parts.insert(name.to_owned());
+    }
+}
+
+impl Source for Conversation {
+    fn lease(&self) -> &Lease {
+        &self.lease
+    }
+
+    /// Only copies under the lock, as ropes and messages are shared; the JSON is made outside it.
+    fn changes(&self, whole: bool) -> Update {
+        let mut record = self.record.lock();
+        let mut names = std::mem::take(&mut record.unstored_parts);
+        if whole {
+            names.extend(record.proposals.keys().cloned().chain([REQUEST.into()]));
+        }
+        let request = names.take(REQUEST).map(|name| (name, record.last_request.clone()));
+        let proposals: Vec<_> =
+            names.into_iter().map(|name| (record.proposals.get(&name).cloned(), name)).collect();
+        let hunks = std::mem::take(&mut record.snapshot.hunks);
+        let state = State {
+            scope: record.scope.clone(),
+            run: record.run.id.clone(),
+            snapshot: record.snapshot.clone(),
+            session: self.session.lasting(),
+            branch: record.branch.clone(),
+            marks: record.marks.clone(),
+        };
+        record.snapshot.hunks = hunks;
+        let (entries, entry_count) =
+            (record.transcript.take_unstored(whole), record.transcript.entries.len());
+        let (messages, progress) =
+            (self.session.take_unstored(whole), self.progress.take_json(whole));
+        let (proposal, is_closed) = (record.proposal(), record.is_closed);
+        drop(record);
+
+        let parts = (proposals
+            .into_iter()
+            .map(|(proposal, name)| (name, proposal.map(|proposal| json!(proposal).to_string()))))
+        .chain(request.map(|(name, request)| (name, Some(json!(request).to_string()))))
+        .chain(progress.map(|progress| (PROGRESS.to_owned(), Some(progress))));
+        let snapshot = &state.snapshot;
+        Update {
+            workspace: state.scope.base().display().to_string(),
+            title: snapshot.title.clone(),
+            updated: snapshot.ended_at.unwrap_or_else(store::now),
+            status: snapshot.state.name(),
+            hunks: proposal.pending(),
+            reopens: match self.window.is_editor {
+                true if proposal.is_live() => Reopens::Yes,
+                true if !is_closed => Reopens::IfLatest,
+                _ => Reopens::No,
+            },
+            state: json!(state).to_string(),
+            messages,
+            entries: entries
+                .into_iter()
+                .map(|(position, entry)| (position, json!(entry).to_string()))
+                .collect(),
+            entry_count,
+            parts: parts.collect(),
+        }
+    }
+}

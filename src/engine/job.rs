@@ -1,0 +1,74 @@
+//! What a run is for.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    host::fresh_id, model::Image, settings::ModelName, workflow::Traits, workspace::Selection,
+};
+
+/// What a run was asked, which a follow-up inherits.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct RunRequest {
+    pub(super) prompt: String,
+    pub(super) mode: String,
+    pub(super) traits: Traits,
+    pub(super) options: Map<String, Value>,
+    pub(super) model: Option<ModelName>,
+    pub(super) selection: Option<Selection>,
+    pub(super) images: Vec<Image>,
+}
+
+#[derive(Clone)]
+pub(super) enum Job {
+    Prompt(Box<RunRequest>),
+    /// The last request, from its last finished step.
+    Continue,
+    /// With `accepted`, on the user's files without the pending hunks.
+    Check {
+        accepted: bool,
+    },
+    Compact,
+    Install {
+        command: String,
+        is_agreed: bool,
+    },
+}
+
+#[derive(Clone)]
+pub(super) struct Run {
+    pub(super) id: String,
+    pub(super) job: Job,
+    pub(super) cancel: CancellationToken,
+}
+
+impl Run {
+    pub(super) fn new(job: Job) -> Self {
+        Self { id: fresh_id("r"), job, cancel: CancellationToken::new() }
+    }
+}
+
+impl Job {
+    /// The mode and the prompt that the user sees.
+    pub(super) fn heading(&self, last: &RunRequest) -> (String, String) {
+        let (mode, prompt) = match self {
+            Self::Prompt(request) => (&*request.mode, request.prompt.clone()),
+            Self::Continue => (&*last.mode, "Continue".into()),
+            Self::Check { accepted: false } => ("check", "Run the check".into()),
+            Self::Check { accepted: true } => ("check", "Check what I accepted".into()),
+            Self::Compact => ("compact", "Compact the conversation".into()),
+            Self::Install { command, .. } => ("install", format!("Run `{command}`")),
+        };
+        (mode.to_owned(), prompt)
+    }
+}
+
+impl RunRequest {
+    /// Only an edit cannot do without its selection; the other modes have the history.
+    pub(super) fn follow_up(self, prompt: String, images: Vec<Image>) -> Self {
+        let selection = self.selection.filter(|_| self.traits.is_one_edit);
+        Self { prompt, images, selection, ..self }
+    }
+}

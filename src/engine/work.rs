@@ -1,0 +1,246 @@
+//! Equipping a run with its settings, model and tools, and doing its job.
+
+use std::{sync::Arc, time::Duration};
+
+use tracing::Instrument;
+
+use super::{
+    Conversation, Engine, RunArguments,
+    job::{Job, Run, RunRequest},
+    jobs::check_advice,
+};
+use crate::{
+    agent::{self, Guard, Halt, Preview, Task},
+    host::{Ask, Event, Events, Failure, Level, User},
+    model::{self, Call, Model},
+    settings::Settings,
+    shell::Shell,
+    store::Row,
+    tools::{Permits, ToolContext},
+    workflow::{self, Launch},
+    workspace::View,
+};
+
+impl Engine {
+    pub(super) async fn work(
+        &self,
+        conversation: &Arc<Conversation>,
+        run: &Run,
+        user: User,
+    ) -> Result<(), Halt> {
+        let request = conversation.last_request();
+        let settings = Arc::new(
+            self.settings_for_run(conversation.scope().base(), request.model.clone(), &user)
+                .await?,
+        );
+        conversation.set_settings(settings.clone());
+        let span = tracing::info_span!(
+            "run",
+            id = run.id,
+            conversation = conversation.id,
+            mode = request.mode
+        );
+        let context = self.context(conversation, run, settings.clone(), user);
+        let shell = context.shell.clone();
+
+        let seconds = settings.limits.max_duration_s.map_or(u64::MAX, u64::from);
+        let work = self.do_job(conversation, run, request, context).instrument(span);
+        let out_of_time =
+            |_| Halt::Stopped(format!("the run reached its limit `max_duration_s` of {seconds}"));
+        let outcome =
+            tokio::time::timeout(Duration::from_secs(seconds), work).await.map_err(out_of_time)?;
+        shell.finish().await;
+        outcome
+    }
+
+    async fn do_job(
+        &self,
+        conversation: &Arc<Conversation>,
+        run: &Run,
+        request: RunRequest,
+        mut context: ToolContext,
+    ) -> Result<(), Halt> {
+        match &run.job {
+            Job::Prompt(_) | Job::Continue => {
+                if context.settings.map != Some(false) && !request.traits.is_one_edit {
+                    context.map.update_in_background(&context.view, false);
+                }
+                let (launch, task) = self.launch(conversation, run, request, context).await?;
+                workflow::run(launch, task).await
+            }
+            Job::Compact => {
+                agent::compact::on_request(&self.task(conversation, run, request, context).await?)
+                    .await
+            }
+            Job::Check { accepted } => {
+                let unset = || {
+                    Halt::Unready(
+                        Failure::Settings,
+                        format!("no check is set; {}", check_advice(conversation.scope().base())),
+                    )
+                };
+                let command = context.settings.check().ok_or_else(unset)?.to_owned();
+                if *accepted {
+                    context.view = context.view.without_proposal();
+                }
+                agent::check::run(&context, &command).await;
+                Ok(())
+            }
+            Job::Install { command, is_agreed } => {
+                agent::check::install(&context, command, *is_agreed).await
+            }
+        }
+    }
+
+    /// What a new conversation's first request would hold, and the model's context window.
+    pub(crate) async fn preview(&self, arguments: RunArguments) -> Result<(Preview, usize), Halt> {
+        let wrong =
+            |error: &dyn std::error::Error| Halt::Unready(Failure::Settings, error.to_string());
+        let request = self.request(arguments).map_err(|error| wrong(&error))?;
+        let conversation =
+            self.new_conversation(self.require_scope().map_err(|error| wrong(&error))?);
+        let loaded = self
+            .load_settings(Some(conversation.scope().base()), request.model.clone())
+            .map_err(|error| wrong(&error))?;
+        let ((user, mut asks), run) = (User::channel(), Run::new(Job::Continue));
+        let engine = self.clone();
+        let listener = tokio::spawn(async move {
+            while let Some(ask) = asks.recv().await {
+                if let Ask::TellOnce(warning) = ask {
+                    engine.warn_once(warning);
+                }
+            }
+        });
+        let context = self.context(&conversation, &run, Arc::new(loaded.settings), user);
+        let (launch, task) = self.launch(&conversation, &run, request, context).await?;
+        let window = task.model.endpoint().context_window;
+        let preview = workflow::preview(Launch { is_resumed: false, ..launch }, task).await?;
+        _ = tokio::time::timeout(Duration::from_millis(200), listener).await;
+        Ok((preview, window))
+    }
+
+    fn context(
+        &self,
+        conversation: &Arc<Conversation>,
+        run: &Run,
+        settings: Arc<Settings>,
+        user: User,
+    ) -> ToolContext {
+        let (engine, sink, run_id) = (self.clone(), conversation.clone(), run.id.clone());
+        let events = Events::new(move |step, event| {
+            if let Event::Retry { model, delay_ms, reason } = &event
+                && engine.editor.is_interactive
+            {
+                engine.notify(
+                    Level::Warning,
+                    format!("Trying {model} in {} s, because {reason}", delay_ms.div_ceil(1_000)),
+                );
+            }
+            sink.emit(&run_id, step, event);
+        });
+        let scope = conversation.scope().allowing_secrets(settings.allow_secret_files.clone());
+        ToolContext {
+            map: self.map_of(&scope),
+            view: View::new(conversation.proposal.clone(), scope),
+            model: None,
+            shell: Shell::new(
+                settings.clone(),
+                user.clone(),
+                conversation.commands.clone(),
+                run.cancel.clone(),
+            ),
+            seen: conversation.session.seen.clone(),
+            todos: conversation.session.todos.clone(),
+            permits: Arc::new(Permits::of(&["read".into()])),
+            editor: self.editor,
+            cancel: run.cancel.clone(),
+            call: Arc::default(),
+            settings,
+            user,
+            events,
+        }
+    }
+
+    async fn launch(
+        &self,
+        conversation: &Arc<Conversation>,
+        run: &Run,
+        request: RunRequest,
+        context: ToolContext,
+    ) -> Result<(Launch, Task), Halt> {
+        let launch = Launch {
+            library: self.catalog().library.clone(),
+            mode: request.mode.clone(),
+            options: request.options.clone(),
+            progress: conversation.progress.clone(),
+            keeper: conversation.clone(),
+            is_resumed: matches!(run.job, Job::Continue),
+        };
+        let mut task = self.task(conversation, run, request, context).await?;
+        let (uses_mcp, uses_lasting_values) = launch.library.needs(&launch.mode);
+        if uses_mcp {
+            task.external = self.shared.mcp.offers(&task.context).await.into();
+        }
+        if uses_lasting_values {
+            match self.store.state(&conversation.scope().base().display().to_string()) {
+                Ok(values) => launch.progress.extend(values),
+                Err(error) => self.warn_once(error.warning()),
+            }
+        }
+        Ok((launch, task))
+    }
+
+    async fn task(
+        &self,
+        conversation: &Conversation,
+        run: &Run,
+        request: RunRequest,
+        mut context: ToolContext,
+    ) -> Result<Task, Halt> {
+        let model = self.model(&context, run).await?;
+        context.model = Some(model.clone());
+        Ok(Task {
+            prompt: request.prompt,
+            selection: request.selection,
+            images: request.images,
+            session: conversation.session.clone(),
+            main: conversation.session.clone(),
+            guard: Guard::for_run(&context.settings),
+            role: Arc::default(),
+            external: Arc::default(),
+            model,
+            context,
+        })
+    }
+
+    async fn model(
+        &self,
+        ToolContext { settings, events, .. }: &ToolContext,
+        run: &Run,
+    ) -> Result<Model, Halt> {
+        let endpoint = model::resolve(settings)
+            .await
+            .map_err(|error| Halt::Unready(error.failure(), error.to_string()))?;
+        let fallback = settings.fallback_model.clone().and_then(|name| {
+            model::endpoint(settings, name, None)
+                .map_err(|error| self.warn_once(format!("There is no fallback model: {error}")))
+                .ok()
+        });
+        let (store, run, own) = (self.store.clone(), run.id.clone(), settings.clone());
+        let log = move |call: &Call| {
+            store.write(Row::ModelCall {
+                run: run.clone(),
+                model: call.endpoint.name.to_string(),
+                tokens: [call.usage.input, call.usage.cache_read, call.usage.output],
+                cost: call.usage.cost,
+                latency: call.latency,
+                error: call.error.clone(),
+                trace: own.trace.then(|| call.trace(&own)),
+            });
+        };
+        let model = Model::new(endpoint, fallback, settings.limits.clone(), events.clone())
+            .observed(Arc::new(log));
+        model.check_prices().map_err(|problem| Halt::Unready(Failure::Settings, problem))?;
+        Ok(model)
+    }
+}

@@ -1,0 +1,174 @@
+//! The database that all of the user's windows and terminals share.
+//!
+//! Writes go to one thread and nobody waits for them. Whatever is wrong with the database costs a
+//! warning, and never the run.
+
+mod database;
+mod lease;
+mod read;
+mod write;
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, OnceLock, mpsc},
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use rusqlite::TransactionBehavior;
+
+use self::database::Database;
+pub(crate) use self::{
+    database::StoreError,
+    lease::Lease,
+    read::{Stored, Summary, Table},
+    write::{Reopens, Row, Update},
+};
+
+/// How long a read waits for this process's own writes.
+const READ_PATIENCE: Duration = Duration::from_millis(250);
+const EXIT_PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub(crate) struct Store {
+    /// The thread starts with the first write.
+    jobs: Arc<OnceLock<mpsc::Sender<Job>>>,
+    warn: Arc<dyn Fn(String) + Send + Sync>,
+}
+
+/// A conversation, which is asked for its changes when the writer gets to it.
+pub(crate) trait Source: Send + Sync {
+    fn lease(&self) -> &Lease;
+
+    /// With `whole`, also what it has handed over before.
+    fn changes(&self, whole: bool) -> Update;
+}
+
+enum Job {
+    Save(Arc<dyn Source>),
+    Write(Row),
+    Flush(mpsc::Sender<()>),
+}
+
+/// Milliseconds since 1970.
+pub(crate) fn now() -> u64 {
+    let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    elapsed.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+impl Store {
+    pub(crate) fn new(warn: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Self { jobs: Arc::default(), warn: Arc::new(warn) }
+    }
+
+    pub(crate) fn save(&self, source: Arc<dyn Source>) {
+        self.send(Job::Save(source));
+    }
+
+    pub(crate) fn write(&self, row: Row) {
+        self.send(Job::Write(row));
+    }
+
+    /// Waits for the writes so far.
+    pub(crate) fn finish(&self) {
+        self.flush(EXIT_PATIENCE);
+    }
+
+    /// Waits a moment for the writes so far.
+    pub(crate) fn settle(&self) {
+        self.flush(READ_PATIENCE);
+    }
+
+    fn flush(&self, patience: Duration) {
+        let (done, wait) = mpsc::channel();
+        if self.jobs.get().is_some_and(|jobs| jobs.send(Job::Flush(done)).is_ok()) {
+            _ = wait.recv_timeout(patience);
+        }
+    }
+
+    fn send(&self, job: Job) {
+        let start = || {
+            let (sender, jobs) = mpsc::channel();
+            let mut writer =
+                Writer { database: None, whole: HashSet::new(), warn: self.warn.clone() };
+            std::thread::spawn(move || writer.serve(&jobs));
+            sender
+        };
+        _ = self.jobs.get_or_init(start).send(job);
+    }
+
+    /// The default if there is no database yet.
+    fn read<T: Default>(
+        &self,
+        query: impl FnOnce(&rusqlite::Connection) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        self.settle();
+        if !database::path()?.exists() {
+            return Ok(T::default());
+        }
+        Database::open()
+            .and_then(|database| query(&database.connection))
+            .map_err(StoreError::after_setting_aside)
+    }
+}
+
+struct Writer {
+    database: Option<Database>,
+    /// The conversations that are in the database up to their last changes.
+    whole: HashSet<String>,
+    warn: Arc<dyn Fn(String) + Send + Sync>,
+}
+
+impl Writer {
+    fn serve(&mut self, jobs: &mpsc::Receiver<Job>) {
+        while let Ok(first) = jobs.recv() {
+            let batch: Vec<_> = std::iter::once(first).chain(jobs.try_iter()).collect();
+            // A damaged file makes room for a new one, which gets a second try.
+            for _ in 0..2 {
+                let Err(error) = self.commit(&batch) else { break };
+                (self.database, self.whole) = Default::default();
+                let error = error.after_setting_aside();
+                (self.warn)(error.warning());
+                if !matches!(error, StoreError::SetAside(_)) {
+                    break;
+                }
+            }
+            for job in batch {
+                if let Job::Flush(done) = job {
+                    _ = done.send(());
+                }
+            }
+        }
+    }
+
+    fn commit(&mut self, batch: &[Job]) -> Result<(), StoreError> {
+        if batch.iter().all(|job| matches!(job, Job::Flush(_))) {
+            return Ok(());
+        }
+        if self.database.take_if(|database| database.was_replaced()).is_some() {
+            self.whole.clear();
+        }
+        let database = match &mut self.database {
+            Some(database) => database,
+            None => self.database.insert(Database::open()?),
+        };
+        let transaction =
+            database.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        database::check_version(&transaction)?;
+        let mut saved = HashSet::new();
+        for job in batch {
+            match job {
+                // A window that has lost a conversation must not write over its new owner's.
+                Job::Save(source)
+                    if saved.insert((source.lease().conversation(), source.lease().path()))
+                        && source.lease().is_held() =>
+                {
+                    let whole = self.whole.insert(source.lease().conversation().to_owned());
+                    source.changes(whole).write(&transaction, source.lease().conversation())?;
+                }
+                Job::Write(row) => row.write(&transaction)?,
+                Job::Save(_) | Job::Flush(_) => {}
+            }
+        }
+        Ok(transaction.commit()?)
+    }
+}

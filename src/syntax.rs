@@ -1,0 +1,163 @@
+//! What source text defines, and whether it parses. Pure code, on tree-sitter.
+
+mod languages;
+mod plain;
+
+use std::{
+    ops::ControlFlow,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use crate::text::{ellipsize, lines::LineRange};
+
+/// Larger files are generated or minified.
+pub(crate) const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// Recovering from errors can take quadratic time.
+const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_SIGNATURE_CHARS: usize = 120;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Symbol {
+    pub(crate) name: String,
+    pub(crate) lines: LineRange,
+    /// How many definitions it is inside.
+    pub(crate) depth: usize,
+    /// The line that names it.
+    pub(crate) signature: String,
+}
+
+/// Whether a file of this name is code with definitions.
+pub(crate) fn is_source(path: &Path) -> bool {
+    languages::of(path).is_some() || plain::is_code(path)
+}
+
+/// The definitions, in the order of the text.
+pub(crate) fn outline(path: &Path, text: &str) -> Vec<Symbol> {
+    let Some(tree) = parse(path, text) else { return plain::outline(path, text) };
+    let lines: Vec<_> = text.split('\n').collect();
+    let (mut symbols, mut around) = (Vec::new(), Vec::new());
+    walk(&tree, |node| {
+        if let Some(name) = languages::defined_name(node) {
+            around.retain(|end| *end > node.start_byte());
+            let end = node.end_position();
+            symbols.push(Symbol {
+                name: ellipsize(
+                    text.get(name.byte_range()).unwrap_or_default(),
+                    MAX_SIGNATURE_CHARS,
+                ),
+                lines: node.start_position().row..end.row + usize::from(end.column > 0),
+                depth: around.len(),
+                signature: signature(lines.get(name.start_position().row).unwrap_or(&"")),
+            });
+            around.push(node.end_byte());
+        }
+        true
+    });
+    symbols
+}
+
+fn signature(line: &str) -> String {
+    ellipsize(line.trim().trim_end_matches(['{', ':', ' ']), MAX_SIGNATURE_CHARS)
+}
+
+/// The zero-based line of the first syntax error in `after`, if `before` had none.
+pub(crate) fn new_error(path: &Path, before: &str, after: &str) -> Option<usize> {
+    let tree = parse(path, after).filter(|tree| tree.root_node().has_error())?;
+    parse(path, before).filter(|tree| !tree.root_node().has_error())?;
+    let mut line = None;
+    walk(&tree, |node| {
+        if node.is_error() || node.is_missing() {
+            line.get_or_insert(node.start_position().row);
+        }
+        line.is_none() && node.has_error()
+    });
+    line.or(Some(0))
+}
+
+fn parse(path: &Path, text: &str) -> Option<Tree> {
+    let language = languages::of(path).filter(|_| text.len() <= MAX_SOURCE_BYTES)?;
+    let (mut parser, started) = (Parser::new(), Instant::now());
+    parser.set_language(&language).ok()?;
+    let mut give_up = |_: &ParseState| {
+        if started.elapsed() > PATIENCE {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    };
+    let options = ParseOptions::new().progress_callback(&mut give_up);
+    parser.parse_with_options(
+        &mut |at, _| text.as_bytes().get(at..).unwrap_or_default(),
+        None,
+        Some(options),
+    )
+}
+
+/// Depth first, and into a node only if `visit` says so.
+fn walk(tree: &Tree, mut visit: impl FnMut(Node) -> bool) {
+    let mut cursor = tree.walk();
+    loop {
+        if visit(cursor.node()) && cursor.goto_first_child() {
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_language_has_its_definitions_found() {
+        for (name, text, expected) in [
+            (
+                "a.rs",
+                "struct S;\nimpl<T> Tr for S<T> { fn m(&self) { let x = 1; } }\nconst C: u8 = 1;",
+                "S S .m C",
+            ),
+            (
+                "a.py",
+                "LIMIT = 1\nclass A:\n    @x\n    def m(self):\n        y = 1\nasync def f(): pass",
+                "LIMIT A .m f",
+            ),
+            (
+                "a.js",
+                "class A { m() {} }\nexport const f = () => { const y = 1; };\nfunction g() {}",
+                "A .m f g",
+            ),
+            ("a.ts", "interface I { m(): void }\ntype T = 1;\nenum E {}", "I .m T E"),
+            ("a.tsx", "function V() { return <p/>; }", "V"),
+            ("a.go", "package p\ntype S struct{}\nfunc (s S) M() {}\nfunc F() {}", "S M F"),
+            ("A.java", "class A { A() {} int m() { return 1; } }", "A .A .m"),
+            (
+                "a.c",
+                "#define N 1\nstruct s { int x; };\nstatic int *f(struct s *p) { return 0; }\nint g(void);",
+                "N s f g",
+            ),
+            ("a.cpp", "namespace n { class A { void m(); }; int &A::k() {} }", "n .A ..m .k"),
+            ("a.rb", "class A\n  def self.m\n  end\nend", "A .m"),
+            ("a.md", "# One\ntext\n## Two", "One .Two"),
+        ] {
+            let found = outline(name.as_ref(), text)
+                .into_iter()
+                .map(|symbol| ".".repeat(symbol.depth) + &symbol.name);
+            assert_eq!(found.collect::<Vec<_>>().join(" "), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn only_a_new_error_counts() {
+        let (sound, broken) = ("fn f() {}\n", "fn f() {}\nfn g( {}\n");
+        assert_eq!(new_error("a.rs".as_ref(), sound, broken), Some(1));
+        assert_eq!(new_error("a.rs".as_ref(), broken, broken), None);
+        assert_eq!(new_error("a.txt".as_ref(), sound, broken), None);
+    }
+}

@@ -1,0 +1,205 @@
+//! The tools and resources of MCP servers. They act outside the proposal, so they ask first.
+
+mod connection;
+
+use std::{collections::HashMap, fmt::Write, sync::Arc};
+
+use serde_json::{Value, json};
+
+use self::connection::Connection;
+use super::{Effect, Offer, ToolContext, ToolError, ToolResult, external};
+use crate::{
+    model::ToolSpec,
+    settings::{McpServer, stored},
+    text::ellipsize,
+};
+
+/// The shortest of the providers' limits.
+const MAX_NAME_CHARS: usize = 64;
+
+/// The connections, which outlast a run. They are kept by folder and name, with their settings.
+#[derive(Default)]
+pub(crate) struct Servers(parking_lot::Mutex<HashMap<String, (String, Arc<Connection>)>>);
+
+#[derive(Clone)]
+enum Action {
+    Tool(String),
+    /// Lists them, or reads one.
+    Resources,
+}
+
+impl Servers {
+    /// The tools for one run. A server that is down costs a warning, and is tried again next time.
+    pub(crate) async fn offers(&self, context: &ToolContext) -> Vec<Offer> {
+        let listings = context.settings.mcp.iter().map(async |(name, server)| {
+            self.list(context, name, server).await.unwrap_or_else(|problem| {
+                context.user.tell_once(format!("The MCP server `{name}` is left out: {problem}"));
+                Vec::new()
+            })
+        });
+        let mut offers = futures::future::join_all(listings).await.concat();
+        // A steady order keeps the prompt cacheable.
+        offers.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
+        offers.dedup_by(|a, b| a.spec.name == b.spec.name);
+        offers
+    }
+
+    pub(crate) fn shut_down(&self) {
+        self.0.lock().clear();
+    }
+
+    async fn list(
+        &self,
+        context: &ToolContext,
+        name: &str,
+        server: &McpServer,
+    ) -> Result<Vec<Offer>, String> {
+        let root = context.view.scope().base();
+        let key = format!("{} {name}", root.display());
+        let recipe = format!(
+            "{:?}",
+            (&server.command, &server.args, &server.env, &server.url, &server.token_env)
+        );
+        let known = self
+            .0
+            .lock()
+            .remove(&key)
+            .filter(|(old, connection)| *old == recipe && connection.is_open());
+        let connection = match known {
+            Some((_, connection)) => connection,
+            None => Arc::new(Connection::open(server, root, &context.settings).await?),
+        };
+        self.0.lock().insert(key.clone(), (recipe, connection.clone()));
+        let tools = connection
+            .list("tools", server)
+            .await
+            .inspect_err(|_| _ = self.0.lock().remove(&key))?;
+
+        let offer = |tool: &str, description: &str, mut parameters: Value, action: Action| {
+            if !parameters["properties"].is_object() {
+                parameters = json!({ "type": "object", "properties": {} });
+            }
+            let spec = ToolSpec {
+                name: namespaced(name, tool),
+                description: ellipsize(description, 2_000),
+                parameters,
+            };
+            let shared = Arc::new((connection.clone(), name.to_owned(), server.clone(), action));
+            let run = move |arguments, context| {
+                let shared = shared.clone();
+                Box::pin(async move {
+                    let (connection, name, server, action) = &*shared;
+                    call(connection, name, server, action, arguments, &context).await
+                }) as _
+            };
+            Offer { spec, effect: Effect::Acts, is_advertised: true, run: Arc::new(run) }
+        };
+        let tools = tools.iter().filter_map(|tool| {
+            let (name, description) =
+                (tool["name"].as_str()?, tool["description"].as_str().unwrap_or_default());
+            Some(offer(
+                name,
+                description,
+                tool["inputSchema"].clone(),
+                Action::Tool(name.to_owned()),
+            ))
+        });
+        let resources = connection.has("resources").then(|| {
+            let parameters = json!({ "type": "object", "properties": { "uri": { "type": "string" }, "offset": { "type": "integer" } } });
+            offer("resources", "List this server's resources, or with `uri` read one.", parameters, Action::Resources)
+        });
+        Ok(tools.chain(resources).collect())
+    }
+}
+
+async fn call(
+    connection: &Connection,
+    name: &str,
+    server: &McpServer,
+    action: &Action,
+    arguments: Value,
+    context: &ToolContext,
+) -> ToolResult {
+    let tool = match action {
+        Action::Tool(tool) => tool,
+        Action::Resources => "resources",
+    };
+    if !server.allow.iter().any(|glob| glob.0.is_match(tool)) {
+        let title = format!(
+            "Call `{tool}` of the MCP server `{name}`? It acts outside the proposal, so a reject cannot take it back."
+        );
+        external::permit(context, &format!("mcp {name} {tool}"), title, format!("{arguments:#}"))
+            .await?;
+    }
+    let failed = |problem| ToolError(format!("the MCP server `{name}` failed: {problem}"));
+    let (result, offset) = match (action, arguments["uri"].as_str().filter(|uri| !uri.is_empty())) {
+        (Action::Tool(_), _) => (
+            connection
+                .request("tools/call", json!({ "name": tool, "arguments": arguments }), server)
+                .await,
+            None,
+        ),
+        (Action::Resources, Some(uri)) => (
+            connection.request("resources/read", json!({ "uri": uri }), server).await,
+            Some(&arguments["offset"]),
+        ),
+        (Action::Resources, None) => (
+            connection.list("resources", server).await.map(|all| json!({ "content": all })),
+            Some(&arguments["offset"]),
+        ),
+    };
+    let result = result.map_err(failed)?;
+    let mut page =
+        context.page_text(&text_of(&result), offset.and_then(Value::as_u64).unwrap_or(0) as usize);
+    if offset.is_none()
+        && let Some((kept, _)) =
+            page.rsplit_once("; offset=").filter(|_| page.ends_with("has them.]\n"))
+    {
+        page = format!("{kept} were cut; ask for less.]\n");
+    }
+    if result["isError"] == true { Err(ToolError(page)) } else { Ok(page) }
+}
+
+fn text_of(result: &Value) -> String {
+    let mut text = String::new();
+    for block in
+        [&result["content"], &result["contents"]].into_iter().filter_map(Value::as_array).flatten()
+    {
+        let field = |name: &str| block[name].as_str().or(block["resource"][name].as_str());
+        _ = match (field("text"), field("uri")) {
+            (Some(own), _) => writeln!(text, "{own}"),
+            (None, Some(uri)) if field("blob").is_none() => {
+                writeln!(
+                    text,
+                    "{uri} {}",
+                    field("description").or(field("name")).unwrap_or_default()
+                )
+            }
+            (None, _) => writeln!(
+                text,
+                "[{}, which cannot be shown]",
+                field("mimeType").unwrap_or("binary data")
+            ),
+        };
+    }
+    match &result["structuredContent"] {
+        _ if !text.is_empty() => text,
+        Value::Null => "(no output)".into(),
+        structured => structured.to_string(),
+    }
+}
+
+/// A name that every provider takes. One that had to be changed ends in a hash, to stay unique.
+fn namespaced(server: &str, tool: &str) -> String {
+    let name = format!("mcp__{server}__{tool}");
+    let plain =
+        name.replace(|character: char| !character.is_ascii_alphanumeric() && character != '-', "_");
+    if plain == name && name.len() <= MAX_NAME_CHARS {
+        return name;
+    }
+    format!(
+        "{}_{}",
+        &plain[..plain.len().min(MAX_NAME_CHARS - 7)],
+        &stored::sha256(name.as_bytes())[..6]
+    )
+}

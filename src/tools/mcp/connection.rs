@@ -1,0 +1,154 @@
+//! One MCP server, over its standard streams or streamable HTTP. Every wait has a limit.
+
+use std::{path::Path, process::Stdio, time::Duration};
+
+use rmcp::{
+    Peer, RoleClient, ServiceExt,
+    model::{CancelledNotificationParam, ClientConfig, ClientRequest, Implementation, RequestId},
+    service::{PeerRequestOptions, RunningService},
+    transport::{
+        StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig,
+    },
+};
+use serde_json::{Value, json};
+use tokio::process::{Child, Command};
+
+use crate::{
+    model,
+    settings::{McpServer, Settings},
+    shell,
+};
+
+const DEFAULT_TIMEOUT_S: u64 = 60;
+const MAX_PAGES: usize = 100;
+
+pub(super) struct Connection {
+    service: RunningService<RoleClient, ClientConfig>,
+    _process: Option<Child>,
+}
+
+/// Tells the server of a request that was given up.
+struct Pending(Option<(Peer<RoleClient>, RequestId)>);
+
+impl Connection {
+    pub(super) async fn open(
+        server: &McpServer,
+        root: &Path,
+        settings: &Settings,
+    ) -> Result<Self, String> {
+        let mut client = ClientConfig::default();
+        client.client_info = Implementation::new("pairls", env!("CARGO_PKG_VERSION"));
+        let failed = |error: &dyn std::error::Error| format!("it did not start: {error}");
+        let (service, process) = match (&server.command, &server.url) {
+            (Some(program), None) => {
+                let mut command = Command::new(program);
+                command
+                    .args(&server.args)
+                    .current_dir(root)
+                    .env_clear()
+                    .envs(shell::environment(settings))
+                    .envs(&server.env);
+                // Ctrl-C in the terminal is for the run.
+                #[cfg(unix)]
+                command.process_group(0);
+                command
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::piped())
+                    .stderr(Stdio::null())
+                    .kill_on_drop(true);
+                let mut process = command
+                    .spawn()
+                    .map_err(|error| format!("`{program}` cannot be run: {error}"))?;
+                let pipes =
+                    process.stdout.take().zip(process.stdin.take()).ok_or("it has no pipes")?;
+                (in_time(server, client.serve(pipes)).await?, Some(process))
+            }
+            (None, Some(url)) => {
+                let mut config = StreamableHttpClientTransportConfig::with_uri(url.0.as_str());
+                if let Some(variable) = &server.token_env {
+                    config = config.auth_header(
+                        std::env::var(variable).map_err(|_| format!("{variable} is not set"))?,
+                    );
+                }
+                let http = model::http_client(&url.0).map_err(|error| failed(&error))?;
+                (
+                    in_time(
+                        server,
+                        client.serve(StreamableHttpClientTransport::with_client(http, config)),
+                    )
+                    .await?,
+                    None,
+                )
+            }
+            _ => return Err("give it either a `command` or a `url`".into()),
+        };
+        Ok(Self { service: service.map_err(|error| failed(&error))?, _process: process })
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !self.service.is_transport_closed()
+    }
+
+    pub(super) fn has(&self, capability: &str) -> bool {
+        self.service
+            .peer_info()
+            .is_some_and(|info| json!(info.capabilities)[capability].is_object())
+    }
+
+    /// Every page of the `tools` or `resources`.
+    pub(super) async fn list(&self, what: &str, server: &McpServer) -> Result<Vec<Value>, String> {
+        let (mut all, mut params) = (Vec::new(), json!({}));
+        for _ in (0..MAX_PAGES).filter(|_| self.has(what)) {
+            let page = self.request(&format!("{what}/list"), params.clone(), server).await?;
+            all.extend(page[what].as_array().into_iter().flatten().cloned());
+            match page["nextCursor"].as_str().filter(|next| params["cursor"] != *next) {
+                Some(next) => params = json!({ "cursor": next }),
+                None => break,
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) async fn request(
+        &self,
+        method: &str,
+        params: Value,
+        server: &McpServer,
+    ) -> Result<Value, String> {
+        let request: ClientRequest =
+            serde_json::from_value(json!({ "method": method, "params": params }))
+                .map_err(|error| error.to_string())?;
+        let exchange = async {
+            let handle = self
+                .service
+                .send_cancellable_request(request, PeerRequestOptions::no_options())
+                .await?;
+            let mut pending = Pending(Some((handle.peer.clone(), handle.id.clone())));
+            let response = handle.await_response().await;
+            pending.0 = None;
+            response
+        };
+        in_time(server, exchange)
+            .await?
+            .map(|response| json!(response))
+            .map_err(|error| error.to_string())
+    }
+}
+
+async fn in_time<T>(server: &McpServer, work: impl Future<Output = T>) -> Result<T, String> {
+    let seconds = server.timeout_s.map_or(DEFAULT_TIMEOUT_S, u64::from);
+    let outcome = tokio::time::timeout(Duration::from_secs(seconds), work).await;
+    outcome.map_err(|_| format!("it did not answer in {seconds} s, which is its `timeout_s`"))
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let Some(((peer, id), runtime)) =
+            self.0.take().zip(tokio::runtime::Handle::try_current().ok())
+        {
+            runtime.spawn(async move {
+                peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await
+            });
+        }
+    }
+}

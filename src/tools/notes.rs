@@ -1,0 +1,82 @@
+//! The `read_notes` and `write_notes` tools.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Call, Effect, ToolContext, ToolResult,
+    docs::{Docs, Example},
+};
+use crate::{
+    context::layers::NOTES,
+    workspace::{ChangeError, FilePath},
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ReadNotes {
+    #[serde(default)]
+    offset: usize,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WriteNotes {
+    content: String,
+    /// Replace the notes instead.
+    #[serde(default)]
+    replace: bool,
+}
+
+impl Call for ReadNotes {
+    const NAME: &'static str = "read_notes";
+    const EFFECT: Effect = Effect::Reads;
+    const DOCS: Docs =
+        Docs { summary: "Read NOTES.md, your memory of this project.", ..Docs::NONE };
+
+    async fn run(self, context: ToolContext) -> ToolResult {
+        let read = move |context: &ToolContext| {
+            let text = read(context)?.1;
+            Ok(text.map_or("There are no notes yet.".into(), |text| {
+                context.page_text(&String::from(text), self.offset)
+            }))
+        };
+        context.blocking(read).await
+    }
+}
+
+impl Call for WriteNotes {
+    const NAME: &'static str = "write_notes";
+    const EFFECT: Effect = Effect::Edits;
+    const DOCS: Docs = Docs {
+        summary: "Add to NOTES.md what later conversations should know.",
+        verify_with: "read_notes",
+        examples: &[Example {
+            purpose: "a fact",
+            arguments: r#"{"content":"Prices are in cents."}"#,
+            result: "Proposed the change to NOTES.md.",
+        }],
+        ..Docs::NONE
+    };
+
+    async fn run(self, context: ToolContext) -> ToolResult {
+        let write = move |context: &ToolContext| {
+            let (path, old) = read(context)?;
+            let mut text =
+                old.as_ref().filter(|_| !self.replace).map(String::from).unwrap_or_default();
+            let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+            text.extend([gap, &self.content.trim_end().replace('\0', ""), "\n"]);
+            context.view.write(&path, old.as_ref(), &text.into()).map_err(context.about(&path))?;
+            Ok(format!("Proposed the change to {NOTES}."))
+        };
+        context.blocking(write).await
+    }
+}
+
+fn read(context: &ToolContext) -> ToolResult<(FilePath, Option<ropey::Rope>)> {
+    let path = context.resolve(NOTES)?;
+    match context.view.read(&path) {
+        Err(ChangeError::Missing) => Ok((path, None)),
+        text => Ok((path.clone(), Some(text.map_err(context.about(&path))?))),
+    }
+}

@@ -1,0 +1,156 @@
+//! The tools of one agent. What is not in the set cannot be called.
+
+use std::{fmt::Write, sync::Arc};
+
+use futures::future::BoxFuture;
+use serde_json::{Value, json};
+
+use super::{Effect, TOOLS, Tool, ToolContext, ToolError, ToolResult, docs};
+use crate::{context::skills, model::ToolSpec, settings::PlanningStyle};
+
+const GROUPS: [(&str, &[&str]); 6] = [
+    (
+        "read",
+        &[
+            "read_file",
+            "grep",
+            "find_files",
+            "outline",
+            "lookup",
+            "diagnostics",
+            "read_notes",
+            "use_skill",
+        ],
+    ),
+    ("edit", &["edit_file", "write_file", "delete_file", "move_file", "write_notes"]),
+    ("run", &["bash_run", "bash_log"]),
+    ("todos", &["write_todos"]),
+    ("web", &["web_fetch"]),
+    ("mcp", &[]),
+];
+
+/// A model that gets brief docs does better with fewer tools, so it is not told of these unless a
+/// workflow names them.
+const EXTRAS: [&str; 6] =
+    ["outline", "lookup", "diagnostics", "read_notes", "write_notes", "web_fetch"];
+
+/// What an agent may do.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Permits {
+    /// Tools and groups of them.
+    pub(crate) tools: Vec<String>,
+    /// Whether what its commands change joins the proposal.
+    pub(crate) edits: bool,
+    /// The agents that it can delegate to, each with what it is for.
+    pub(crate) workers: Vec<(String, String)>,
+    pub(crate) reads_artifacts: Vec<String>,
+    pub(crate) writes_artifacts: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Offer {
+    pub(crate) spec: ToolSpec,
+    pub(crate) effect: Effect,
+    pub(super) is_advertised: bool,
+    pub(super) run: Arc<dyn Fn(Value, ToolContext) -> BoxFuture<'static, ToolResult> + Send + Sync>,
+}
+
+pub(crate) struct ToolSet(Vec<Offer>);
+
+pub(crate) fn is_tool_or_group(name: &str) -> Result<(), String> {
+    let known = || GROUPS.iter().map(|(group, _)| *group).chain(TOOLS.iter().map(|tool| tool.name));
+    if name.starts_with("mcp__") || known().any(|known| known == name) {
+        return Ok(());
+    }
+    let nearest = crate::text::nearest_word(name, known())
+        .map(|nearest| format!("; did you mean `{nearest}`?"));
+    Err(format!("`{name}` is neither a tool nor a group of tools{}", nearest.unwrap_or_default()))
+}
+
+impl Permits {
+    pub(crate) fn of(tools: &[String]) -> Self {
+        let permits = Self { tools: tools.to_vec(), ..Self::default() };
+        Self {
+            edits: ["edit_file", "write_file"].iter().any(|tool| permits.allows(tool)),
+            ..permits
+        }
+    }
+
+    pub(crate) fn allows(&self, tool: &str) -> bool {
+        let in_group = |name: &str| {
+            GROUPS.iter().any(|(group, tools)| *group == name && tools.contains(&tool))
+        };
+        match tool {
+            "delegate" => !self.workers.is_empty(),
+            "read_artifact" => {
+                !self.reads_artifacts.is_empty() || !self.writes_artifacts.is_empty()
+            }
+            "write_artifact" => !self.writes_artifacts.is_empty(),
+            _ => self.tools.iter().any(|name| {
+                name == tool || in_group(name) || (name == "mcp" && tool.starts_with("mcp__"))
+            }),
+        }
+    }
+
+    pub(crate) fn uses_mcp(&self) -> bool {
+        self.tools.iter().any(|name| name.starts_with("mcp"))
+    }
+}
+
+impl ToolSet {
+    /// Touches the disk.
+    pub(crate) fn new(context: &ToolContext, external: &[Offer]) -> Self {
+        let ToolContext { permits, settings, editor, view, .. } = context;
+        let window = context.model.as_ref().map_or(0, |model| model.endpoint().context_window);
+        let is_brief = docs::is_brief(settings.tool_docs, window);
+        let offer = |tool: &'static Tool| {
+            let is_named = permits.tools.iter().any(|name| name == tool.name);
+            let is_advertised = match tool.name {
+                "write_todos" => settings.planning.style == PlanningStyle::Tool,
+                "ask_user" => editor.answers_questions,
+                "use_skill" => !skills::all(view, &drop).is_empty(),
+                "diagnostics" if !editor.is_interactive => false,
+                "delegate" => is_named || !is_brief,
+                name => is_named || !is_brief || !EXTRAS.contains(&name),
+            };
+            let mut spec = tool.spec(is_brief);
+            for (name, purpose) in permits.workers.iter().filter(|_| tool.name == "delegate") {
+                _ = write!(spec.description, "\n{name}: {purpose}");
+            }
+            Offer { spec, effect: tool.effect, is_advertised, run: Arc::new(tool.run) }
+        };
+        let mut offers: Vec<_> =
+            TOOLS.iter().filter(|tool| permits.allows(tool.name)).map(offer).collect();
+        if settings.planning.style == PlanningStyle::Checklist && permits.allows("write_todos") {
+            for offer in &mut offers {
+                offer.spec.parameters["properties"]["task_progress"] = json!({ "type": "string" });
+            }
+        }
+        offers.extend(external.iter().filter(|offer| permits.allows(&offer.spec.name)).cloned());
+        Self(offers)
+    }
+
+    pub(crate) fn specs(&self) -> Vec<ToolSpec> {
+        self.advertised().cloned().collect()
+    }
+
+    fn advertised(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.0.iter().filter(|offer| offer.is_advertised).map(|offer| &offer.spec)
+    }
+
+    pub(crate) fn find(&self, name: &str) -> ToolResult<&Offer> {
+        self.0.iter().find(|offer| offer.spec.name == name).ok_or_else(|| {
+            let exists = TOOLS.iter().any(|tool| tool.name == name);
+            let problem =
+                if exists { "is not available to you in this mode" } else { "is not a tool" };
+            let names: Vec<_> = self.advertised().map(|spec| spec.name.as_str()).collect();
+            ToolError(format!("`{name}` {problem}. The tools are: {}", names.join(", ")))
+        })
+    }
+}
+
+impl Offer {
+    pub(crate) async fn run(&self, arguments: Value, context: ToolContext) -> ToolResult {
+        (self.run)(arguments, context).await
+    }
+}

@@ -1,0 +1,253 @@
+//! The nodes that call a model: `agent`, `orchestrate` and `edit`.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use futures::future::BoxFuture;
+use serde_json::Value;
+
+use super::{
+    format::{self, Agent, Edit, History, Kind, Name, Node, Template},
+    frame::{Flow, Frame, Outcome},
+    parallel::Branch,
+    state,
+};
+use crate::{
+    agent::{self, Halt, Role, Task, Team, Validator, json_in},
+    model::{self, Model},
+    syntax,
+    tools::{Permits, ToolContext, ToolError},
+    workspace::{ChangeError, Selection},
+};
+
+struct Workers {
+    frame: Frame,
+    node: Arc<Node>,
+    count: AtomicUsize,
+}
+
+impl Frame {
+    pub(super) async fn agent(&self, node: &Arc<Node>, agent: &Agent) -> Outcome {
+        let task = self.task_for(node, agent)?;
+        match in_time(node, agent::tool_loop(&task)).await? {
+            agent::Outcome::Done(value) => Ok(Flow::Value(value)),
+            agent::Outcome::ExitLoop(reason) => Ok(Flow::ExitLoop(reason.into())),
+            agent::Outcome::HandOver { agent, task: work } => {
+                let mut frame = Self {
+                    assignment: Some(work),
+                    successor_of: Some(task.session.clone()),
+                    ..self.clone()
+                };
+                frame.task.guard = task.guard.clone();
+                frame.step(node, worker(node, &agent)?, 0).await
+            }
+        }
+    }
+
+    pub(super) fn task_for(&self, node: &Arc<Node>, agent: &Agent) -> Result<Task, Halt> {
+        let mut task = self.base_task(node, &agent.prompt)?;
+        task.session = match &self.successor_of {
+            Some(session) => session.clone(),
+            None if agent.history == History::ALL && !self.is_aside => task.main.clone(),
+            None => Arc::new(task.main.branch(agent.history.0)),
+        };
+        let describe = |name: &Name| {
+            self.node(node, name).map(|worker| (worker.name.clone(), worker.description.clone()))
+        };
+        task.context.permits = Arc::new(Permits {
+            workers: agent.workers.iter().map(describe).collect::<Result<_, _>>()?,
+            reads_artifacts: agent.reads.clone(),
+            writes_artifacts: agent.writes.clone(),
+            ..Permits::of(&agent.tool_names())
+        });
+        (task.context.seen, task.context.todos) =
+            (task.session.seen.clone(), task.session.todos.clone());
+        let workflow = self.run.library.workflow(&node.workflow).map_err(Halt::Failed)?;
+        let schema = agent
+            .schema
+            .as_ref()
+            .map(|schema| workflow.schema(schema.get_ref()))
+            .transpose()
+            .map_err(Halt::Failed)?;
+        let mut instruction = self.instruction(node, &agent.instruction)?;
+        instruction
+            .extend(schema.map(|schema| {
+                format!("\nYour last reply must be JSON with this schema: {schema}")
+            }));
+        task.role = Arc::new(Role {
+            name: role_name(node),
+            instruction,
+            is_checked: agent.check.unwrap_or(true),
+            validate: schema.map(validator).transpose().map_err(Halt::Failed)?,
+            team: Some(Box::new(Workers {
+                frame: self.clone(),
+                node: node.clone(),
+                count: AtomicUsize::new(0),
+            })),
+        });
+        Ok(task)
+    }
+
+    pub(super) async fn edit(&self, node: &Arc<Node>, edit: &Edit) -> Outcome {
+        let mut task = self.base_task(node, &edit.prompt)?;
+        task.selection = self.task.selection.clone();
+        if let Some(file) = &edit.file {
+            let (file, symbol) = (self.state.render(file.get_ref()), self.render(&edit.symbol));
+            task.selection =
+                Some(task.context.blocking(move |context| select(context, &file, &symbol)).await?);
+        }
+        if self.is_aside || edit.file.is_some() {
+            task.session = Arc::new(task.main.branch(0));
+            task.context.seen = task.session.seen.clone();
+        }
+        let instruction = self.instruction(node, &edit.instruction)?;
+        task.role = Arc::new(Role {
+            name: role_name(node),
+            instruction,
+            is_checked: edit.check.unwrap_or(true),
+            ..Role::default()
+        });
+        in_time(node, agent::edit(&task)).await.map(Flow::Value)
+    }
+
+    fn base_task(&self, node: &Node, prompt: &Option<Template>) -> Result<Task, Halt> {
+        let mut task = self.task.clone();
+        let usual = if self.assignment.is_some() { "{{task}}" } else { "{{request}}" };
+        let template = prompt.as_ref().map_or(usual, |prompt| prompt.get_ref());
+        if !state::keys_in(template).any(|key| key == "request") {
+            (task.selection, task.images) = Default::default();
+        }
+        task.prompt = self
+            .state
+            .with("task", self.assignment.clone().into())
+            .render(template)
+            .trim()
+            .to_owned();
+        task.prompt.extend(self.remark.iter().map(|remark| format!("\n\n{remark}")));
+        task.model = self.model_for(node).map_err(Halt::Failed)?;
+        task.context.model = Some(task.model.clone());
+        if let Some((_, limits)) = node.calls_model() {
+            task.guard = task.guard.for_agent(limits);
+        }
+        Ok(task)
+    }
+
+    /// Fails if the node's model cannot be used, or cannot be held to `max_cost`.
+    pub(super) fn model_for(&self, node: &Node) -> Result<Model, String> {
+        let Some((name, limits)) = node.calls_model() else { return Ok(self.task.model.clone()) };
+        let mut model = self.task.model.within(limits.clone());
+        let name = name.map(|name| self.state.render(name.get_ref())).unwrap_or_default();
+        if let Some(name) = format::model_name(&name)? {
+            model = model.with_endpoint(
+                model::endpoint(&self.task.context.settings, name, None)
+                    .map_err(|error| error.to_string())?,
+            );
+        }
+        model.check_prices().map(|()| model)
+    }
+
+    fn instruction(&self, node: &Node, own: &Option<Template>) -> Result<String, Halt> {
+        let workflow = self.run.library.workflow(&node.workflow).map_err(Halt::Failed)?;
+        Ok(format!("{}\n{}", self.render(&workflow.instruction).trim(), self.render(own).trim())
+            .trim()
+            .to_owned())
+    }
+
+    pub(super) fn render(&self, template: &Option<Template>) -> String {
+        template.as_ref().map(|template| self.state.render(template.get_ref())).unwrap_or_default()
+    }
+}
+
+impl Team for Workers {
+    fn delegate<'a>(
+        &'a self,
+        from: &'a Task,
+        agent: &'a str,
+        task: &'a str,
+        is_alone: bool,
+    ) -> BoxFuture<'a, Result<String, Halt>> {
+        let round = self.count.fetch_add(1, Ordering::Relaxed) + 1;
+        Box::pin(async move {
+            let mut frame = Frame {
+                assignment: Some(task.to_owned()),
+                remark: None,
+                is_aside: true,
+                successor_of: None,
+                ..self.frame.clone()
+            };
+            // Its calls count against the lead's limits.
+            frame.task.guard = from.guard.clone();
+            frame.task.model = frame.task.model.on_budget_of(&from.model);
+            let name = worker(&self.node, agent)?;
+            if is_alone {
+                return Ok(state::as_text(&frame.step(&self.node, name, round).await?.value()));
+            }
+            let mut branch = Branch::new(&frame, agent);
+            let outcome = branch.frame.step(&self.node, name, round).await;
+            let report = state::as_text(&branch.settle(outcome).await?.value());
+            Ok(match branch.merge() {
+                clashes if clashes.is_empty() => report,
+                clashes => format!("{report}\n\n{}", branch.describe(&clashes)),
+            })
+        })
+    }
+}
+
+fn worker<'a>(node: &'a Node, name: &str) -> Result<&'a Name, Halt> {
+    let Kind::Agent(agent) = &node.kind else {
+        return Err(Halt::Failed("it has no workers".into()));
+    };
+    let found = agent.workers.iter().find(|own| own.get_ref().rsplit('/').next() == Some(name));
+    found.ok_or_else(|| Halt::Failed(format!("there is no worker `{name}`")))
+}
+
+fn role_name(node: &Node) -> String {
+    if node.name == "main" { node.workflow.clone() } else { node.name.clone() }
+}
+
+async fn in_time<T>(node: &Node, work: impl Future<Output = Result<T, Halt>>) -> Result<T, Halt> {
+    let Some(seconds) = node.calls_model().and_then(|(_, limits)| limits.max_duration_s) else {
+        return work.await;
+    };
+    let outcome = tokio::time::timeout(Duration::from_secs(seconds.get()), work).await;
+    outcome.map_err(|_| {
+        Halt::Stopped(format!("`{}` reached its limit `max_duration_s` of {seconds}", node.name))
+    })?
+}
+
+/// The definition of `symbol` if the file has one, and otherwise the whole file, which may be new.
+fn select(context: &ToolContext, file: &str, symbol: &str) -> Result<Selection, ToolError> {
+    let path = context.view.scope().resolve(file)?;
+    let text = match context.view.read(&path) {
+        Err(ChangeError::Missing) => ropey::Rope::new(),
+        text => text.map_err(context.about(&path))?,
+    };
+    let symbols = (!symbol.is_empty()).then(|| syntax::outline(&path, &String::from(&text)));
+    let lines = symbols.into_iter().flatten().find(|own| own.name == symbol).map(|own| own.lines);
+    Ok(Selection::of_lines(path, text, lines.as_ref()))
+}
+
+pub(super) fn validator(schema: &Value) -> Result<Validator, String> {
+    const PLACE: &str = "urn:pairls:output";
+    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    // With no loaders, a `$ref` cannot reach a file or a host.
+    compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
+    let index = compiler
+        .add_resource(PLACE, schema.clone())
+        .and_then(|()| compiler.compile(PLACE, &mut schemas));
+    let index = index.map_err(|error| {
+        format!("the schema is wrong: {}", crate::text::one_line(&format!("{error:#}")))
+    })?;
+    Ok(Box::new(move |reply| {
+        let value = json_in(reply).ok_or("it has no JSON")?;
+        let verdict = schemas
+            .validate(&value, index)
+            .map_err(|error| format!("it does not fit the schema: {error}"));
+        verdict.map(|()| value)
+    }))
+}

@@ -1,0 +1,226 @@
+//! Where in the tree a node runs, and what every node has in common: its events, its place in the
+//! journal, and its output.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{
+    Keeper,
+    format::{Kind, Name, Node, Number},
+    library::Library,
+    state::{self, State},
+};
+use crate::{
+    agent::{Halt, Session, Task, check},
+    host::{Event, Events, Failure, StepState},
+    text::{ellipsize, one_line},
+    workspace::Fork,
+};
+
+pub(super) struct Run {
+    pub(super) library: Arc<Library>,
+    pub(super) keeper: Arc<dyn Keeper>,
+}
+
+#[derive(Clone)]
+pub(super) struct Frame {
+    pub(super) run: Arc<Run>,
+    /// The request, with this step's view, events and budget.
+    pub(super) task: Task,
+    pub(super) state: State,
+    /// Empty at the root, which is the run itself and no step.
+    pub(super) path: String,
+    /// For the agents below: feedback, or why the work came back.
+    pub(super) remark: Option<String>,
+    /// It works on a fork or for another agent, so it is neither journaled nor part of the history.
+    pub(super) is_aside: bool,
+    /// The work that a lead has given it.
+    pub(super) assignment: Option<String>,
+    /// The history that it takes over from a lead.
+    pub(super) successor_of: Option<Arc<Session>>,
+}
+
+/// How a node ended.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Flow {
+    Value(Value),
+    /// Passes up to the nearest loop.
+    ExitLoop(Value),
+    /// From a gate to its sequence.
+    Shut {
+        back_to: Option<String>,
+        max_jumps: usize,
+        reason: String,
+    },
+}
+
+pub(super) type Outcome = Result<Flow, Halt>;
+
+impl Flow {
+    pub(super) fn value(&self) -> Value {
+        match self {
+            Self::Value(value) | Self::ExitLoop(value) => value.clone(),
+            Self::Shut { reason, .. } => reason.as_str().into(),
+        }
+    }
+}
+
+impl Frame {
+    pub(super) fn new(run: Run, task: Task, state: State, remark: Option<String>) -> Self {
+        Self {
+            run: Arc::new(run),
+            task,
+            state,
+            path: String::new(),
+            remark,
+            is_aside: false,
+            assignment: None,
+            successor_of: None,
+        }
+    }
+
+    pub(super) fn node(&self, from: &Node, name: &Name) -> Result<Arc<Node>, Halt> {
+        self.run.library.node(&from.workflow, name.get_ref()).map_err(Halt::Failed)
+    }
+
+    /// Runs a child as a step. `round` tells apart the runs of one node under this frame.
+    pub(super) async fn step(&self, from: &Node, name: &Name, round: usize) -> Outcome {
+        let node = self.node(from, name)?;
+        let label = if node.name == "main" { &node.workflow } else { &node.name };
+        let label = if round > 0 { format!("{label}#{round}") } else { label.clone() };
+        self.as_step(&label, &node.type_name.clone(), |frame| {
+            Box::pin(async move { frame.carry_out(&node).await })
+        })
+        .await
+    }
+
+    /// Does `work` between its events, unless the journal has it as finished.
+    pub(super) async fn as_step<'a>(
+        &self,
+        name: &str,
+        kind: &str,
+        work: impl FnOnce(Self) -> BoxFuture<'a, Outcome>,
+    ) -> Outcome {
+        let mut frame = self.clone();
+        frame.path =
+            if self.path.is_empty() { name.to_owned() } else { format!("{}/{name}", self.path) };
+        let events = self.task.context.events.in_step(&frame.path);
+        frame.report_to(events.clone());
+        events.send(Event::StepStart { name: name.to_owned(), kind: kind.to_owned() });
+        let outcome = self.once(name, work(frame)).await;
+        let (state, summary) = match &outcome {
+            Ok(flow @ Flow::Shut { .. }) => (StepState::Failed, summary(&flow.value())),
+            Ok(flow) => (StepState::Done, summary(&flow.value())),
+            Err(halt @ Halt::Stopped(_)) => (StepState::Cancelled, halt.reason().to_owned()),
+            Err(halt) => (StepState::Failed, halt.reason().to_owned()),
+        };
+        events.send(Event::StepEnd { state, summary: ellipsize(&one_line(&summary), 300) });
+        outcome
+    }
+
+    pub(super) fn report_to(&mut self, events: Events) {
+        self.task.model = self.task.model.for_step(events.clone());
+        self.task.context.events = events;
+    }
+
+    /// Does `work`, or gives what it came to before the run was interrupted.
+    pub(super) async fn once<T: Serialize + DeserializeOwned>(
+        &self,
+        name: &str,
+        work: impl Future<Output = Result<T, Halt>>,
+    ) -> Result<T, Halt> {
+        if self.is_aside {
+            return work.await;
+        }
+        let path = format!("{}/{name}", self.path);
+        let path = path.trim_start_matches('/');
+        if let Some(earlier) =
+            self.state.recall(path).and_then(|earlier| serde_json::from_value(earlier).ok())
+        {
+            return Ok(earlier);
+        }
+        let outcome = work.await?;
+        self.state.record(path, json!(outcome));
+        Ok(outcome)
+    }
+
+    pub(super) fn carry_out<'a>(&'a self, node: &'a Arc<Node>) -> BoxFuture<'a, Outcome> {
+        // Each is boxed by itself, so that a deep tree needs little stack.
+        let work: BoxFuture<Outcome> = match &node.kind {
+            Kind::Agent(agent) => Box::pin(self.agent(node, agent)),
+            Kind::Edit(edit) => Box::pin(self.edit(node, edit)),
+            Kind::Run(run) => Box::pin(self.command(&run.command)),
+            Kind::Sequence(sequence) => Box::pin(self.sequence(node, &sequence.steps)),
+            Kind::Gate(gate) => Box::pin(self.gate(gate)),
+            Kind::ForEach(each) => Box::pin(self.for_each(node, each)),
+            Kind::Route(route) => Box::pin(self.route(node, route)),
+            Kind::Review(review) => Box::pin(self.review(node, review)),
+            Kind::Parallel(parallel) => Box::pin(self.parallel(node, parallel)),
+            Kind::Loop(own) => Box::pin(self.repeat(node, own)),
+            Kind::Select(select) => Box::pin(self.select(node, select)),
+            Kind::Report(report) => Box::pin(self.report(report)),
+        };
+        Box::pin(async move {
+            let flow = work.await?;
+            node.output_key.iter().for_each(|key| self.state.set(key, flow.value()));
+            Ok(flow)
+        })
+    }
+
+    async fn command(&self, command: &str) -> Outcome {
+        let outcome = check::command(&self.task.context, command).await;
+        let passed = outcome.is_ok();
+        Ok(Flow::Value(
+            json!({ "passed": passed, "output": outcome.unwrap_or_else(|error| error.0) }),
+        ))
+    }
+
+    /// On a copy of the proposal, with a shadow of its own.
+    pub(super) fn fork(&self) -> (Self, Fork) {
+        let (mut frame, fork) = (self.clone(), self.task.context.view.fork());
+        frame.task.context.view = fork.view.clone();
+        frame.task.context.shell = self.task.context.shell.fork();
+        (Self { is_aside: true, successor_of: None, ..frame }, fork)
+    }
+
+    pub(super) fn remarking(&self, remark: Option<String>) -> Self {
+        Self { remark: remark.or(self.remark.clone()), ..self.clone() }
+    }
+
+    /// A whole number from 1 to `max`.
+    pub(super) fn count(
+        &self,
+        name: &str,
+        number: &Option<Number>,
+        default: usize,
+        max: usize,
+    ) -> Result<usize, Halt> {
+        let Some(number) = number else { return Ok(default) };
+        let count = self
+            .state
+            .number(number)
+            .filter(|count| count.fract() == 0.0 && (1.0..=max as f64).contains(count));
+        let wrong = || {
+            Halt::Unready(
+                Failure::Settings,
+                format!("`{name}` must be a whole number from 1 to {max}"),
+            )
+        };
+        count.map(|count| count as usize).ok_or_else(wrong)
+    }
+}
+
+/// Nodes that decide something say why in `reason`.
+fn summary(value: &Value) -> String {
+    match value {
+        Value::Object(fields) => {
+            fields.get("reason").or(fields.get("summary")).map(state::as_text).unwrap_or_default()
+        }
+        Value::Array(_) => String::new(),
+        other => state::as_text(other),
+    }
+}
