@@ -162,9 +162,14 @@ local function client_config(options)
     init_options = {
       eventToken = EVENT_TOKEN,
       save = true,
+      lookup = true,
       settings = next(options.settings or {}) and options.settings or nil,
     },
     handlers = vim.tbl_extend("error", require("pairls.handlers"), {
+      ["pairls/lookup"] = function(_, params, context)
+        local client = assert(vim.lsp.get_client_by_id(context.client_id))
+        return require("pairls.lookup").answer(client, without_nulls(params))
+      end,
       ["$/progress"] = function(err, params, context)
         if params.token ~= EVENT_TOKEN then
           vim.lsp.handlers["$/progress"](err, params, context)
@@ -242,7 +247,8 @@ end
 ---@param name string
 ---@param argument table
 ---@param done? fun(result: any, ok: boolean)
-function M.execute(name, argument, done)
+---@param is_quiet? boolean Whether to keep the error from the user.
+function M.execute(name, argument, done, is_quiet)
   done = done or function() end
   local params =
     { command = "pairls." .. name, arguments = { next(argument) and argument or vim.empty_dict() } }
@@ -254,7 +260,7 @@ function M.execute(name, argument, done)
       and client:request("workspace/executeCommand", params, function(err, result)
         if client.id ~= id then
           return
-        elseif err then
+        elseif err and not is_quiet then
           notify.error(err.message)
         end
         done(without_nulls(result), not err)

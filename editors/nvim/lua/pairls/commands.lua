@@ -5,12 +5,17 @@ local buffers = require("pairls.buffers")
 local client = require("pairls.client")
 local diff = require("pairls.diff")
 local format = require("pairls.format")
+local history = require("pairls.history")
+local images = require("pairls.images")
+local login = require("pairls.login")
 local navigate = require("pairls.navigate")
 local notify = require("pairls.notify")
 local panel = require("pairls.panel")
+local question = require("pairls.question")
 local request = require("pairls.request")
 local review = require("pairls.review")
 local store = require("pairls.store")
+local todos = require("pairls.todos")
 
 local M = {}
 
@@ -59,6 +64,17 @@ local function deciding(command)
   end
 end
 
+---@param command string One that takes nothing but the panel's conversation.
+local function sending(command)
+  return function()
+    local conversation = store.current().conversation
+    if not conversation then
+      return notify.show("There is no conversation yet.")
+    end
+    client.execute(command, { conversation = conversation })
+  end
+end
+
 ---@type table<string, fun(text: string, lines: pairls.Lines?)>
 M.subcommands = {
   open = open,
@@ -88,17 +104,69 @@ M.subcommands = {
   end,
   stop = request.stop,
   answer = function(text)
-    local snapshot = request.asking()
+    local snapshot = question.asking()
     if snapshot and text == "" then
       -- A picker's title cannot hold the question's detail.
       store.show(snapshot.conversation)
       panel.show()
       vim.cmd.redraw()
     end
-    request.answer(first_word(text))
+    question.answer(first_word(text))
   end,
   mode = function(text)
-    request.pick_mode((first_word(text)))
+    request.pick_mode(first_word(text))
+  end,
+  options = function(text)
+    request.set_options(text ~= "" and text or nil)
+  end,
+  attach = function(text)
+    -- Completion puts backslashes before spaces.
+    local path = text:gsub("\\ ", " ")
+    if path == "" and images.attach_clipboard() or path ~= "" and images.attach_file(path) then
+      client.start()
+      panel.show()
+    end
+  end,
+  detach = function()
+    images.detach()
+  end,
+  todos = function(text)
+    if text ~= "" then
+      todos.add(text, nil, 1)
+    else
+      panel.enter("plan")
+    end
+  end,
+  steps = function()
+    if not panel.enter("steps") then
+      notify.show("The last run had no steps.")
+    end
+  end,
+  attempt = function(text)
+    local number, rest = text:match("^(%d+)%s*(.*)$")
+    if not number or (rest ~= "" and rest ~= "swap") then
+      return notify.error("After `attempt` comes its number, and then `swap` or nothing.")
+    end
+    review.attempt(assert(tonumber(number)), rest == "swap")
+  end,
+  continue = sending("continue"),
+  compact = sending("compact"),
+  bring = sending("bring"),
+  rewind = function()
+    panel.rewind()
+  end,
+  history = history.pick,
+  export = function(text)
+    history.export(store.current().conversation, (first_word(text)))
+  end,
+  delete = function()
+    history.delete(store.current())
+  end,
+  playbook = function()
+    client.execute("playbook", {})
+  end,
+  login = function(text)
+    login.open((first_word(text)))
   end,
   model = function(text)
     request.pick_model((first_word(text)))
@@ -128,7 +196,7 @@ M.subcommands = {
     panel.show()
   end,
   install = function()
-    client.execute("install", { conversation = store.current().conversation })
+    client.execute("install", { conversation = review.last_decided() })
   end,
   messages = function()
     buffers.enter_code_window()
@@ -161,7 +229,11 @@ local function arguments(name)
     accept = scopes,
     reject = scopes,
     check = { "accepted" },
-    answer = vim.tbl_get(request.asking() or {}, "question", "choices"),
+    export = { "markdown", "json" },
+    attempt = vim.tbl_map(function(attempt)
+      return tostring(attempt.number)
+    end, snapshot.attempts),
+    answer = vim.tbl_get(question.asking() or {}, "question", "choices"),
     model = snapshot.models,
     mode = vim.tbl_map(function(mode)
       return mode.name
@@ -177,6 +249,12 @@ function M.complete(lead, line)
   local candidates = #words == 2 and arguments(words[1]) or {}
   if #words == 1 then
     candidates = vim.fn.sort(vim.tbl_keys(M.subcommands))
+  elseif words[1] == "attach" then
+    return vim.tbl_map(function(path)
+      return (path:gsub(" ", "\\ "))
+    end, vim.fn.getcompletion(lead, "file"))
+  elseif words[1] == "attempt" and #words == 3 then
+    candidates = { "swap" }
   end
   return vim.tbl_filter(function(candidate)
     return vim.startswith(candidate, lead)

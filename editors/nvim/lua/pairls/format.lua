@@ -33,6 +33,22 @@ function M.clip(text, width)
   return line .. "…"
 end
 
+---@param line string
+---@param width integer
+---@return string[] lines Broken at spaces, and inside a word only if it is too long.
+function M.wrap(line, width)
+  local lines = { "" }
+  for _, word in ipairs(vim.fn.split(line, ([[\v\s+|\S{%d}\zs]]):format(width))) do
+    local joined = lines[#lines] == "" and word or lines[#lines] .. " " .. word
+    if lines[#lines] == "" or vim.api.nvim_strwidth(joined) <= width then
+      lines[#lines] = joined
+    else
+      table.insert(lines, word)
+    end
+  end
+  return lines
+end
+
 ---@param count integer
 ---@param noun string
 ---@return string
@@ -77,24 +93,41 @@ function M.now()
   return seconds * 1000 + math.floor(microseconds / 1000)
 end
 
+---@param usage pairls.Usage
+---@param unit string After the number of tokens.
+---@return string
+function M.spent(usage, unit)
+  local tokens, cost = usage.inputTokens + usage.outputTokens, usage.cost
+  local count = tokens < 1000 and tostring(tokens)
+    or tokens < 1e6 and ("%.1fk"):format(tokens / 1000)
+    or ("%.2fM"):format(tokens / 1e6)
+  return count .. unit .. (cost and (cost < 0.1 and " · $%.4f" or " · $%.2f"):format(cost) or "")
+end
+
 ---@param snapshot pairls.Snapshot
 ---@return string
 function M.usage(snapshot)
   if not snapshot.startedAt then
     return ""
   end
-  local tokens = snapshot.usage.inputTokens + snapshot.usage.outputTokens
   local elapsed = math.max((snapshot.endedAt or M.now()) - snapshot.startedAt, 0)
   local seconds = math.floor(elapsed / 1000)
-  local parts = {
-    tokens < 1000 and M.count(tokens, "token") or ("%.1fk tokens"):format(tokens / 1000),
-    seconds < 60 and seconds .. "s" or ("%dm %02ds"):format(seconds / 60, seconds % 60),
-  }
-  local cost = snapshot.usage.cost
-  if cost then
-    table.insert(parts, (cost < 0.1 and "$%.4f" or "$%.2f"):format(cost))
+  local time = seconds < 60 and seconds .. "s" or ("%dm %02ds"):format(seconds / 60, seconds % 60)
+  return M.spent(snapshot.usage, " tokens") .. " · " .. time
+end
+
+---@param ... string Each a key, a space, and what it does.
+---@return pairls.Chunk[]
+function M.keys(...)
+  local chunks = {}
+  for index, hint in ipairs({ ... }) do
+    local key, meaning = hint:match("^(%S+)(.*)$")
+    vim.list_extend(
+      chunks,
+      { { (index > 1 and "  " or " ") .. key, "PairlsKey" }, { meaning, "PairlsDim" } }
+    )
   end
-  return table.concat(parts, " · ")
+  return chunks
 end
 
 ---Whether its texts only describe a change that has no lines: binary content, or a mode bit.

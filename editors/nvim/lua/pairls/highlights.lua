@@ -7,6 +7,7 @@ local LINKS = {
   PairlsDim = "Comment",
   PairlsKey = "Special",
   PairlsMode = "Function",
+  PairlsStep = "Identifier",
   PairlsReasoning = "Comment",
   PairlsTool = "Normal",
   PairlsActive = "DiagnosticInfo",

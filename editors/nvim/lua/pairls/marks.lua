@@ -92,7 +92,9 @@ local function captions(hunk, width)
     local caption = "Proposed: " .. format.hunk(hunk)
     local fits = vim.api.nvim_strwidth(caption) <= width
     for _, line in ipairs(format.lines(fits and caption or caption:gsub(" → ", "\n→ "))) do
-      table.insert(rows, { { line, "PairlsWarning" } })
+      for _, part in ipairs(format.wrap(line, width)) do
+        table.insert(rows, { { part, "PairlsWarning" } })
+      end
     end
   end
   if hunk.conflict then

@@ -1,20 +1,37 @@
--- The side panel: draws its parts from the current conversation, and binds their keys.
+-- The side panel: draws its parts from the current conversation.
 
 local buffers = require("pairls.buffers")
 local chat = require("pairls.panel.chat")
+local choose = require("pairls.choose")
+local client = require("pairls.client")
+local format = require("pairls.format")
+local notify = require("pairls.notify")
 local plan = require("pairls.panel.plan")
 local prompt = require("pairls.panel.prompt")
-local request = require("pairls.request")
-local review = require("pairls.review")
 local sheet = require("pairls.panel.sheet")
+local steps = require("pairls.panel.steps")
 local store = require("pairls.store")
 local tray = require("pairls.panel.tray")
 local windows = require("pairls.panel.windows")
 
 local M = {}
 
----@type table<integer, pairls.Target>
-local targets = {}
+---The id of the question that was drawn last.
+---@type string?
+local asked
+
+---@param part "steps"|"tray"
+---@param content pairls.Sheet
+local function draw_or_hide(part, content)
+  if #content.rows > 0 then
+    sheet.draw(windows.show(part), content)
+  elseif windows.get(part) then
+    if windows.get(part) == vim.api.nvim_get_current_win() then
+      vim.api.nvim_set_current_win(assert(windows.get("prompt")))
+    end
+    windows.hide(part)
+  end
+end
 
 function M.draw()
   local chat_window, plan_window, prompt_window =
@@ -26,26 +43,26 @@ function M.draw()
   -- Resizing the other parts scrolls the transcript, so ask first.
   local follow = chat.is_following(chat_window)
 
-  local rows, active = plan.rows(snapshot, width)
-  sheet.draw(vim.api.nvim_win_get_buf(plan_window), rows)
-  if active and plan_window ~= vim.api.nvim_get_current_win() then
-    vim.api.nvim_win_set_cursor(plan_window, { active, 0 })
+  sheet.draw(
+    plan_window,
+    plan.sheet(snapshot, width, plan_window == vim.api.nvim_get_current_win())
+  )
+  draw_or_hide("steps", steps.sheet(snapshot, width))
+  draw_or_hide("tray", tray.sheet(snapshot, width))
+  if snapshot.question and snapshot.question.id ~= asked then
+    asked = snapshot.question.id
+    vim.api.nvim_win_set_cursor(windows.show("tray"), { 1, 0 })
   end
-
-  rows, targets = tray.rows(snapshot, width)
-  if #rows > 0 then
-    sheet.draw(vim.api.nvim_win_get_buf(windows.show_tray()), rows)
-  elseif windows.get("tray") then
-    if windows.get("tray") == vim.api.nvim_get_current_win() then
-      vim.api.nvim_set_current_win(prompt_window)
-    end
-    windows.hide("tray")
-  end
-
   prompt.draw(prompt_window, snapshot)
-  windows.fit("plan", 1, 0.33)
+
+  -- The part that the user is in gets the most room.
+  local function share(part, usual)
+    return windows.get(part) == vim.api.nvim_get_current_win() and math.max(usual, 0.45) or usual
+  end
+  windows.fit("plan", 1, share("plan", 0.33))
+  windows.fit("steps", 1, share("steps", snapshot.question and 0.1 or 0.25))
   windows.fit("prompt", 3, 0.25)
-  windows.fit("tray", 1, snapshot.question and 0.6 or 0.25)
+  windows.fit("tray", 1, share("tray", snapshot.question and 0.6 or 0.25))
   chat.draw(chat_window, snapshot, follow)
 end
 
@@ -55,16 +72,27 @@ function M.show()
   M.draw()
 end
 
+function M.enter_prompt()
+  vim.api.nvim_set_current_win(assert(windows.get("prompt")))
+  vim.cmd.startinsert({ bang = true })
+end
+
+---@param part "plan"|"steps"
+---@return boolean entered Not if it has nothing to show.
+function M.enter(part)
+  M.show()
+  return vim.fn.win_gotoid(windows.get(part) or 0) == 1
+end
+
 ---Opens the panel at its question, or else at the prompt.
 ---@param selection pairls.Place?
 function M.focus(selection)
   prompt.selection = selection or prompt.selection
   M.show()
   if store.current().question then
-    vim.api.nvim_set_current_win(windows.show_tray())
+    vim.api.nvim_set_current_win(windows.show("tray"))
   else
-    vim.api.nvim_set_current_win(assert(windows.get("prompt")))
-    vim.cmd.startinsert({ bang = true })
+    M.enter_prompt()
   end
 end
 
@@ -75,103 +103,34 @@ end
 
 M.is_visible = windows.is_in_this_tab
 
----@param command "accept"|"reject"
-local function decide_row(command)
-  local target = targets[vim.fn.line(".")]
-  if target and target.uri then
-    local conversation = store.current().conversation
-    review.decide(
-      command,
-      vim.tbl_filter(function(item)
-        return item.conversation == conversation
-      end, review.in_file(target.uri))
-    )
-  elseif target and not target.choice then
-    review.all(command)
-  end
-end
-
-local function open_row()
-  local target = targets[vim.fn.line(".")] or {}
-  local item = target.uri and review.in_file(target.uri)[1]
-  if target.choice then
-    request.answer(target.choice)
-  elseif item then
-    require("pairls.navigate").go_to(item)
-  end
-end
-
----@param part pairls.Part
----@param buffer integer
-local function bind_keys(part, buffer)
-  local function map(keys, description, action, modes)
-    for _, key in ipairs(keys) do
-      vim.keymap.set(
-        modes or "n",
-        key,
-        action,
-        { buffer = buffer, nowait = true, desc = description }
-      )
-    end
-  end
-  map({ "q" }, "Close the panel", M.close)
-  map({ "<C-c>" }, "Stop the run", "<Cmd>Pairls stop<CR>")
-  map({ "gm" }, "Pick the mode", "<Cmd>Pairls mode<CR>")
-  map({ "gM" }, "Pick the model", "<Cmd>Pairls model<CR>")
-  map({ "gn" }, "Start a new conversation", "<Cmd>Pairls new<CR>")
-  map({ "ga" }, "Answer the question", "<Cmd>Pairls answer<CR>")
-  map({ "g?" }, "Show the keys", "<Cmd>help pairls-panel<CR>")
-
-  if part == "prompt" then
-    map({ "<CR>" }, "Send", prompt.send)
-    vim.keymap.set("i", "<CR>", function()
-      return vim.fn.pumvisible() == 1 and "<C-y>"
-        or "<Cmd>lua require('pairls.panel.prompt').send()<CR>"
-    end, { buffer = buffer, expr = true, desc = "Send" })
-    map({ "<S-CR>" }, "Start a new line", "<C-j>", "i")
-    map({ "<C-c>" }, "Stop the run", function()
-      if store.is_busy(store.current()) then
-        request.stop()
-      else
-        vim.cmd.stopinsert()
-      end
-    end, "i")
-    vim.api.nvim_create_autocmd(
-      { "TextChanged", "TextChangedI" },
-      { buffer = buffer, callback = M.draw }
-    )
-    return
-  end
-
-  map({ "i" }, "Go to the prompt", function()
-    vim.fn.win_gotoid(windows.get("prompt") or 0)
-    vim.cmd.startinsert({ bang = true })
+---Goes back to before a message of the user's, which returns to the prompt.
+---@param index integer? An entry of the transcript that came of it. By default the last.
+function M.rewind(index)
+  local snapshot = store.current()
+  local entries = vim.list_slice(snapshot.transcript, 1, index)
+  local message = vim.iter(entries):rfind(function(entry)
+    return entry.number ~= nil
   end)
-  if part == "chat" then
-    map({ "<CR>", "<Tab>", "za", "<2-LeftMouse>" }, "Fold or unfold", chat.toggle)
-  elseif part == "tray" then
-    map({ "<CR>", "<2-LeftMouse>" }, "Open the file, or give the answer", open_row)
-    map({ "u" }, "Undo the last accept or reject", review.undo)
-    map({ "d" }, "Show the diff", function()
-      require("pairls.diff").open(vim.tbl_get(targets, vim.fn.line("."), "uri"))
-    end)
-    for key, command in pairs({ a = "accept", r = "reject" }) do
-      map({ key }, command .. " this file, or on the heading all", function()
-        decide_row(command)
-      end)
-    end
-    for number = 1, 9 do
-      map({ tostring(number) }, "Give this answer", function()
-        local choice = vim.tbl_get(store.current(), "question", "choices", number)
-        if choice then
-          request.answer(choice)
-        end
-      end)
-    end
+  if not message then
+    return notify.show("There is no message to rewind to.")
   end
+  local question = ("Drop “%s” and all that came after it?"):format(
+    format.clip(message.text, 36)
+  )
+  choose.confirm(question, "Rewind", function()
+    client.execute(
+      "rewind",
+      { conversation = snapshot.conversation, number = message.number },
+      function(result)
+        if result then
+          M.show()
+          prompt.put(vim.api.nvim_win_get_buf(assert(windows.get("prompt"))), result.prompt)
+          M.enter_prompt()
+        end
+      end
+    )
+  end)
 end
-
-windows.on_buffer = bind_keys
 
 local group = vim.api.nvim_create_augroup("pairls.panel", {})
 
@@ -190,6 +149,16 @@ vim.api.nvim_create_autocmd("WinLeave", {
   desc = "Remember which file a prompt is about",
   callback = function()
     vim.t.pairls_code_window = buffers.code_window()
+  end,
+})
+
+vim.api.nvim_create_autocmd("WinEnter", {
+  group = group,
+  desc = "A part shows more while the cursor is in it",
+  callback = function()
+    if windows.is_open() then
+      store.on_change({})
+    end
   end,
 })
 

@@ -1,7 +1,8 @@
--- What the user says to the agent: prompts, answers, and the mode and model for the next run.
+-- What the user says to the agent: prompts, and the mode and model for the next run.
 
 local client = require("pairls.client")
 local format = require("pairls.format")
+local images = require("pairls.images")
 local notify = require("pairls.notify")
 local store = require("pairls.store")
 
@@ -11,6 +12,43 @@ M.mode = "agent"
 ---Nil leaves the choice to the server's settings.
 ---@type string?
 M.model = nil
+---The mode's options, as they were typed.
+M.options = ""
+
+---@param text string Such as `n=6 judge=true`.
+---@return table<string, any>? options Nil if it has another form.
+local function parse_options(text)
+  local options = {}
+  for word in text:gmatch("%S+") do
+    local key, value = word:match("^([^=]+)=(.*)$")
+    if not key then
+      return nil
+    end
+    local is_json, decoded = pcall(vim.json.decode, value)
+    options[key] = value
+    if is_json then
+      options[key] = decoded
+    end
+  end
+  return options
+end
+
+---Sends a message with the attached images.
+---@param command "run"|"steer"
+---@param argument table
+---@param done? fun(result: any, ok: boolean)
+local function send(command, argument, done)
+  local data, give_back = images.take()
+  argument.images = data
+  client.execute(command, argument, function(result, ok)
+    if not ok then
+      give_back()
+    end
+    if done then
+      done(result, ok)
+    end
+  end)
+end
 
 ---Continues the panel's conversation, or starts another if that one is busy.
 ---@param prompt string
@@ -19,10 +57,11 @@ M.model = nil
 ---@param done? fun(result: any, ok: boolean)
 function M.run(prompt, mode, place, done)
   local current = store.current()
-  client.execute("run", {
+  send("run", {
     prompt = prompt,
     mode = mode or M.mode,
     model = M.model,
+    options = (mode or M.mode) == M.mode and M.options ~= "" and parse_options(M.options) or nil,
     uri = place.uri,
     range = place.range,
     conversation = not store.is_busy(current) and current.conversation or nil,
@@ -32,7 +71,7 @@ end
 ---@param text string
 ---@param done? fun(result: any, ok: boolean)
 function M.steer(text, done)
-  client.execute("steer", { text = text, conversation = store.current().conversation }, done)
+  send("steer", { text = text, conversation = store.current().conversation }, done)
 end
 
 ---@param text string Empty to ask for it.
@@ -68,56 +107,39 @@ function M.stop()
   client.execute("cancel", { conversation = busy.conversation })
 end
 
----@return pairls.Snapshot?
-function M.asking()
-  return vim.iter(store.all()):find(function(snapshot)
-    return snapshot.question ~= nil
-  end)
-end
-
----@param choice string? Nil to pick from a list.
----@param text string?
-function M.answer(choice, text)
-  local snapshot = M.asking()
-  local question = snapshot and snapshot.question
-  if not snapshot or not question then
-    return notify.show("There is no question.")
-  end
-  local function send(chosen)
-    if chosen then
-      client.execute("answer", {
-        conversation = snapshot.conversation,
-        question = question.id,
-        choice = chosen,
-        text = text,
-      })
-    end
-  end
-  if choice then
-    return send(choice)
-  end
-  vim.ui.select(question.choices, {
-    prompt = format.one_line(question.title),
-    kind = "pairls.question",
-    format_item = function(item)
-      return question.labels[item] or item
-    end,
-  }, send)
-end
-
 ---@param field "mode"|"model"
 ---@param value string?
 local function set(field, value)
   if value then
     M[field] = value
+    -- Each mode has its own.
+    M.options = field == "mode" and "" or M.options
     store.on_change({})
   end
 end
 
+---@param text string? Nil to ask for it.
+function M.set_options(text)
+  if not text then
+    local prompt = ("Options of %s (such as n=6): "):format(M.mode)
+    return vim.ui.input({ prompt = prompt, default = M.options }, function(typed)
+      if typed then
+        M.set_options(typed)
+      end
+    end)
+  elseif not parse_options(text) then
+    return notify.error("Write each option as name=value, such as n=6.")
+  end
+  M.options = vim.trim(text)
+  store.on_change({})
+end
+
 ---@param name string? Nil to pick from a list.
-function M.pick_mode(name)
+---@param options string?
+function M.pick_mode(name, options)
   if name then
-    return set("mode", name)
+    set("mode", name)
+    return M.set_options(options or "")
   end
   client.execute("status", {}, function(status)
     if status then
@@ -165,7 +187,7 @@ function M.pick_conversation()
     prompt = "Conversation",
     kind = "pairls.conversation",
     format_item = function(snapshot)
-      local prompt = format.clip(vim.tbl_get(snapshot.transcript, 1, "text"), 50)
+      local prompt = format.clip(snapshot.title, 50)
       return ("%s (%s, %s)"):format(prompt, snapshot.state, format.count(#snapshot.hunks, "hunk"))
     end,
   }, function(snapshot)

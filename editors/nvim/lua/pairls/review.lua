@@ -1,6 +1,7 @@
 -- Turns "this hunk", "this file" and "all" into the server's review commands.
 
 local buffers = require("pairls.buffers")
+local choose = require("pairls.choose")
 local client = require("pairls.client")
 local marks = require("pairls.marks")
 local notify = require("pairls.notify")
@@ -79,20 +80,17 @@ local function is_conflict(item)
 end
 
 ---@param conflicts pairls.Pending[]
-local function choose(conflicts)
-  local choices =
-    { { "Keep mine", "reject" }, { "Take proposed", "accept" }, { "Redo on my text", "redo" } }
-  vim.ui.select(choices, {
-    prompt = "You changed these lines too:",
-    kind = "pairls.conflict",
-    format_item = function(choice)
-      return choice[1]
-    end,
-  }, function(choice)
-    if choice then
-      send(choice[2], conflicts)
+local function resolve(conflicts)
+  local function sending(command)
+    return function()
+      send(command, conflicts)
     end
-  end)
+  end
+  choose.action("You changed these lines too:", "conflict", {
+    { "Keep mine", sending("reject") },
+    { "Take proposed", sending("accept") },
+    { "Redo on my text", sending("redo") },
+  })
 end
 
 ---@param command "accept"|"reject"
@@ -109,7 +107,7 @@ function M.decide(command, items, reason)
     return not is_conflict(item)
   end, items)
   if #plain == 0 then
-    choose({ items[1] })
+    resolve({ items[1] })
   else
     send(command, plain)
   end
@@ -149,16 +147,29 @@ function M.resolve()
   if #conflicts == 0 then
     return notify.show("There is no conflict here.")
   end
-  choose(conflicts)
+  resolve(conflicts)
+end
+
+---@return string? conversation That of the last decision, or else the panel's.
+function M.last_decided()
+  return decided or store.current().conversation
 end
 
 function M.undo()
-  client.execute("undo", { conversation = decided or store.current().conversation })
+  client.execute("undo", { conversation = M.last_decided() })
 end
 
----The server is gone, and its decisions with it.
-function M.forget()
-  decided = nil
+---@param number integer
+---@param swap boolean Whether it becomes the proposal, rather than being shown.
+function M.attempt(number, swap)
+  local conversation = store.current().conversation
+  client.execute("attempt", { conversation = conversation, number = number, swap = swap })
+end
+
+---A conversation is gone, and its decisions with it.
+---@param conversation string? Nil for all.
+function M.forget(conversation)
+  decided = conversation and conversation ~= decided and decided or nil
 end
 
 return M

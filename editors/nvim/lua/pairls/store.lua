@@ -23,10 +23,13 @@ local shown
 ---@type pairls.Snapshot
 local BLANK = {
   seq = 0,
+  title = "",
   state = "idle",
   todos = {},
   usage = { inputTokens = 0, outputTokens = 0 },
   hunks = {},
+  steps = {},
+  attempts = {},
   transcript = {},
   modes = {},
   models = {},
@@ -86,25 +89,86 @@ local function touch(snapshot, kind, id)
   return { type = kind }
 end
 
+---@param snapshot pairls.Snapshot
+---@param path string
+---@return table step An empty one if there is none.
+local function step_at(snapshot, path)
+  for index = #snapshot.steps, 1, -1 do
+    if snapshot.steps[index].step == path then
+      return snapshot.steps[index]
+    end
+  end
+  return {}
+end
+
 ---@type table<string, fun(snapshot: pairls.Snapshot, event: pairls.Event)>
 local APPLY = {
   ["run-start"] = function(snapshot, event)
     snapshot.run, snapshot.mode, snapshot.state, snapshot.reason =
       event.run, event.mode, "running", nil
     snapshot.startedAt, snapshot.endedAt, snapshot.usage = event.time, nil, BLANK.usage
-    append(snapshot, { type = "user", text = event.prompt })
+    snapshot.steps, snapshot.replies, snapshot.revision, snapshot.retry = {}, nil, nil, nil
+    snapshot.title = snapshot.title ~= "" and snapshot.title or event.prompt
+    append(snapshot, { type = "user", text = event.prompt, number = event.number })
   end,
   ["run-end"] = function(snapshot, event)
     snapshot.state, snapshot.reason, snapshot.endedAt = event.state, event.reason, event.time
+    snapshot.failure, snapshot.question = event.failure, nil
   end,
   steer = function(snapshot, event)
     append(snapshot, { type = "user", text = event.text })
   end,
   iteration = function(snapshot, event)
+    snapshot.model, snapshot.replies = event.model, snapshot.replies or {}
+    snapshot.replies[event.step or ""] = #snapshot.transcript
+  end,
+  retry = function(snapshot, event)
     snapshot.model = event.model
+    snapshot.retry = { model = event.model, reason = event.reason, at = event.time + event.delayMs }
+    -- What had come of the reply is void.
+    local before = vim.tbl_get(snapshot, "replies", event.step or "") or #snapshot.transcript
+    for index = before + 1, #snapshot.transcript do
+      local entry = snapshot.transcript[index]
+      if entry.step == event.step and (entry.type == "text" or entry.type == "reasoning") then
+        entry.text = ""
+        M.on_change({ snapshot = snapshot, entry = index })
+      end
+    end
+  end,
+  todos = function(snapshot, event)
+    snapshot.revision = event.reason or snapshot.revision
+    -- The echo of one edit of the user's must not take back their next.
+    snapshot.unechoed = math.max((snapshot.unechoed or 0) - 1, 0)
+    if snapshot.unechoed == 0 then
+      snapshot.todos = event.todos
+    end
+  end,
+  ["step-start"] = function(snapshot, event)
+    table.insert(snapshot.steps, {
+      step = event.step,
+      name = event.name,
+      kind = event.kind,
+      state = "running",
+      summary = "",
+      todos = {},
+      usage = BLANK.usage,
+    })
+  end,
+  ["step-end"] = function(snapshot, event)
+    local step = step_at(snapshot, event.step)
+    step.state, step.summary = event.state, event.summary
+  end,
+  ["step-todos"] = function(snapshot, event)
+    step_at(snapshot, event.step).todos = event.todos
+  end,
+  ["step-usage"] = function(snapshot, event)
+    step_at(snapshot, event.step).usage = event.usage
   end,
   ["tool-start"] = function(snapshot, event)
-    append(snapshot, { type = "tool", id = event.id, name = event.name, title = event.title })
+    append(
+      snapshot,
+      { type = "tool", id = event.id, name = event.name, title = event.title, step = event.step }
+    )
   end,
   ["tool-output"] = function(snapshot, event)
     local entry = touch(snapshot, "tool", event.id)
@@ -124,14 +188,14 @@ local APPLY = {
     end
   end,
 }
-for _, field in ipairs({ "todos", "usage", "check" }) do
+for _, field in ipairs({ "usage", "check", "parked", "attempts" }) do
   APPLY[field] = function(snapshot, event)
     snapshot[field] = event[field]
   end
 end
 for _, kind in ipairs({ "text", "reasoning" }) do
   APPLY[kind .. "-start"] = function(snapshot, event)
-    append(snapshot, { type = kind, id = event.id, text = "" })
+    append(snapshot, { type = kind, id = event.id, text = "", step = event.step })
   end
   APPLY[kind .. "-delta"] = function(snapshot, event)
     local entry = touch(snapshot, kind, event.id)
@@ -150,26 +214,36 @@ local function is_news(snapshot, event)
 end
 
 ---@param conversation string
-local function fetch(conversation)
+function M.fetch(conversation)
   if held[conversation] then
     return
   end
-  held[conversation] = {}
+  local events = {}
+  held[conversation] = events
+  -- Quietly, as it may be closed before the server gets to this.
   client.execute("status", { conversation = conversation }, function(snapshot)
-    local events = held[conversation] or {}
+    if held[conversation] ~= events then
+      return
+    end
     held[conversation], known[conversation] = nil, snapshot
-    if snapshot then
-      vim.iter(events):each(M.receive)
+    for _, event in ipairs(snapshot and events or {}) do
+      if event.type ~= "reload" or is_news(snapshot, event) then
+        M.receive(event)
+      end
     end
     M.on_change({ hunks = true })
-  end)
+  end, true)
 end
 
 ---@param event pairls.Event
 function M.receive(event)
   local snapshot = known[event.conversation]
-  if not snapshot then
-    fetch(event.conversation)
+  if event.type == "closed" then
+    known[event.conversation], held[event.conversation] = nil, nil
+    shown = shown ~= event.conversation and shown or nil
+    return M.on_change({ hunks = true })
+  elseif not snapshot or event.type == "reload" then
+    M.fetch(event.conversation)
   end
   if held[event.conversation] then
     table.insert(held[event.conversation], event)
@@ -190,9 +264,9 @@ function M.reload()
     end
     BLANK.modes, BLANK.models = latest.modes, latest.models
     shown = shown or latest.conversation
-    vim.iter(latest.conversations):each(fetch)
+    vim.iter(latest.conversations):each(M.fetch)
     if shown then
-      fetch(shown)
+      M.fetch(shown)
     end
     M.on_change({})
   end)

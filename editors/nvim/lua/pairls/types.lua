@@ -6,6 +6,9 @@
 ---@class pairls.Todo
 ---@field content string
 ---@field status "pending"|"in_progress"|"completed"|"failed"|"cancelled"
+---@field tools? string[]
+---@field result? string
+---@field error? string
 
 ---@class pairls.Usage
 ---@field inputTokens integer
@@ -14,10 +17,36 @@
 
 ---@class pairls.Question
 ---@field id string
+---@field kind string
 ---@field title string
 ---@field detail string
 ---@field choices string[]
 ---@field labels table<string, string>
+---@field drafts table<string, string>
+---@field options string[]
+
+---@class pairls.Step
+---@field step string Its path.
+---@field name string
+---@field kind string
+---@field state "running"|"done"|"failed"|"cancelled"
+---@field summary string
+---@field todos pairls.Todo[]
+---@field usage pairls.Usage
+
+---@class pairls.Attempt
+---@field number integer
+---@field summary string
+---@field flag? string
+---@field chosen boolean
+
+---@class pairls.Summary A conversation in the history.
+---@field conversation string
+---@field title string
+---@field date string
+---@field state pairls.State
+---@field hunks integer
+---@field elsewhere boolean
 
 ---@class pairls.Check
 ---@field command string
@@ -45,11 +74,14 @@
 ---@field title? string
 ---@field output? string
 ---@field ok? boolean
+---@field number? integer
+---@field step? string
 
 ---@class pairls.Snapshot
 ---@field conversation? string
 ---@field run? string
 ---@field seq integer
+---@field title string
 ---@field state pairls.State
 ---@field reason? string
 ---@field mode? string
@@ -61,10 +93,19 @@
 ---@field question? pairls.Question
 ---@field check? pairls.Check
 ---@field hunks pairls.Hunk[]
+---@field parked? { branch: string, hunks: integer }
+---@field steps pairls.Step[]
+---@field attempts pairls.Attempt[]
 ---@field transcript pairls.Entry[]
 ---@field modes { name: string, description: string }[]
 ---@field models string[]
 ---@field conversations string[]
+---Only events tell of the rest.
+---@field failure? "settings"|"no-model"
+---@field revision? string Why the todos were last revised.
+---@field unechoed? integer Edits to the todos whose events are yet to come.
+---@field retry? { model: string, reason: string, at: integer }
+---@field replies? table<string, integer> By step, the transcript's length at its last request.
 
 ---@class pairls.Event
 ---@field conversation string

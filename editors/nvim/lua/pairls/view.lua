@@ -5,13 +5,16 @@ local client = require("pairls.client")
 local config = require("pairls.config")
 local format = require("pairls.format")
 local highlights = require("pairls.highlights")
+local keys = require("pairls.panel.keys")
 local marks = require("pairls.marks")
 local navigate = require("pairls.navigate")
 local notify = require("pairls.notify")
 local panel = require("pairls.panel")
+local question = require("pairls.question")
 local request = require("pairls.request")
 local review = require("pairls.review")
 local store = require("pairls.store")
+local windows = require("pairls.panel.windows")
 
 local M = {}
 
@@ -24,7 +27,7 @@ local status = ""
 ---@return string
 function M.statusline()
   local snapshot, parts, hunks = store.current(), {}, 0
-  if request.asking() then
+  if question.asking() then
     table.insert(parts, "waiting for you")
   elseif snapshot.state == "running" then
     local todos = snapshot.todos
@@ -40,6 +43,9 @@ function M.statusline()
   end
   if hunks > 0 then
     table.insert(parts, format.count(hunks, "hunk"))
+  end
+  if snapshot.parked then
+    table.insert(parts, ("%d parked"):format(snapshot.parked.hunks))
   end
   return #parts > 0 and "pairls: " .. table.concat(parts, " · ") or ""
 end
@@ -95,6 +101,11 @@ local function on_event(event)
   if event.type == "run-start" then
     wants_panel = config.get().open_on_run == true
     store.show(event.conversation)
+  elseif event.type == "closed" then
+    review.forget(event.conversation)
+  elseif event.type == "run-end" and event.failure == "no-model" and not panel.is_visible() then
+    -- It has the way to log in.
+    wants_panel = true
   elseif event.type == "question" and event.question then
     if panel.is_visible() and event.conversation ~= store.current().conversation then
       notify.show(
@@ -111,7 +122,7 @@ local function on_event(event)
 end
 
 function M.connect()
-  store.on_change = on_change
+  store.on_change, windows.on_buffer = on_change, keys.bind
   client.listener = {
     ready = store.reload,
     event = on_event,

@@ -160,7 +160,7 @@ cases["an event costs no more after 2,000 messages"] = function(editor)
   editor:start()
   local calls = {}
   for index = 1, 2000 do
-    calls[index] = { "read_file", { file_path = "notes.txt", limit = 1 } }
+    calls[index] = { "read_file", { file_path = "notes.txt", limit = index } }
   end
   editor:configure("providers.mock.context_window = 10000000\nlimits.max_tool_calls = 10000")
   editor.model:call(unpack(calls))

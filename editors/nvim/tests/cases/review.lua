@@ -108,6 +108,47 @@ cases["a mode bit is described, and not drawn as a new line"] = function(editor)
   editor:saved("notes.txt", NOTES)
 end
 
+cases["a rename and a deletion of open files are accepted and undone"] = function(editor)
+  editor:write("old.txt", "gone\n")
+  editor:start()
+  editor:command("split old.txt")
+  editor.model:call(
+    { "move_file", { file_path = "notes.txt", to = "moved.txt" } },
+    { "delete_file", { file_path = "old.txt" } }
+  )
+  editor.model:say("Tidied.")
+  editor:command("Pairls run go")
+  editor:sees("✓ Done", "rename to moved.txt", "delete this file", "notes.txt → moved.txt")
+  editor:command("Pairls accept all")
+  editor:saved("moved.txt", NOTES)
+  editor:saved("notes.txt", nil)
+  editor:saved("old.txt", nil)
+  editor:pending()
+  editor:sees("Tidied.")
+  editor:command("Pairls undo")
+  editor:saved("notes.txt", NOTES)
+  editor:saved("old.txt", "gone\n")
+  editor:saved("moved.txt", nil)
+  editor:sees("2 hunks to review")
+end
+
+cases["a binary file is described, and accepted byte for byte"] = function(editor)
+  editor:configure('commands.unasked = "all"')
+  vim.fn.writefile({ "a\nb" }, editor.project .. "/blob.bin", "b")
+  editor:start()
+  editor.model:call({ "bash_run", { command = [[printf 'a\000\377' > blob.bin]] } })
+  editor.model:say("Made.")
+  editor:command("Pairls run go")
+  editor:sees("✓ Done", "blob.bin")
+  editor:press("tray", "binary, 3 bytes", "a")
+  editor:wait("the bytes on disk", function()
+    local file = io.open(editor.project .. "/blob.bin", "rb")
+    local bytes = file and file:read("*a")
+    return file and file:close() and bytes == "a\0\255"
+  end)
+  editor:pending()
+end
+
 cases["a save that fails says why"] = function(editor)
   editor:start()
   editor:propose()

@@ -15,7 +15,7 @@ cases["a missing model says what to do, and setup() mends it"] = function(editor
   editor:write("../.config/pairls/config.toml", "discover = []")
   editor:start()
   editor:command("Pairls run go")
-  editor:sees("✗ Failed", "no model is set up")
+  editor:sees("✗ Failed", "no model is set up", ":Pairls login")
   local settings = { model = "mock/m", providers = { mock = { base_url = editor.model.url } } }
   editor:lua([[require("pairls").setup({ settings = ... })]], settings)
   editor:propose()
@@ -27,6 +27,8 @@ cases["a crashed server is restarted, with the unsaved text"] = function(editor)
   editor:propose()
   editor:lua([[vim.uv.kill(vim.api.nvim_get_proc_children(vim.fn.getpid())[1], "sigkill")]])
   editor:sees("crashed (signal 9)")
+  editor:pending("2:TWO", "8:EIGHT")
+  editor:lists("chat", "Both are loud now.")
   editor:command("1Pairls edit shout")
   editor.model:say("```\nUNSAVED\n```")
   editor:sees("UNSAVED")
@@ -36,6 +38,16 @@ end
 cases["a server that keeps crashing is given up"] = function(editor)
   editor:start({ init = [[vim.g.pairls = { cmd = { "sh", "-c", "read line; exit 3" } }]] })
   editor:sees("keeps crashing (exit code 3)")
+end
+
+cases[":Pairls login stores a key from a terminal"] = function(editor)
+  editor:configure(("providers.openai.base_url = %q"):format(editor.model.url))
+  editor:start()
+  editor:command("Pairls login openai")
+  editor:sees("The API key for openai")
+  editor:keys("sk-secret-for-the-test<CR>")
+  editor:sees("openai takes the key")
+  assert(not editor:screen():find("sk-secret", 1, true), "the key was shown")
 end
 
 cases[":Pairls restart leaves one server"] = function(editor)
@@ -60,7 +72,7 @@ cases[":Pairls completes, and refuses what it does not know"] = function(editor)
   editor:start()
   editor:has(
     "vim.fn.getcompletion('Pairls re', 'cmdline')",
-    { "reject", "reload", "resolve", "restart" }
+    { "reject", "reload", "resolve", "restart", "rewind" }
   )
   editor:has("vim.fn.getcompletion('1,2Pairls accept f', 'cmdline')", { "file" })
   editor:has("vim.fn.getcompletion('Pairls mode as', 'cmdline')", { "ask" })

@@ -9,6 +9,7 @@ local PATIENCE_MS = 60 * 1000
 ---@field home string
 ---@field project string
 ---@field model test.Model
+---@field private other? test.Editor
 ---@field private terminal? integer
 ---@field private job? integer
 ---@field private channel? integer
@@ -51,8 +52,33 @@ end
 
 ---@param toml string More settings.
 function Editor:configure(toml)
-  local base = 'discover = []\nmodel = "mock/m"\nproviders.mock.base_url = "%s"\n'
+  local base = 'discover = []\nmap = false\nmodel = "mock/m"\nproviders.mock.base_url = "%s"\n'
   self:write("../.config/pairls/config.toml", base:format(self.model.url) .. toml)
+end
+
+---@param ... string
+function Editor:git(...)
+  local identity = { "git", "-c", "user.name=Test", "-c", "user.email=test@example.com" }
+  local result = vim.system(vim.list_extend(identity, { ... }), { cwd = self.project }):wait()
+  assert(result.code == 0, result.stderr)
+end
+
+---Puts a shell script on the PATH of Neovim and the server.
+---@param name string
+---@param script string
+function Editor:program(name, script)
+  self:write("../bin/" .. name, "#!/bin/sh\n" .. script .. "\n")
+  vim.fn.setfperm(self.home .. "/bin/" .. name, "rwxr-xr-x")
+end
+
+---A second Neovim with the same home, project and model.
+---@return test.Editor
+function Editor:another()
+  self.other = setmetatable(
+    { plugin = self.plugin, home = self.home, project = self.project, model = self.model },
+    Editor
+  )
+  return self.other
 end
 
 ---@param options? { file?: string, init?: string, installed?: false }
@@ -66,8 +92,8 @@ function Editor:start(options)
   vim.fn.mkdir(self.home .. "/bin", "p")
   vim.uv.fs_symlink(vim.env.PAIRLS_BIN, self.home .. "/bin/pairls")
 
-  local socket = self.home .. "/socket"
-  vim.cmd.enew()
+  local socket = ("%s/socket%d"):format(self.home, vim.uv.hrtime() % 1e9)
+  vim.cmd("hide enew")
   self.terminal = vim.api.nvim_get_current_buf()
   self.job = vim.fn.jobstart(
     { vim.v.progpath, "-n", "--listen", socket, options.file or "notes.txt" },
@@ -201,6 +227,33 @@ function Editor:told(text)
   end)
 end
 
+---Waits until a part of the panel has these texts, on the screen or not.
+---@param part string
+---@param ... string
+function Editor:lists(part, ...)
+  for _, text in ipairs({ ... }) do
+    self:wait(("the %s to have: %s"):format(part, text), function()
+      return self:part(part):find(text, 1, true)
+    end)
+  end
+end
+
+---@param part string
+---@return string
+function Editor:part(part)
+  return self:lua("return table.concat(vim.fn.getbufline('pairls://' .. ..., 1, '$'), '\\n')", part)
+end
+
+---Puts the cursor on a text in a part of the panel, and types keys there.
+---@param part string
+---@param text string
+---@param keys string
+function Editor:press(part, text, keys)
+  self:lists(part, text)
+  self:command(("call win_gotoid(bufwinid('pairls://%s'))"):format(part))
+  self:keys(("gg0/\\V%s<CR>%s"):format(text, keys))
+end
+
 ---Picks from Neovim's own `vim.ui.select`.
 ---@param label string
 function Editor:pick(label)
@@ -232,6 +285,9 @@ function Editor:quit()
 end
 
 function Editor:close()
+  if self.other then
+    self.other:close()
+  end
   if self.job then
     vim.fn.jobstop(self.job)
     vim.fn.jobwait({ self.job }, PATIENCE_MS)

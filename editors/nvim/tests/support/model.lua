@@ -31,7 +31,10 @@ function Model.start()
       end
       received = received .. data
       local head, body = received:match("^(.-)\r\n\r\n(.*)$")
-      if head and #body >= tonumber(head:lower():match("content%-length: (%d+)") or 0) then
+      if head and head:match("^GET /v1/models") then
+        socket:write('HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{"data":[{"id":"m"}]}')
+        socket:shutdown()
+      elseif head and #body >= tonumber(head:lower():match("content%-length: (%d+)") or 0) then
         table.insert(self.requests, body)
         table.insert(self.open, socket)
         socket:write(
@@ -104,8 +107,26 @@ function Model.todos(...)
   return { "write_todos", { todos = todos } }
 end
 
+---@return integer count The requests with no complete reply.
+function Model:waiting()
+  return #self.open
+end
+
+---Turns to the next open request, so that replies interleave.
+function Model:rotate()
+  table.insert(self.open, (table.remove(self.open, 1)))
+end
+
+---Drops the oldest open request in mid-reply.
+function Model:hang_up()
+  table.insert(self.script, false)
+  self:play()
+end
+
 function Model:stop()
-  self.server:close()
+  if not self.server:is_closing() then
+    self.server:close()
+  end
 end
 
 return Model

@@ -3,6 +3,7 @@
 
 local buffers = require("pairls.buffers")
 local entries = require("pairls.panel.entry")
+local format = require("pairls.format")
 local sheet = require("pairls.panel.sheet")
 local store = require("pairls.store")
 
@@ -12,7 +13,8 @@ local namespace = vim.api.nvim_create_namespace("pairls.chat")
 
 ---@class pairls.Block An entry as drawn.
 ---@field row integer From 0.
----@field lines string[] With the blank line above it, if it has one.
+---@field lines string[] With the blank line and the label above it, if it has them.
+---@field label? string
 ---@field look pairls.Look
 ---@field width integer What it was clipped to.
 ---@field is_open? boolean
@@ -43,6 +45,12 @@ local WELCOME = {
     { "g? ", "PairlsKey" },
     { "all keys", "PairlsDim" },
   },
+  {
+    { "gh ", "PairlsKey" },
+    { "history   ", "PairlsDim" },
+    { "@ ", "PairlsKey" },
+    { "mention", "PairlsDim" },
+  },
 }
 
 ---@param snapshot pairls.Snapshot
@@ -51,6 +59,24 @@ function M.invalidate(snapshot, index)
   if drawn and drawn.snapshot == snapshot then
     drawn.stale[index] = true
   end
+end
+
+---Names the step wherever it changes, as those of parallel steps interleave.
+---@param entry pairls.Entry
+---@param previous pairls.Entry?
+---@param width integer
+---@return string?
+local function label_of(entry, previous, width)
+  if entry.type == "user" or entry.step == (previous and previous.step) then
+    return nil
+  end
+  local path = format.one_line(entry.step or "main")
+  local cut = path
+  -- The end of a path says the most.
+  while vim.api.nvim_strwidth(cut) > width - 4 and cut:find("/") do
+    cut = cut:match("/(.*)$")
+  end
+  return "◆ " .. (cut == path and "" or "…/") .. cut
 end
 
 ---@param view pairls.Drawn
@@ -64,12 +90,16 @@ local function lay_out(view, index)
     is_open = entry.type == "reasoning" and index == #transcript and store.is_busy(view.snapshot)
   end
   local look = entries.look(entry, is_open, view.width)
-  local has_gap = above
+  local label = label_of(entry, transcript[index - 1], view.width)
+  local is_apart = above
     and #look.lines > 0
     and not (entries.folds(entry) and entries.folds(transcript[index - 1]))
+  local lines = (is_apart or (above and label)) and { "" } or {}
+  lines[#lines + 1] = label
   return {
     row = above and above.row + #above.lines or 0,
-    lines = vim.list_extend(has_gap and { "" } or {}, look.lines),
+    lines = vim.list_extend(lines, look.lines),
+    label = label,
     look = look,
     width = view.width,
     is_open = is_open,
@@ -142,9 +172,12 @@ function M.highlight(window)
       redraw(drawn, index)
     end
     local block = drawn.blocks[index]
-    if not block.highlighted and #block.look.lines > 0 then
-      block.highlighted = true
-      local first = block.row + #block.lines - #block.look.lines
+    local first, is_due = block.row + #block.lines - #block.look.lines, not block.highlighted
+    block.highlighted = true
+    if is_due and block.label then
+      sheet.highlight(drawn.buffer, namespace, first - 1, { { block.label, "PairlsStep" } })
+    end
+    if is_due and #block.look.lines > 0 then
       entries.highlight(
         drawn.buffer,
         namespace,
@@ -212,9 +245,14 @@ function M.draw(window, snapshot, follow)
   M.highlight(window)
 end
 
+---@return integer? index In the transcript.
+function M.index_at_cursor()
+  return drawn and index_at(drawn, vim.fn.line(".") - 1)
+end
+
 ---Folds or unfolds the entry under the cursor.
 function M.toggle()
-  local index = drawn and index_at(drawn, vim.fn.line(".") - 1)
+  local index = M.index_at_cursor()
   local block = drawn and drawn.blocks[index]
   if drawn and index and block and block.look.head then
     block.unfolded = not block.is_open

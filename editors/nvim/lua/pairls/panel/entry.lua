@@ -22,7 +22,7 @@ end
 ---@param width integer
 ---@return pairls.Look
 function M.look(entry, is_open, width)
-  if not M.folds(entry) then
+  if not M.folds(entry) or entry.text == "" then
     return { lines = format.lines(vim.trim(entry.text or "")) }
   end
   local head, body, group =

@@ -39,6 +39,13 @@ function M.send()
   end
 end
 
+---Adds to what is typed there.
+---@param buffer integer
+---@param text string
+function M.put(buffer, text)
+  vim.api.nvim_buf_set_lines(buffer, 0, draft(buffer) == "" and -1 or 0, true, format.lines(text))
+end
+
 ---@param button integer As numbered in the bar.
 function M.click(button)
   vim.schedule(({ request.pick_mode, request.pick_model, request.stop })[button])
@@ -55,7 +62,7 @@ local function bar(snapshot)
   local button = "%%%d@v:lua.require'pairls.panel.prompt'.click@%s%%X"
   local model = request.model or snapshot.models[1] or snapshot.model or "default model"
   local parts = {
-    "%#PairlsMode# " .. button:format(1, literal(request.mode) .. " ▾"),
+    "%#PairlsMode# " .. button:format(1, literal(request.mode .. " " .. request.options) .. " ▾"),
     "%#PairlsDim#  %<" .. button:format(2, literal(model) .. " ▾"),
     "%=",
   }

@@ -1,11 +1,15 @@
--- What waits for the user, above the prompt: a question, the changed files and the check's result.
+-- What waits for the user, above the prompt: a question, the changed files, the check's result,
+-- the attempts and the attached images.
 
 local format = require("pairls.format")
+local images = require("pairls.images")
+local navigate = require("pairls.navigate")
+local question = require("pairls.question")
+local review = require("pairls.review")
+local sheet = require("pairls.panel.sheet")
+local syntax = require("pairls.syntax")
 
 local M = {}
-
----What the keys act on in a row.
----@alias pairls.Target { uri?: string, choice?: string }
 
 local CHECKS = {
   running = { "●", "PairlsActive" },
@@ -34,50 +38,156 @@ local function changed_files(hunks)
     local file = by_uri[hunk.uri]
     local notes =
       { create = " new", delete = " deleted", rename = " → " .. format.one_line(hunk.newPath) }
-    file.added, file.removed = file.added + hunk.added, file.removed + hunk.removed
+    if format.is_described(hunk) then
+      notes.edit = " " .. format.one_line(hunk.newText)
+    else
+      file.added, file.removed = file.added + hunk.added, file.removed + hunk.removed
+    end
     file.note, file.conflict = notes[hunk.kind] or file.note, file.conflict or hunk.conflict
   end
   return files
 end
 
+---Parsing is too slow to repeat with each tick of the clock.
+---@type { id: string, rows: pairls.Chunk[][] }?
+local detail
+
+---@param asked pairls.Question
+---@return pairls.Chunk[][]
+local function detail_rows(asked)
+  if not detail or detail.id ~= asked.id then
+    local lines = format.lines(asked.detail)
+    local groups = syntax.groups(lines, asked.kind == "review" and "markdown" or nil)
+    detail = { id = asked.id, rows = {} }
+    for index, line in ipairs(lines) do
+      local row, start, of_byte = { { "   " } }, 1, groups[index]
+      for byte = 1, #line do
+        if byte == #line or of_byte[byte + 1] ~= of_byte[byte] then
+          table.insert(row, { line:sub(start, byte), of_byte[byte] })
+          start = byte + 1
+        end
+      end
+      detail.rows[index] = row
+    end
+  end
+  return detail.rows
+end
+
+---@param result pairls.Sheet
 ---@param snapshot pairls.Snapshot
----@param width integer
----@return pairls.Chunk[][] rows
----@return table<integer, pairls.Target> targets By row, from 1.
-function M.rows(snapshot, width)
-  local rows, targets = {}, {}
-  local function add(row, target)
-    table.insert(rows, row)
-    targets[#rows] = target
+---@param asked pairls.Question
+local function add_question(result, snapshot, asked)
+  local function view()
+    question.read(asked)
+  end
+  local function add_detail()
+    for _, row in ipairs(detail_rows(asked)) do
+      result:add(row, { view = view })
+    end
   end
 
-  local question = snapshot.question
-  if question then
-    local detail = format.lines(question.detail)
-    -- A long command may go on below the window's edge.
-    local length = #detail > 1 and (" (%d lines)"):format(#detail) or ""
-    add({ { " ? " .. format.one_line(question.title), "PairlsWarning" }, { length, "PairlsDim" } })
-    for _, line in ipairs(detail) do
-      add({ { "   " .. line } })
+  local title = format.lines(vim.trim(asked.title))
+  for index, line in ipairs(title) do
+    local row = { { (index == 1 and " ? " or "   ") .. line, "PairlsWarning" } }
+    -- It may go on below the window's edge.
+    if index == #title and #detail_rows(asked) > 1 then
+      table.insert(row, { (" (%d lines)"):format(#detail_rows(asked)), "PairlsDim" })
+      vim.list_extend(row, format.keys("v view"))
     end
-    for index, choice in ipairs(question.choices) do
-      add({
-        { (" %d "):format(index), "PairlsKey" },
-        { format.one_line(question.labels[choice] or choice) },
-      }, { choice = choice })
+    result:add(row, { view = view })
+  end
+  -- A command is read before it is allowed, but a plan may be pages long.
+  if asked.kind ~= "review" then
+    add_detail()
+  end
+  for index, answer in ipairs(question.answers(asked)) do
+    result:add(
+      { { index <= 9 and (" %d "):format(index) or " ↵ ", "PairlsKey" }, { answer.label } },
+      {
+        view = view,
+        open = function()
+          question.give(snapshot, asked, answer.choice, answer.text)
+        end,
+      }
+    )
+  end
+  if asked.kind == "review" then
+    result:add({}, { view = view })
+    add_detail()
+  end
+end
+
+---@param result pairls.Sheet
+---@param attempts pairls.Attempt[]
+---@param width integer
+local function add_attempts(result, attempts, width)
+  local heading = { { " " .. format.count(#attempts, "attempt"), "PairlsTitle" } }
+  result:add(format.spread(heading, format.keys("v view", "s swap in"), width - 1))
+  for _, attempt in ipairs(attempts) do
+    local function view()
+      review.attempt(attempt.number, false)
     end
+    local target = {
+      key = attempt.number,
+      open = view,
+      view = view,
+      swap = function()
+        review.attempt(attempt.number, true)
+      end,
+    }
+    result:add({
+      attempt.chosen and { " ● ", "PairlsOk" } or { " ○ ", "PairlsDim" },
+      { ("%d. %s"):format(attempt.number, format.one_line(attempt.summary)) },
+    }, target)
+    if attempt.flag then
+      result:add({ { "   ⚠ " .. format.one_line(attempt.flag), "PairlsWarning" } }, target)
+    end
+  end
+end
+
+---@param snapshot pairls.Snapshot
+---@param width integer
+---@return pairls.Sheet
+function M.sheet(snapshot, width)
+  local result = sheet.new()
+  if snapshot.question then
+    add_question(result, snapshot, snapshot.question)
+  end
+
+  for _, image in ipairs(images.attached) do
+    local name = { { " ▣ ", "PairlsActive" }, { format.one_line(image.name) } }
+    result:add(format.spread(name, format.keys("x remove"), width - 1), {
+      remove = function()
+        images.detach(image)
+      end,
+    })
+  end
+
+  local parked = snapshot.parked
+  if parked then
+    local text = (" %s parked on %s"):format(
+      format.count(parked.hunks, "hunk"),
+      format.one_line(parked.branch)
+    )
+    local target = {
+      open = function()
+        vim.cmd.Pairls("bring")
+      end,
+    }
+    result:add({ { text, "PairlsWarning" } }, target)
+    result:add(format.keys("gb Bring along"), target)
   end
 
   if #snapshot.hunks > 0 then
-    local keys = {}
-    for _, key in ipairs({ { "a", "accept" }, { "r", "reject" }, { "d", "diff" } }) do
-      vim.list_extend(keys, { { "  " .. key[1], "PairlsKey" }, { " " .. key[2], "PairlsDim" } })
-    end
+    local keys = format.keys("a accept", "r reject", "d diff")
     local count = " " .. format.count(#snapshot.hunks, "hunk")
-    local spare = width - 2 - format.width(keys) - #count
+    local spare = width - 3 - format.width(keys) - #count
     -- The keys matter more than the words, where only one of them fits.
     local words = (spare < 0 or spare >= #" to review") and " to review" or ""
-    add(format.spread({ { count .. words, "PairlsTitle" } }, keys, width - 1), {})
+    result:add(
+      format.spread({ { count .. words, "PairlsTitle" } }, keys, width - 1),
+      { all = true }
+    )
   end
   for _, file in ipairs(changed_files(snapshot.hunks)) do
     local name = {
@@ -86,27 +196,39 @@ function M.rows(snapshot, width)
       { file.conflict and " conflict" or "", "PairlsWarning" },
     }
     local counts = { { "+" .. file.added, "PairlsPlus" }, { " -" .. file.removed, "PairlsMinus" } }
-    add(
+    result:add(
       format.spread(
         name,
         counts,
         math.max(width - 1, format.width(name) + format.width(counts) + 1)
       ),
-      { uri = file.uri }
+      {
+        key = file.uri,
+        uri = file.uri,
+        open = function()
+          local item = review.in_file(file.uri)[1]
+          if item then
+            navigate.go_to(item)
+          end
+        end,
+      }
     )
   end
 
   local check = snapshot.check
   if check then
     local look = CHECKS[check.state] or CHECKS.unchecked
-    local result = (" %s %s  "):format(look[1], format.one_line(check.label))
-    local room = width - 1 - vim.api.nvim_strwidth(result)
-    add({
-      { result, look[2] },
+    local outcome = (" %s %s  "):format(look[1], format.one_line(check.label))
+    local room = width - 1 - vim.api.nvim_strwidth(outcome)
+    result:add({
+      { outcome, look[2] },
       { room > 8 and format.clip(check.command, room) or "", "PairlsDim" },
     })
   end
-  return rows, targets
+  if #snapshot.attempts > 0 then
+    add_attempts(result, snapshot.attempts, width)
+  end
+  return result
 end
 
 return M

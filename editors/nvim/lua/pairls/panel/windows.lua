@@ -5,7 +5,7 @@ local config = require("pairls.config")
 
 local M = {}
 
----@alias pairls.Part "plan"|"chat"|"tray"|"prompt"
+---@alias pairls.Part "plan"|"steps"|"chat"|"tray"|"prompt"
 
 ---Called with each new buffer.
 ---@type fun(part: pairls.Part, buffer: integer)
@@ -56,7 +56,7 @@ local function buffer_of(part)
     part_buffers[part] = buffer
     vim.api.nvim_buf_set_name(buffer, "pairls://" .. part)
     -- Wrapped list items and todos hang from their text.
-    vim.bo[buffer].formatlistpat = [[^\s*\(\d\+[.)]\|[-*+○●✓✗–?]\)\s\+]]
+    vim.bo[buffer].formatlistpat = [[^\s*\(\d\+[.)]\|[-*+○●✓✗–?↳⚠↻]\)\s\+]]
     M.on_buffer(part, buffer)
     vim.bo[buffer].filetype = "pairls-" .. part
   end
@@ -134,7 +134,7 @@ function M.close()
     vim.cmd.stopinsert()
     vim.fn.win_gotoid(buffers.code_window() or 0)
   end
-  vim.iter({ "tray", "plan", "prompt", "chat" }):each(M.hide)
+  vim.iter({ "tray", "steps", "plan", "prompt", "chat" }):each(M.hide)
 end
 
 function M.open()
@@ -153,12 +153,14 @@ function M.open()
   split("prompt", { split = "below", win = windows.chat, height = 3 })
 end
 
+---Opens a part that is there only while it has something to show.
+---@param part "steps"|"tray"
 ---@return integer window
-function M.show_tray()
-  if not M.get("tray") then
-    split("tray", { split = "below", win = windows.chat, height = 1 })
+function M.show(part)
+  if not M.get(part) then
+    split(part, { split = part == "tray" and "below" or "above", win = windows.chat, height = 1 })
   end
-  return windows.tray
+  return windows[part]
 end
 
 ---Makes a part as tall as its text, within limits.

@@ -1,0 +1,128 @@
+-- A workflow's steps as a tree. Unless the user says otherwise only running steps are unfolded, so
+-- the tree stays short however many have finished.
+
+local format = require("pairls.format")
+local sheet = require("pairls.panel.sheet")
+local todo = require("pairls.panel.todo")
+
+local M = {}
+
+local ICONS = {
+  running = { "● ", "PairlsActive" },
+  done = { "✓ ", "PairlsOk" },
+  failed = { "✗ ", "PairlsError" },
+  cancelled = { "– ", "PairlsDim" },
+}
+
+---The user's folds in one run, by the step's index. The heading is 0.
+---@type table<integer, boolean>
+local unfolded = {}
+---@type string?
+local run
+
+---@param steps pairls.Step[]
+---@return table<integer, integer[]> children By index, with the top level at 0.
+local function children_of(steps)
+  local children, latest = { [0] = {} }, {}
+  for index, step in ipairs(steps) do
+    -- A path comes again when a workflow jumps back.
+    local parent = latest[step.step:sub(1, -#step.name - 2)] or 0
+    table.insert(children[parent], index)
+    children[index], latest[step.step] = {}, index
+  end
+  return children
+end
+
+---@param is_open boolean?
+---@return string
+local function arrow(is_open)
+  return is_open == nil and "  " or is_open and "▾ " or "▸ "
+end
+
+---@param snapshot pairls.Snapshot
+---@param width integer
+---@return pairls.Sheet
+function M.sheet(snapshot, width)
+  local steps, result = snapshot.steps, sheet.new()
+  if #steps == 0 then
+    return result
+  elseif run ~= snapshot.run then
+    run, unfolded = snapshot.run, {}
+  end
+  local children = children_of(steps)
+
+  ---@param index integer
+  ---@param by_default boolean
+  ---@return boolean is_open
+  ---@return pairls.Target
+  local function fold(index, by_default)
+    local is_open = vim.F.if_nil(unfolded[index], by_default)
+    return is_open,
+      {
+        key = index,
+        open = function()
+          unfolded[index] = not is_open
+        end,
+      }
+  end
+
+  ---@param index integer
+  ---@param margin string
+  local function add(index, margin)
+    local step = steps[index]
+    local is_open, target = fold(
+      index,
+      step.state == "running" or (#margin == 1 and #children[0] == 1 and #children[index] > 0)
+    )
+    local has_more = #children[index] > 0 or #step.todos > 0 or step.summary ~= ""
+    local cost = step.usage.inputTokens > 0 and format.spent(step.usage, "") or ""
+    local left = {
+      { margin .. (has_more and arrow(is_open) or arrow()), "PairlsDim" },
+      ICONS[step.state] or ICONS.cancelled,
+    }
+    local room = width - format.width(left) - vim.api.nvim_strwidth(cost) - 2
+    table.insert(left, { format.clip(step.name, math.max(room, 8)) })
+    if not is_open and #step.todos > 0 then
+      table.insert(
+        left,
+        { (" %d/%d"):format(format.finished(step.todos), #step.todos), "PairlsDim" }
+      )
+    end
+    result:add(format.spread(left, { { cost, "PairlsDim" } }, width - 1), target)
+    if step.state == "running" then
+      result.active = #result.rows
+    end
+    if not is_open then
+      return
+    end
+    -- A parent's summary repeats its last child's.
+    if step.summary ~= "" and (#children[index] == 0 or step.state == "failed") then
+      local group = step.state == "failed" and "PairlsError" or "PairlsDim"
+      result:add({ { margin .. "    ↳ " .. format.one_line(step.summary), group } }, target)
+    end
+    for _, item in ipairs(step.todos) do
+      for _, row in ipairs(todo.rows(item, margin .. "    ", width, false)) do
+        result:add(row, target)
+      end
+    end
+    for _, child in ipairs(children[index]) do
+      add(child, margin .. " ")
+    end
+  end
+
+  local running = #vim.tbl_filter(function(step)
+    return step.state == "running"
+  end, steps)
+  local is_open, target = fold(0, true)
+  local count = ("  %d/%d"):format(#steps - running, #steps)
+  result:add(
+    { { " " .. arrow(is_open), "PairlsDim" }, { "Steps", "PairlsTitle" }, { count, "PairlsDim" } },
+    target
+  )
+  for _, index in ipairs(is_open and children[0] or {}) do
+    add(index, " ")
+  end
+  return result
+end
+
+return M
