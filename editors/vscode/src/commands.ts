@@ -2,8 +2,10 @@
 
 import * as vscode from "vscode";
 import type { Conversations } from "./conversations";
+import { showHistory } from "./history";
+import { logIn } from "./login";
 import type { Panel } from "./panel";
-import { chooseInConflict, editSelection, switchConversation } from "./pickers";
+import { chooseInConflict, editSelection, rewind } from "./pickers";
 import { activeFile, openDiff } from "./review/diff";
 import type { Hunk, Hunks, Target } from "./review/hunks";
 import { reveal, step } from "./review/navigation";
@@ -40,15 +42,23 @@ export function registerCommands(
     }
   }
 
-  const commands: Record<string, (target?: Target) => unknown> = {
+  const commands: Record<string, (target?: Target & { number?: number }) => unknown> = {
     ask: () => panel.focus(),
     editSelection: () => editSelection(server),
     newConversation: () => {
       conversations.show(undefined);
       return panel.focus();
     },
-    switchConversation: () => switchConversation(conversations, panel),
+    history: () => showHistory(server, conversations, panel),
     stop: () => server.send("cancel", current()),
+    continue: () => server.send("continue", current()),
+    compact: () => server.send("compact", current()),
+    rewind: (target) => rewind(server, panel, { ...current(), number: target?.number }),
+    addTodo: () => panel.focus({ type: "addTodo" }),
+    viewAttempt: (target) => server.send("attempt", { ...current(), number: target?.number }),
+    swapAttempt: (target) =>
+      server.send("attempt", { ...current(), number: target?.number, swap: true }),
+    bring: () => server.send("bring", current()),
 
     acceptHunk: async (target) => {
       const [hunk] = oneHunk(target);
@@ -60,7 +70,10 @@ export function registerCommands(
     redoHunk: (target) => decide("redo", oneHunk(target)),
     rejectHunkWithReason: async (target) => {
       const chosen = oneHunk(target);
-      const reason = await vscode.window.showInputBox({ prompt: "Tell the model why" });
+      const reason = await vscode.window.showInputBox({
+        title: "Reject the hunk",
+        prompt: "Tell the model why",
+      });
       if (reason !== undefined) await decide("reject", chosen, reason || undefined);
     },
     acceptFile: async (target) => {
@@ -89,6 +102,10 @@ export function registerCommands(
     checkAccepted: () => server.send("check", { ...current(), accepted: true }),
     install: () => server.send("install", { conversation: conversations.lastReviewed }),
 
+    login: () => logIn(server, conversations),
+    getStarted: () =>
+      vscode.commands.executeCommand("workbench.action.openWalkthrough", "pairls.pairls#start"),
+    playbook: () => server.send("playbook", {}),
     openSettings: () =>
       vscode.commands.executeCommand("workbench.action.openSettings", "@ext:pairls.pairls"),
     showLog: () => server.log.show(),

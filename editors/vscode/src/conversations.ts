@@ -1,14 +1,13 @@
 // This window's conversations as the server last told them, and which one the panel shows.
 
 import * as vscode from "vscode";
+import { note, type Asides } from "./asides";
 import type { Entry, Envelope, Snapshot } from "./protocol";
 import { describe, type Server } from "./server";
 import { advance, isNews, type Summary } from "./summary";
 
 export class Conversations {
   readonly summaries = new Map<string, Summary>();
-  /** Each conversation's first prompt. */
-  readonly titles = new Map<string, string>();
   /** Unset until a new conversation gets its first message. */
   current: string | undefined;
   /** The one that last lost hunks, which is where Undo from the code belongs. */
@@ -26,6 +25,9 @@ export class Conversations {
 
   /** The events of conversations whose snapshot is on its way. */
   private readonly held = new Map<string, Envelope[]>();
+  private readonly notes = new Map<string, Asides>();
+  /** Until the user turns to a conversation, the panel shows what the server reopens. */
+  private undecided = true;
 
   constructor(private readonly server: Server) {
     server.onEvent((event) => this.receive(event));
@@ -40,8 +42,29 @@ export class Conversations {
     return this.current === undefined ? undefined : this.summaries.get(this.current);
   }
 
+  get asides(): Asides {
+    return this.notes.get(this.current ?? "") ?? {};
+  }
+
   /** Makes a conversation the current one and redraws it from the server. */
   show(conversation: string | undefined): void {
+    this.undecided = false;
+    this.turnTo(conversation);
+  }
+
+  redraw(): void {
+    this.turnTo(this.current);
+  }
+
+  /** Reads the modes and models again, which settings, keys and workflow files change. */
+  async refreshChoices(): Promise<Snapshot> {
+    const snapshot = await this.server.send("status", {});
+    this.choices = { modes: snapshot.modes, models: snapshot.models };
+    this.changes.fire();
+    return snapshot;
+  }
+
+  private turnTo(conversation: string | undefined): void {
     if (conversation !== this.current || conversation === undefined) this.redraws.fire([]);
     this.current = conversation;
     this.changes.fire();
@@ -49,19 +72,25 @@ export class Conversations {
   }
 
   private async discover(): Promise<void> {
-    const { modes, models, conversation, conversations } = await this.server.send("status", {});
-    this.choices = { modes, models };
-    if (conversation !== null && this.summaries.size === 0) this.show(conversation);
-    this.changes.fire();
+    const { conversation, conversations } = await this.refreshChoices();
+    if (conversation !== null && this.undecided) this.turnTo(conversation);
     await Promise.all(conversations.map((id) => this.load(id)));
   }
 
   private forget(): void {
     this.summaries.clear();
-    this.titles.clear();
+    this.notes.clear();
     this.lastReviewed = undefined;
     this.held.clear();
-    this.show(undefined);
+    this.undecided = true;
+    this.turnTo(undefined);
+  }
+
+  private drop(conversation: string): void {
+    for (const map of [this.summaries, this.notes, this.held]) map.delete(conversation);
+    if (this.lastReviewed === conversation) this.lastReviewed = undefined;
+    if (this.current === conversation) this.show(undefined);
+    else this.changes.fire();
   }
 
   private async load(conversation: string): Promise<void> {
@@ -76,7 +105,6 @@ export class Conversations {
     if (snapshot) {
       const { transcript, ...summary } = snapshot;
       this.summaries.set(conversation, summary);
-      this.titles.set(conversation, transcript.find((entry) => entry.type === "user")?.text ?? "");
       this.choices = { modes: snapshot.modes, models: snapshot.models };
       if (conversation === this.current) this.redraws.fire(transcript);
     }
@@ -86,6 +114,18 @@ export class Conversations {
 
   private receive(event: Envelope): void {
     const { conversation } = event;
+    if (event.type === "closed") {
+      this.drop(conversation);
+      return;
+    }
+    this.notes.set(conversation, note(this.notes.get(conversation) ?? {}, event));
+    if (event.type === "reload") {
+      // A snapshot that is on its way may be from before.
+      this.held.delete(conversation);
+      if (this.undecided) this.turnTo(conversation);
+      else void this.load(conversation);
+      return;
+    }
     if (event.type === "run-start" && conversation !== this.current) this.show(conversation);
     else if (!this.summaries.has(conversation)) void this.load(conversation);
     const held = this.held.get(conversation);
@@ -95,7 +135,11 @@ export class Conversations {
 
   private apply(event: Envelope): void {
     const summary = this.summaries.get(event.conversation);
-    if (!summary || !isNews(summary, event)) return;
+    if (!summary || !isNews(summary, event)) {
+      // The snapshot had it already, but not its aside.
+      if (event.type === "run-end" || event.type === "retry") this.changes.fire();
+      return;
+    }
     if (event.type === "proposal" && event.hunks.length < summary.hunks.length) {
       this.lastReviewed = event.conversation;
     }

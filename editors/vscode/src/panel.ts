@@ -10,8 +10,9 @@ import {
   type Prompt,
   type ToPanel,
 } from "./messages";
+import { parseOptions } from "./options";
 import { page } from "./page";
-import type { HunkInfo } from "./protocol";
+import type { HunkInfo, Step } from "./protocol";
 import { activeSelection } from "./selection";
 import { showError, type Server } from "./server";
 import { isActive } from "./summary";
@@ -19,12 +20,18 @@ import { isActive } from "./summary";
 const VIEW = "pairls.panel";
 /** How long messages gather, so that a fast stream costs the webview few wake-ups. */
 const BATCH_MS = 25;
+const NO_STEPS: Step[] = [];
 
 export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private view: vscode.WebviewView | undefined;
   /** A hidden webview is destroyed, and says `ready` again when it is back. */
   private ready = false;
-  private wantsFocus = false;
+  /** For a webview that is still loading. */
+  private waiting: ToPanel[] = [];
+  private images: { id: number; name: string; data: string }[] = [];
+  private lastImage = 0;
+  /** There can be thousands, so they are sent only when they change. */
+  private sentSteps: Step[] | undefined;
   private outbox: ToPanel[] = [];
   private timer: NodeJS.Timeout | undefined;
   /** Messages take turns, so that a quick second prompt steers the run that the first began. */
@@ -47,7 +54,9 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       }),
       server.onEvent((event) => {
         // A code action's reply shows nowhere else; an edit's shows in the code.
-        if (event.type !== "run-start" || event.mode === "edit" || this.view?.visible) return;
+        const replies = event.type === "run-start" && event.mode !== "edit";
+        const needsModel = event.type === "run-end" && event.failure === "no-model";
+        if (this.view?.visible || !(replies || needsModel)) return;
         void vscode.commands.executeCommand(`${VIEW}.focus`, { preserveFocus: true });
       }),
       vscode.window.onDidChangeActiveTextEditor(() => this.post()),
@@ -70,10 +79,10 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     });
   }
 
-  async focus(): Promise<void> {
+  async focus(message: ToPanel = { type: "focus" }): Promise<void> {
     await vscode.commands.executeCommand(`${VIEW}.focus`);
-    this.wantsFocus = !this.ready;
-    this.post({ type: "focus" });
+    if (this.ready) this.post(message);
+    else this.waiting.push(message);
   }
 
   dispose(): void {
@@ -86,20 +95,44 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     switch (message.type) {
       case "ready":
         this.ready = true;
-        this.conversations.show(conversation);
-        if (this.wantsFocus) await this.focus();
+        this.sentSteps = undefined;
+        this.conversations.redraw();
+        for (const waiting of this.waiting.splice(0)) await this.focus(waiting);
         break;
       case "send":
         await this.send(message.prompt).catch((error: unknown) => {
-          this.post({ type: "unsent", text: message.prompt.text });
+          this.post({ type: "prompt", text: message.prompt.text });
           throw error;
         });
+        this.images = [];
+        this.post();
         break;
       case "answer": {
         const { question, choice, text } = message;
         await this.server.send("answer", { conversation, question, choice, text });
         break;
       }
+      case "todos":
+        await this.server.send("todos", { conversation, todos: message.todos });
+        break;
+      case "complete": {
+        const { word } = message;
+        // A server that is down has said so already, and need not at every key.
+        const items = await this.server.send("complete", { text: word }).catch(() => []);
+        this.post({ type: "completions", word, items });
+        break;
+      }
+      case "attach":
+        this.images.push({ id: ++this.lastImage, name: message.name, data: message.data });
+        this.post();
+        break;
+      case "detach":
+        this.images = this.images.filter(({ id }) => id !== message.id);
+        this.post();
+        break;
+      case "error":
+        showError(message.message);
+        break;
       case "copy":
         await vscode.env.clipboard.writeText(message.text);
         break;
@@ -109,30 +142,35 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
         void vscode.commands.executeCommand(`pairls.ui.${message.name}`, {
           conversation,
           uri: message.uri,
+          number: message.number,
         });
     }
   }
 
-  private async send({ text, mode, model, withContext }: Prompt): Promise<void> {
+  private async send({ text, mode, model, options, withContext }: Prompt): Promise<void> {
     const { current: conversation, summary } = this.conversations;
+    const images = this.images.map(({ data }) => data);
     if (conversation !== undefined && (!summary || isActive(summary))) {
-      await this.server.send("steer", { conversation, text });
+      await this.server.send("steer", { conversation, text, images });
       return;
     }
     const { uri, range } = (withContext ? activeSelection() : undefined) ?? {};
-    const run = { conversation, prompt: text, mode, model, uri, range };
-    const started = await this.server.send("run", run);
+    const run = { conversation, prompt: text, mode, model, uri, range, images };
+    const started = await this.server.send("run", { ...run, options: parseOptions(options) });
     if (started.conversation !== this.conversations.current) {
       this.conversations.show(started.conversation);
     }
   }
 
-  /** Every batch ends with the state, so with no message this sends only that. */
+  /** Every batch starts with the state, so with no message this sends only that. */
   private post(message?: ToPanel): void {
     if (!this.ready) return;
     if (message) this.outbox.push(message);
     this.timer ??= setTimeout(() => {
-      const batch: ToPanel[] = [...this.outbox, { type: "state", state: this.state() }];
+      const batch: ToPanel[] = [{ type: "state", state: this.state() }, ...this.outbox];
+      const { run, steps = NO_STEPS } = this.conversations.summary ?? {};
+      if (steps !== this.sentSteps) batch.push({ type: "steps", run, steps });
+      this.sentSteps = steps;
       this.outbox = [];
       this.timer = undefined;
       void this.view?.webview.postMessage(batch);
@@ -140,19 +178,21 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   }
 
   private state(): PanelState {
-    const { summary: current, summaries, choices } = this.conversations;
+    const { summary: current, summaries, choices, asides } = this.conversations;
     const others = [...summaries.values()].filter(
-      (other) => other !== current && (isActive(other) || other.hunks.length > 0),
+      (other) => other !== current && (isActive(other) || other.hunks.length > 0 || other.parked),
     );
     const state = {
       ...choices,
+      asides,
+      images: this.images.map(({ id, name }) => ({ id, name })),
       health: this.server.health,
       others: others.length,
       context: activeSelection()?.label,
     };
     if (!current) return { ...state, files: [] };
-    const { hunks, ...summary } = current;
-    return { ...state, summary, files: changedFiles(hunks) };
+    const summary = { ...current, hunks: undefined, steps: undefined };
+    return { ...state, summary, files: changedFiles(current.hunks) };
   }
 
   /** A question that is out of sight would hold its run up unnoticed. */

@@ -1,11 +1,9 @@
 // The commands that first ask the user something.
 
 import * as vscode from "vscode";
-import type { Conversations } from "./conversations";
 import type { Panel } from "./panel";
 import { activeSelection } from "./selection";
 import type { Server } from "./server";
-import { count } from "./words";
 
 export async function editSelection(server: Server): Promise<void> {
   const asked = activeSelection();
@@ -21,20 +19,24 @@ export async function editSelection(server: Server): Promise<void> {
   await server.send("run", { prompt, mode: "edit", uri, range });
 }
 
-export async function switchConversation(
-  conversations: Conversations,
+export async function rewind(
+  server: Server,
   panel: Panel,
+  target: { conversation: string; number?: number },
 ): Promise<void> {
-  const items = [...conversations.summaries].reverse().map(([id, { state, hunks }]) => ({
-    id,
-    label: conversations.titles.get(id)?.trim().split("\n")[0] || id,
-    description: hunks.length > 0 ? `${state}, ${count(hunks.length, "hunk")} pending` : state,
-  }));
-  const placeHolder = items.length > 0 ? "Show a conversation" : "No conversations yet";
-  const picked = await vscode.window.showQuickPick(items, { placeHolder });
-  if (!picked) return;
-  conversations.show(picked.id);
-  await panel.focus();
+  const which = target.number === undefined ? "your last request" : "this message";
+  const detail =
+    "It and all that followed are dropped, and the proposal goes back to what it was then. " +
+    "Your files, with what you accepted, stay as they are.";
+  if (!(await confirm(`Go back to before ${which}?`, detail, "Rewind"))) return;
+  const { prompt } = await server.send("rewind", target);
+  await panel.focus({ type: "prompt", text: prompt });
+}
+
+export async function confirm(question: string, detail: string, action: string): Promise<boolean> {
+  return (
+    (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action
+  );
 }
 
 export async function chooseInConflict() {

@@ -12,8 +12,18 @@ import {
   type ErrorHandler,
 } from "vscode-languageclient/node";
 import { findBinary } from "./binary";
+import { lookUp } from "./lookup/lookup";
 import type { Health } from "./messages";
-import type { Choice, Envelope, Range, Snapshot } from "./protocol";
+import type {
+  Choice,
+  Completion,
+  Envelope,
+  JsonValue,
+  Range,
+  Snapshot,
+  Summary as Stored,
+  Todo,
+} from "./protocol";
 import { save } from "./save";
 import { serverSettings } from "./settings";
 
@@ -24,10 +34,18 @@ type Started = { run: string; conversation: string };
 
 interface Commands {
   run: Command<
-    { prompt: string; mode?: string; model?: string; uri?: string; range?: Range },
+    {
+      prompt: string;
+      mode?: string;
+      model?: string;
+      uri?: string;
+      range?: Range;
+      options?: Record<string, JsonValue>;
+      images?: string[];
+    },
     Started
   >;
-  steer: Command<{ text: string }, Started>;
+  steer: Command<{ text: string; images?: string[] }, Started>;
   cancel: Command<object>;
   answer: Command<{ choice: Choice; question: string; text?: string }>;
   status: Command<object, Snapshot>;
@@ -39,6 +57,18 @@ interface Commands {
   undo: Command<object>;
   install: Command<object>;
   check: Command<{ accepted?: boolean }>;
+  compact: Command<object>;
+  continue: Command<object>;
+  todos: Command<{ todos: Todo[] }>;
+  rewind: Command<{ number?: number }, { prompt: string }>;
+  attempt: Command<{ number?: number; swap?: boolean }>;
+  bring: Command<object>;
+  history: Command<object, Stored[]>;
+  resume: Command<{ takeOver: boolean }>;
+  export: Command<{ format: "markdown" | "json" }>;
+  delete: Command<object>;
+  complete: Command<{ text: string }, Completion[]>;
+  playbook: Command<object>;
 }
 
 /** The library would show one failure as several notifications, none of which says what to do. */
@@ -79,6 +109,10 @@ export class Server {
     return (await this.client.sendRequest(ExecuteCommandRequest.type, params)) as Commands[Name][1];
   }
 
+  program(): Promise<string> {
+    return findBinary(this.extensionPath);
+  }
+
   restart(): Promise<void> {
     this.restarting = this.restarting.then(async () => {
       this.setHealth({ state: "starting" });
@@ -95,7 +129,7 @@ export class Server {
   }
 
   private async start(): Promise<void> {
-    const command = await findBinary(this.extensionPath);
+    const command = await this.program();
     this.log.info(`Starting ${command}`);
     let hasRun = false;
     const client = new QuietClient(
@@ -116,6 +150,7 @@ export class Server {
         initializationOptions: () => ({
           eventToken: EVENT_TOKEN,
           save: true,
+          lookup: true,
           settings: serverSettings(),
         }),
       },
@@ -127,6 +162,7 @@ export class Server {
       this.events.fire(event),
     );
     client.onRequest("pairls/save", save);
+    client.onRequest("pairls/lookup", lookUp);
 
     client.onDidChangeState(({ newState }) => {
       if (this.client !== client) return;

@@ -5,7 +5,7 @@ import type { Conversations } from "./conversations";
 import { activeFile } from "./review/diff";
 import type { Hunks } from "./review/hunks";
 import type { Server } from "./server";
-import { isActive } from "./summary";
+import { canContinue, isActive } from "./summary";
 import { count } from "./words";
 
 export function registerStatus(
@@ -48,6 +48,8 @@ export function registerStatus(
     for (const [key, value] of Object.entries({
       hasConversation: summary !== undefined,
       running: summary !== undefined && isActive(summary),
+      canContinue: summary !== undefined && canContinue(summary),
+      parked: Boolean(summary?.parked),
       hasHunks: hunks.all.length > 0,
       fileHasHunks: hunks.matching(activeFile()).length > 0,
       cursorInHunk: hunks.atCursor() !== undefined,

@@ -1,11 +1,19 @@
 // A conversation's state without its transcript, and how events move it on.
 
-import type { Envelope, Snapshot } from "./protocol";
+import type { Envelope, Snapshot, Step } from "./protocol";
 
-export type Summary = Omit<Snapshot, "transcript" | "text" | "conversations">;
+export type Summary = Omit<Snapshot, "transcript" | "text" | "conversations" | "findings">;
+
+const NO_USAGE = { inputTokens: 0, cachedTokens: 0, outputTokens: 0, cost: null };
 
 export function isActive({ state }: Pick<Summary, "state">): boolean {
   return state === "running" || state === "waiting";
+}
+
+/** A check, an install or a compaction is simply asked for again. */
+export function canContinue({ state, mode }: Pick<Summary, "state" | "mode">): boolean {
+  const isRequest = !["check", "install", "compact"].includes(mode ?? "");
+  return isRequest && ["stopped", "cancelled", "failed"].includes(state);
 }
 
 /** Events and the answer to `pairls.status` can overtake each other. */
@@ -27,7 +35,8 @@ function changes(summary: Summary, event: Envelope): Partial<Summary> {
         mode: event.mode,
         startedAt: event.time,
         endedAt: null,
-        usage: { inputTokens: 0, cachedTokens: 0, outputTokens: 0, cost: null },
+        usage: NO_USAGE,
+        steps: [],
       };
     case "run-end":
       return { state: event.state, reason: event.reason, endedAt: event.time };
@@ -44,7 +53,28 @@ function changes(summary: Summary, event: Envelope): Partial<Summary> {
       return { check: event.check };
     case "proposal":
       return { hunks: event.hunks };
+    case "parked":
+      return { parked: event.parked };
+    case "attempts":
+      return { attempts: event.attempts };
+    case "step-start": {
+      const { step = "", name, kind } = event;
+      const blank = { summary: "", todos: [], usage: NO_USAGE };
+      return { steps: [...summary.steps, { step, name, kind, state: "running", ...blank }] };
+    }
+    case "step-end":
+      return inStep(summary, event, { state: event.state, summary: event.summary });
+    case "step-todos":
+      return inStep(summary, event, { todos: event.todos });
+    case "step-usage":
+      return inStep(summary, event, { usage: event.usage });
     default:
       return {};
   }
+}
+
+function inStep({ steps }: Summary, event: Envelope, change: Partial<Step>): Partial<Summary> {
+  const index = steps.findLastIndex(({ step }) => step === event.step);
+  const step = steps[index];
+  return step ? { steps: steps.with(index, { ...step, ...change }) } : {};
 }

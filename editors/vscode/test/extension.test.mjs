@@ -1,14 +1,21 @@
 // The packaged extension in real VS Code. The scenarios share one window, since starting it is slow.
 
+import assert from "node:assert/strict";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { after, before, test } from "node:test";
 import { launch, write } from "./launch.mjs";
 import { Model } from "./model.mjs";
+import * as control from "./scenarios/control.mjs";
+import * as history from "./scenarios/history.mjs";
 import * as lifecycle from "./scenarios/lifecycle.mjs";
+import * as login from "./scenarios/login.mjs";
+import * as lookup from "./scenarios/lookup.mjs";
 import * as panel from "./scenarios/panel.mjs";
+import * as prompt from "./scenarios/prompt.mjs";
 import * as review from "./scenarios/review.mjs";
+import * as workflows from "./scenarios/workflows.mjs";
 import { keybindings, Workbench } from "./workbench.mjs";
 
 const root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "pairls-vscode-")));
@@ -23,6 +30,7 @@ before(async () => {
     write(
       path.join(root, "config/pairls/config.toml"),
       `discover = []
+       map = false
        model = "local/coder"
        providers.local.base_url = "${world.model.freshUrl()}"
        providers.local.context_window = 1000000
@@ -51,18 +59,33 @@ function scenario(name, run) {
       await run(world);
     } catch (error) {
       await world.code.screenshot(`failed ${name}`);
+      // A dialog or a picker would fail the next scenarios too.
+      await world.code.press("Escape");
       throw error;
     }
   });
 }
 
-scenario("first, a missing binary says what to do", lifecycle.missingBinary);
+scenario("first, nothing starts until the workspace is trusted", lifecycle.untrusted);
+let started = false;
+scenario("first, a missing binary says what to do", async () => {
+  await lifecycle.missingBinary(world);
+  started = true;
+});
 for (const [name, run] of Object.entries({
   ...review.scenarios,
   ...panel.scenarios,
+  ...prompt.scenarios,
+  ...control.scenarios,
+  ...workflows.scenarios,
+  ...lookup.scenarios,
+  ...history.scenarios,
+  ...login.scenarios,
   ...lifecycle.scenarios,
 })) {
   scenario(name, async () => {
+    // Otherwise each scenario would wait out its patience.
+    assert.ok(started, "the extension did not start");
     await world.code.newConversation();
     await run(world);
   });

@@ -19,6 +19,7 @@ const QUIET = {
   "files.autoSave": "off",
   "git.enabled": false,
   "json.schemaDownload.enable": false,
+  "security.workspace.trust.startupPrompt": "always",
   "telemetry.telemetryLevel": "off",
   "update.mode": "none",
   "window.autoDetectColorScheme": true,
@@ -31,6 +32,18 @@ const QUIET = {
 export function write(file, content) {
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.writeFileSync(file, typeof content === "string" ? content : JSON.stringify(content));
+}
+
+/** Nothing of the user's: their keys or settings would reach the server. */
+export function environment(root) {
+  return {
+    PATH: `${path.dirname(process.env.CODE_SERVER)}:/usr/bin:/bin`,
+    HOME: path.join(root, "home"),
+    XDG_CONFIG_HOME: path.join(root, "config"),
+    XDG_DATA_HOME: path.join(root, "share"),
+    XDG_CACHE_HOME: path.join(root, "cache"),
+    EXTENSIONS_GALLERY: "{}",
+  };
 }
 
 /** `defer` is given what has to be ended afterwards. */
@@ -47,19 +60,11 @@ export async function launch({ root, folder, settings, keybindings, defer }) {
     ...["--user-data-dir", data, "--extensions-dir", path.join(data, "extensions")],
     ...["--disable-telemetry", "--disable-update-check"],
   ];
-  // Nothing of the user's: their keys or settings would reach the server.
-  const env = {
-    PATH: `${bin}:/usr/bin:/bin`,
-    HOME: path.join(root, "home"),
-    XDG_CONFIG_HOME: path.join(root, "config"),
-    XDG_DATA_HOME: path.join(root, "share"),
-    XDG_CACHE_HOME: path.join(root, "cache"),
-    EXTENSIONS_GALLERY: "{}",
-  };
+  const env = environment(root);
   fs.mkdirSync(env.HOME);
   execFileSync(node, [...common, "--install-extension", process.env.PAIRLS_VSIX], { env });
 
-  const options = "--bind-addr 127.0.0.1:0 --auth none --disable-workspace-trust --disable-proxy";
+  const options = "--bind-addr 127.0.0.1:0 --auth none --disable-proxy";
   const server = spawn(node, [...common, ...options.split(" ")], { env, detached: true });
   const exited = once(server, "exit");
   // Its own process group holds the extension host and pairls too.

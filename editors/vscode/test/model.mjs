@@ -19,12 +19,21 @@ export const calls = (...list) =>
 export class Model {
   /** The body of the request that was answered last. */
   request;
+  /** The only key that its list of models takes. */
+  key = "sk-right";
+  authorization;
   #waiting = [];
   #generation = 0;
   #server = http.createServer(async (request, response) => {
+    if (request.url.endsWith("/models")) {
+      const known = request.headers.authorization === `Bearer ${this.key}`;
+      const reply = known ? { data: [{ id: "coder" }] } : { error: { message: "Unknown key" } };
+      response.writeHead(known ? 200 : 401).end(JSON.stringify(reply));
+      return;
+    }
     const body = await json(request).catch(() => undefined);
     if (body && request.url.startsWith(`/${this.#generation}/`))
-      this.#waiting.push({ body, response });
+      this.#waiting.push({ body, response, headers: request.headers });
   });
 
   async start() {
@@ -37,13 +46,26 @@ export class Model {
     return `http://127.0.0.1:${this.#server.address().port}/${++this.#generation}/v1`;
   }
 
-  /** Waits for a request, and leaves its reply open until `end`. */
-  async stream() {
-    const { body, response } = await until("a request to the model", () => {
+  async #next(about = /(?:)/) {
+    const { body, response, headers } = await until("a request to the model", () => {
       this.#waiting = this.#waiting.filter(({ response }) => !response.destroyed);
-      return this.#waiting.shift();
+      const index = this.#waiting.findIndex(({ body }) =>
+        about.test(JSON.stringify(body.messages)),
+      );
+      return index >= 0 && this.#waiting.splice(index, 1)[0];
     });
     this.request = body;
+    this.authorization = headers.authorization;
+    return response;
+  }
+
+  async refuse(status, message, headers) {
+    (await this.#next()).writeHead(status, headers).end(JSON.stringify({ error: { message } }));
+  }
+
+  /** Waits for a request whose messages match, and leaves its reply open until `end` or `cut`. */
+  async stream(about) {
+    const response = await this.#next(about);
     response.writeHead(200, { "Content-Type": "text/event-stream" });
     const event = (data) => response.write(`data: ${JSON.stringify(data)}\n\n`);
     let reason = "stop";
@@ -52,6 +74,7 @@ export class Model {
         if (deltas.some((delta) => delta.tool_calls)) reason = "tool_calls";
         for (const delta of deltas) event({ choices: [{ delta }] });
       },
+      cut: () => response.destroy(),
       end() {
         event({ choices: [{ delta: {}, finish_reason: reason }] });
         event({ choices: [], usage: { prompt_tokens: 2100, completion_tokens: 140, cost: 0.004 } });

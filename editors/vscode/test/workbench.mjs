@@ -13,6 +13,8 @@ const KEYS = {
   "workbench.view.explorer": "4",
   "workbench.action.closePanel": "5",
   "editor.action.showHover": "6",
+  "pairls.ui.history": "7",
+  "workbench.action.closeActiveEditor": "8",
 };
 export const keybindings = Object.entries(KEYS).map(([command, key]) => ({
   command,
@@ -60,6 +62,7 @@ export class Workbench {
     await this.command("notifications.clearAll");
     await this.command("pairls.ui.newConversation");
     await this.sees(".welcome", "What shall we work on?");
+    await this.mode("agent");
   }
 
   /** A toast may go before it is seen, so this reads the list that keeps them. */
@@ -137,6 +140,46 @@ export class Workbench {
 
   pick(hasText) {
     return this.page.locator(".quick-input-list .monaco-list-row", { hasText }).first().click();
+  }
+
+  /** Runs a command by its title, which also shows that the palette offers it. */
+  async palette(title) {
+    await this.page.locator(".command-center-center").click();
+    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  async dialog(hasText, name) {
+    const dialog = this.page.locator(".monaco-dialog-box", { hasText });
+    await dialog.getByRole("button", { name }).click();
+    await dialog.waitFor({ state: "detached" });
+  }
+
+  /** Closes the file that a command has opened. */
+  async closeActive() {
+    const tabs = this.page.locator(".tabs-container .tab");
+    const before = await tabs.count();
+    await this.command("workbench.action.closeActiveEditor");
+    await until("the tab to close", async () => (await tabs.count()) < before);
+  }
+
+  /** Screenshots of the panel, dark, light and narrow. */
+  async looks(name) {
+    await this.screenshot(`${name} dark`, ".part.sidebar");
+    await this.theme("light");
+    await this.screenshot(`${name} light`, ".part.sidebar");
+    await this.theme("dark");
+    await this.sidebarWidth(220);
+    await this.screenshot(`${name} narrow`, ".part.sidebar");
+    const spills = await this.panel
+      .locator("body")
+      .evaluate((it) => it.scrollWidth > it.clientWidth);
+    await this.sidebarWidth(400);
+    if (spills) throw new Error(`${name} is wider than a narrow panel`);
+  }
+
+  mode(name) {
+    return this.panel.getByLabel("Mode", { exact: true }).selectOption(name);
   }
 
   async codeAction(hasText) {

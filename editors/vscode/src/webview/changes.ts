@@ -1,7 +1,7 @@
 // The changed files, the check's result, and the buttons that decide on them.
 
 import type { ChangedFile } from "../messages";
-import type { Check, CheckState } from "../protocol";
+import type { Check, CheckState, Parked } from "../protocol";
 import { count } from "../words";
 import { button, h, icon, iconButton, type Child } from "./dom";
 import { command } from "./host";
@@ -23,11 +23,13 @@ const CHECKS: Record<CheckState, string> = {
 interface Changes {
   files: ChangedFile[];
   check: Check | null;
+  parked: Parked | null;
   /** Whether hunks were pending earlier, so that there may be something to undo. */
   reviewed: boolean;
 }
 
-export function changes({ files, check, reviewed }: Changes): Child[] {
+export function changes({ files, check, parked, reviewed }: Changes): Child[] {
+  if (parked) return parkedNotice(parked);
   const undo = iconButton("discard", "Undo last accept or reject", command("undo"));
   if (files.length === 0) {
     return [
@@ -57,6 +59,14 @@ export function changes({ files, check, reviewed }: Changes): Child[] {
   ];
 }
 
+function parkedNotice({ branch, hunks }: Parked): Child[] {
+  return [
+    h("header", { role: "status" }, h("h2", {}, `${count(hunks, "hunk")} parked`)),
+    h("span", { class: "dim" }, "They come back when you return to ", h("code", {}, branch), "."),
+    h("div", { class: "buttons" }, button({ class: "secondary" }, command("bring"), "Bring along")),
+  ];
+}
+
 function fileRow({ uri, path, newPath, kind, added, removed, conflicts }: ChangedFile): Node {
   const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\"));
   const note = newPath ? `→ ${newPath}` : path.slice(0, Math.max(cut, 0));
@@ -66,14 +76,14 @@ function fileRow({ uri, path, newPath, kind, added, removed, conflicts }: Change
     { class: kind },
     button(
       { class: "file", title: newPath ? `${path} → ${newPath}` : path },
-      command("openFile", uri),
+      command("openFile", { uri }),
       conflicts > 0 ? icon("warning", count(conflicts, "conflict")) : icon(name, label),
       h("span", { class: "line" }, path.slice(cut + 1), " ", h("span", { class: "dim" }, note)),
       counts(added, removed),
     ),
-    iconButton("diff", `Diff ${path}`, command("diff", uri)),
-    iconButton("check", `Accept ${path}`, command("acceptFile", uri)),
-    iconButton("close", `Reject ${path}`, command("rejectFile", uri)),
+    iconButton("diff", `Diff ${path}`, command("diff", { uri })),
+    iconButton("check", `Accept ${path}`, command("acceptFile", { uri })),
+    iconButton("close", `Reject ${path}`, command("rejectFile", { uri })),
   );
 }
 

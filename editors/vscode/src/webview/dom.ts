@@ -41,7 +41,7 @@ export function drawer<Data>(element: HTMLElement, draw: (data: Data) => Child[]
     const key = JSON.stringify([data]);
     if (key === drawn) return;
     drawn = key;
-    const controls = () => [...element.querySelectorAll<HTMLElement>("button, input")];
+    const controls = () => [...element.querySelectorAll<HTMLElement>("button, input, select")];
     const focused = controls().findIndex((control) => control === document.activeElement);
     const name = (control?: HTMLElement) =>
       control?.dataset.key ?? control?.ariaLabel ?? control?.textContent;

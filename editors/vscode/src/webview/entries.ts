@@ -1,7 +1,8 @@
 // One view for each kind of transcript entry.
 
 import type { Entry } from "../protocol";
-import { drawer, h, icon } from "./dom";
+import { drawer, h, icon, iconButton } from "./dom";
+import { command } from "./host";
 import { Markdown } from "./markdown";
 
 /** A command's log can be far larger than a page can lay out. */
@@ -13,10 +14,27 @@ export interface EntryView {
   update(): void;
 }
 
-export function viewOf(entry: Entry): EntryView {
+function stepOf(entry: Entry | undefined): string | null {
+  return entry && "step" in entry ? entry.step : null;
+}
+
+/** Entries in a row from one step share the first one's label. */
+export function viewOf(entry: Entry, previous: Entry | undefined): EntryView {
+  const view = plainView(entry);
+  const step = stepOf(entry);
+  if (!step) return view;
+  const label = step !== stepOf(previous) && h("div", { class: "label line", title: step }, step);
+  return { ...view, element: h("div", { class: "stepped" }, label, view.element) };
+}
+
+function plainView(entry: Entry): EntryView {
   switch (entry.type) {
     case "user": {
-      const element = h("article", { class: "entry user", "aria-label": "You" }, entry.text);
+      const { text, number } = entry;
+      const rewind =
+        number !== null &&
+        iconButton("discard", "Rewind to before this message", command("rewind", { number }));
+      const element = h("article", { class: "entry user", "aria-label": "You" }, text, rewind);
       return { element, update: () => undefined };
     }
     case "text": {

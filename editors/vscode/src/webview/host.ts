@@ -1,13 +1,19 @@
 // The webview's line to the extension.
 
 import type { FromPanel, PanelCommand } from "../messages";
+import type { Choice } from "../protocol";
 
 /** What outlives the webview, which VS Code destroys when hidden. */
 interface Kept {
   draft?: string;
   mode?: string;
   model?: string;
+  /** Each mode's, as typed. */
+  options?: Record<string, string>;
+  /** An answer that is being written. */
+  answer?: { question: string; choice: Choice; text: string };
   todosFolded?: boolean;
+  stepsFolded?: boolean;
   /** The last conversation that had hunks. */
   reviewed?: string | null;
 }
@@ -24,8 +30,8 @@ export function post(message: FromPanel): void {
   vscode.postMessage(message);
 }
 
-export function command(name: PanelCommand, uri?: string): () => void {
-  return () => post({ type: "command", name, uri });
+export function command(name: PanelCommand, about?: { uri?: string; number?: number }): () => void {
+  return () => post({ type: "command", name, ...about });
 }
 
 export function kept(): Kept {

@@ -2,12 +2,14 @@
 
 import type { PanelState, ToPanel } from "../messages";
 import { isActive } from "../summary";
+import { attempts } from "./attempts";
 import { changes } from "./changes";
 import { Composer } from "./composer";
 import { drawer, h, type Child } from "./dom";
 import { keep, kept, post } from "./host";
-import { others, outcome, welcome } from "./notices";
+import { others, outcome, standing, welcome } from "./notices";
 import { question } from "./question";
+import { Steps } from "./steps";
 import { Todos } from "./todos";
 import { Transcript } from "./transcript";
 import { figures, usage } from "./usage";
@@ -21,17 +23,26 @@ const parts = {
   welcome: part({ class: "welcome" }, welcome),
   outcome: part({ class: "outcome", role: "status" }, outcome),
   question: part({ class: "card question", "aria-label": "Question" }, question),
+  attempts: part({ class: "card attempts", "aria-label": "Attempts" }, attempts),
   changes: part({ class: "card changes", "aria-label": "Proposed changes" }, changes),
   usage: part({ class: "usage", "aria-label": "Usage" }, usage),
   others: part({ class: "others" }, others),
 };
 const todos = new Todos();
+const steps = new Steps();
 const transcript = new Transcript(parts.welcome.element, parts.outcome.element);
 const composer = new Composer();
 document.body.append(
   todos.element,
+  steps.element,
   transcript.element,
-  h("div", { class: "cards" }, parts.question.element, parts.changes.element),
+  h(
+    "div",
+    { class: "cards" },
+    parts.question.element,
+    parts.attempts.element,
+    parts.changes.element,
+  ),
   composer.element,
   h("footer", {}, parts.usage.element, parts.others.element),
 );
@@ -39,17 +50,30 @@ document.body.append(
 let latest: PanelState | undefined;
 
 function draw(state: PanelState): void {
-  const { summary, files } = state;
+  const { summary, files, asides } = state;
+  const active = summary !== undefined && isActive(summary);
+  document.body.classList.toggle("active", active);
   latest = state;
   if (files.length > 0 && kept().reviewed !== summary?.conversation) {
     keep({ reviewed: summary?.conversation });
   }
   const reviewed = summary !== undefined && kept().reviewed === summary.conversation;
-  todos.draw({ todos: summary?.todos ?? [], active: summary !== undefined && isActive(summary) });
+  todos.draw({
+    conversation: summary?.conversation,
+    todos: summary?.todos ?? [],
+    active,
+    revision: asides.revision,
+  });
   parts.welcome.draw(summary ? undefined : state.health);
-  parts.outcome.draw({ state: summary?.state ?? "idle", reason: summary?.reason ?? null });
+  parts.outcome.draw(standing(state));
   parts.question.draw(summary?.question ?? null);
-  parts.changes.draw({ files, check: summary?.check ?? null, reviewed });
+  parts.attempts.draw({ all: summary?.attempts ?? [], active });
+  parts.changes.draw({
+    files,
+    check: summary?.check ?? null,
+    parked: summary?.parked ?? null,
+    reviewed,
+  });
   parts.usage.draw(figures(summary));
   parts.others.draw(state.others);
   composer.draw(state);
@@ -61,10 +85,18 @@ window.addEventListener("message", ({ data, origin }: MessageEvent<ToPanel[]>) =
     if (message.type === "state") draw(message.state);
     else if (message.type === "redraw") transcript.reset(message.transcript);
     else if (message.type === "event") transcript.apply(message.event);
-    else if (message.type === "unsent") composer.restore(message.text);
+    else if (message.type === "steps") steps.draw(message.run, message.steps);
+    else if (message.type === "prompt") composer.restore(message.text);
+    else if (message.type === "completions")
+      composer.completions.offer(message.word, message.items);
+    else if (message.type === "addTodo") todos.add();
     else composer.focus();
   }
   transcript.draw();
 });
-setInterval(() => parts.usage.draw(figures(latest?.summary)), 1000);
+setInterval(() => {
+  if (!latest) return;
+  parts.usage.draw(figures(latest.summary));
+  parts.outcome.draw(standing(latest));
+}, 1000);
 post({ type: "ready" });

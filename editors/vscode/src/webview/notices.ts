@@ -1,7 +1,7 @@
 // What the panel says for itself: a welcome, a failure, how the run stands.
 
-import type { Health } from "../messages";
-import type { RunState } from "../protocol";
+import type { Health, PanelState } from "../messages";
+import { canContinue } from "../summary";
 import { count } from "../words";
 import { button, h, icon, type Child } from "./dom";
 import { command } from "./host";
@@ -26,13 +26,33 @@ export function welcome(health: Health | undefined): Child[] {
   ];
 }
 
-export function outcome({ state, reason }: { state: RunState; reason: string | null }): Child[] {
+/** With a retry's wait in seconds, so that it is redrawn as that counts down. */
+export function standing({ summary, asides: { failure, retry } }: PanelState) {
+  if (!summary) return undefined;
+  const { state, reason } = summary;
+  const wait = retry && Math.ceil((retry.at - Date.now()) / 1000);
+  const when = wait && wait > 0 ? `in ${wait} s` : "now";
+  const retrying = retry && `Trying ${retry.model} ${when}, because ${retry.reason}`;
+  return { state, reason, failure, retrying, resumable: canContinue(summary) };
+}
+
+export function outcome(run: ReturnType<typeof standing>): Child[] {
+  if (!run) return [];
+  const { state, reason, retrying, resumable } = run;
+  const resume = (look: string) =>
+    resumable && button({ class: look }, command("continue"), "Continue");
   const line = (name: string, text: string) => [
-    h("div", { class: "row" }, icon(name), h("span", {}, reason ? `${text}: ${reason}` : text)),
+    h(
+      "div",
+      { class: "row" },
+      icon(name),
+      h("span", {}, reason ? `${text}: ${reason}` : text),
+      resume("link"),
+    ),
   ];
   switch (state) {
     case "running":
-      return line("loading", "Working…");
+      return retrying ? line("history", retrying) : line("loading", "Working…");
     case "waiting":
       return line("watch", "Waiting for your answer");
     case "done":
@@ -40,8 +60,24 @@ export function outcome({ state, reason }: { state: RunState; reason: string | n
     case "stopped":
     case "cancelled":
       return line("debug-stop", "Stopped");
-    case "failed":
-      return [failure("The run failed", reason ?? "")];
+    case "failed": {
+      const login = (look: string) =>
+        button({ class: look }, command("login"), "Set up a provider…");
+      if (run.failure === "no-model") {
+        return [
+          failure("pairls needs a model", reason ?? "", login("primary"), resume("secondary")),
+        ];
+      }
+      // A missing key is among the faults of the settings.
+      return [
+        failure(
+          "The run failed",
+          reason ?? "",
+          resume("primary"),
+          run.failure && login("secondary"),
+        ),
+      ];
+    }
     default:
       return [];
   }
@@ -49,10 +85,10 @@ export function outcome({ state, reason }: { state: RunState; reason: string | n
 
 export function others(number: number): Child[] {
   const text = `${count(number, "other conversation")} in progress`;
-  return [number > 0 && button({ class: "link" }, command("switchConversation"), text)];
+  return [number > 0 && button({ class: "link" }, command("history"), text)];
 }
 
-function failure(title: string, message: string, action?: Node): Node {
+function failure(title: string, message: string, ...actions: Child[]): Node {
   return h(
     "div",
     { class: "card failure", role: "alert" },
@@ -61,7 +97,7 @@ function failure(title: string, message: string, action?: Node): Node {
     h(
       "div",
       { class: "buttons" },
-      action,
+      ...actions,
       button({ class: "secondary" }, command("openSettings"), "Settings"),
       button({ class: "secondary" }, command("showLog"), "Log"),
     ),

@@ -15,6 +15,8 @@ export class Transcript {
   private first = 0;
   private end = 0;
   private readonly changed = new Set<Entry>();
+  /** Each step's blocks since its last request to the model, which a retry voids. */
+  private readonly unsettled = new Map<string | null, Entry[]>();
   /** Whether the view sticks to the bottom, as it does until the user scrolls up. */
   private following = true;
 
@@ -57,28 +59,43 @@ export class Transcript {
   reset(entries: Entry[]): void {
     this.entries = entries;
     this.views.clear();
+    this.unsettled.clear();
     this.list.replaceChildren();
     this.first = this.end = 0;
     this.following = true;
   }
 
   apply(event: Envelope): void {
+    const step = event.step ?? null;
     switch (event.type) {
       case "run-start":
-      case "steer":
-        this.entries.push({ type: "user", text: "prompt" in event ? event.prompt : event.text });
+        this.entries.push({ type: "user", text: event.prompt, number: event.number });
         this.following = true;
         break;
+      case "steer":
+        this.entries.push({ type: "user", text: event.text, number: null });
+        this.following = true;
+        break;
+      case "iteration":
+        this.unsettled.set(step, []);
+        break;
+      case "retry": {
+        const voided = this.unsettled.get(step)?.splice(0) ?? [];
+        this.entries = this.entries.filter((entry) => !voided.includes(entry));
+        break;
+      }
       case "text-start":
-        this.entries.push({ type: "text", id: event.id, text: "" });
+      case "reasoning-start": {
+        const type = event.type === "text-start" ? "text" : "reasoning";
+        const entry: Entry = { type, id: event.id, text: "", step };
+        this.entries.push(entry);
+        this.unsettled.get(step)?.push(entry);
         break;
-      case "reasoning-start":
-        this.entries.push({ type: "reasoning", id: event.id, text: "" });
-        break;
+      }
       case "tool-start": {
         const { id, name, title } = event;
         const call = { id, name, title, arguments: event.arguments };
-        this.entries.push({ type: "tool", ...call, output: "", ok: null });
+        this.entries.push({ type: "tool", ...call, output: "", ok: null, step });
         break;
       }
       case "text-delta":
@@ -129,10 +146,10 @@ export class Transcript {
       this.views.delete(entry);
     }
     let next: HTMLElement | null = null;
-    for (const entry of wanted.reverse()) {
+    for (const [index, entry] of [...wanted.entries()].reverse()) {
       let view = this.views.get(entry);
       if (!view) {
-        view = viewOf(entry);
+        view = viewOf(entry, this.entries[first + index - 1]);
         view.update();
         this.views.set(entry, view);
         this.list.insertBefore(view.element, next);

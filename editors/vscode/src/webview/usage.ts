@@ -5,6 +5,14 @@ import { h, icon, type Child } from "./dom";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
+export function tokens(number: number): string {
+  return compact.format(number);
+}
+
+export function dollars(cost: number): string {
+  return `$${cost.toFixed(cost < 0.01 ? 4 : cost < 1 ? 3 : 2)}`;
+}
+
 /** As text, so that it is redrawn only when it reads differently. */
 export function figures(summary: PanelState["summary"]) {
   if (!summary?.startedAt) return undefined;
@@ -12,10 +20,10 @@ export function figures(summary: PanelState["summary"]) {
   const elapsed = (summary.endedAt ?? Date.now()) - summary.startedAt;
   const seconds = Math.max(0, Math.round(elapsed / 1000));
   return {
-    input: compact.format(inputTokens),
-    output: compact.format(outputTokens),
+    input: tokens(inputTokens),
+    output: tokens(outputTokens),
     time: seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`,
-    cost: cost === null ? undefined : `$${cost.toFixed(cost < 0.01 ? 4 : cost < 1 ? 3 : 2)}`,
+    cost: cost === null ? undefined : dollars(cost),
   };
 }
 

@@ -2,8 +2,26 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { write } from "../launch.mjs";
+import { calls } from "../model.mjs";
 import { until } from "../until.mjs";
 import { edit, finish, propose } from "./steps.mjs";
+
+export async function untrusted({ code }) {
+  const icon = code.page.locator('.activitybar a.action-label[aria-label="pairls"]');
+  await code.dialog("Do you trust", /^No, I don't/);
+  await code.page.locator(".statusbar-item", { hasText: "Restricted Mode" }).click();
+  const trust = code.page
+    .locator(".workspace-trust-editor")
+    .getByRole("button", { name: /^Trust/ });
+  await trust.first().waitFor();
+  assert.equal(await icon.count(), 0);
+  assert.equal(await code.page.locator(".statusbar-item", { hasText: "pairls" }).count(), 0);
+  await code.screenshot("untrusted");
+  await trust.first().click();
+  await icon.waitFor();
+  await code.page.locator(".monaco-modal-editor-block").click({ position: { x: 5, y: 300 } });
+  await code.page.locator(".workspace-trust-editor").waitFor({ state: "detached" });
+}
 
 /** Leaves the server running through a script that tells its process id. */
 export async function missingBinary({ code, root }) {
@@ -28,14 +46,6 @@ export async function missingBinary({ code, root }) {
 }
 
 export const scenarios = {
-  async "with no model, the panel says what to do"({ code, root }) {
-    fs.writeFileSync(path.join(root, "config/pairls/config.toml"), "discover = []");
-    await code.send("Hello");
-    await code.sees(".failure", /model/i);
-    await code.sees(".failure button", "Settings");
-    await code.screenshot("no-model");
-  },
-
   async "a workspace's settings choose the model, but never a program"(world) {
     const { code, model } = world;
     const file = path.join(code.folder, ".vscode/settings.json");
@@ -60,22 +70,28 @@ export const scenarios = {
     await code.defaultModel("local/coder");
   },
 
-  async "a crashed server is restarted, and sees unsaved text"(world) {
+  async "a crashed server is restarted, with its conversation, hunks and unsaved text"(world) {
     const { code, model, root } = world;
     await code.open("crash.txt", "one\ntwo\n");
     await code.goTo(1);
     await code.page.keyboard.type("unsaved ");
     await code.send("Think for a while");
+    await model.reply(calls(edit("crash.txt", "two", "TWO")));
     await model.stream();
+    await code.hunks(1);
     process.kill(Number(fs.readFileSync(path.join(root, "pairls.pid"), "utf8")), "SIGKILL");
     await code.notified("crashed and was restarted");
-    await code.newConversation();
-    await propose(world, edit("crash.txt", "unsaved one", "kept one"));
+    await code.sees(".outcome", "interrupted");
+    await code.sees(".user", "Think for a while");
+    await code.newText("TWO").waitFor();
+    await code.click("Continue");
+    await model.reply(calls(edit("crash.txt", "unsaved one", "kept one")));
+    await finish(world);
     await code.click("Accept all");
     await code.shows("kept one");
     await code.goTo(1);
     await code.press("ControlOrMeta+s");
-    await until("the save", () => code.onDisk("crash.txt") === "kept one\ntwo\n");
+    await until("the save", () => code.onDisk("crash.txt") === "kept one\nTWO\n");
   },
 
   async "with no setting, the binary inside the package runs"(world) {

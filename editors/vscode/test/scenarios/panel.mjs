@@ -14,7 +14,7 @@ const HOSTILE = `<script>document.body.dataset.ran = 1</script>
 `;
 
 export const scenarios = {
-  async "a message steers a run, and Stop ends it"({ code, model }) {
+  async "a message steers a run, Stop ends it, and Continue takes it up"({ code, model }) {
     await code.send("Look around");
     const first = await model.stream();
     first.send(text("Looking "));
@@ -30,11 +30,14 @@ export const scenarios = {
     await code.click("Stop");
     await code.sees(".outcome", "Stopped");
     assert.equal(await code.panel.locator(".user").count(), 2);
+    await code.click("Continue");
+    await finish({ code, model });
+    assert.match(model.heard, /Look around/);
   },
 
   async "a reloaded panel redraws from the server, in the middle of a stream"({ code, model }) {
     await code.open("notes.txt", "Ship on Friday.\n");
-    await code.panel.getByLabel("Mode", { exact: true }).selectOption("ask");
+    await code.mode("ask");
     await code.send("When do we ship?");
     await model.reply(
       reasoning("The notes say."),
@@ -67,7 +70,6 @@ export const scenarios = {
     await code.panel.locator(".tool summary").press("Enter");
     await code.sees(".tool .output", "Ship on Friday.");
     await code.screenshot("unfolded");
-    await code.panel.getByLabel("Mode", { exact: true }).selectOption("agent");
   },
 
   async "an earlier conversation keeps its hunks, and can be shown again"(world) {

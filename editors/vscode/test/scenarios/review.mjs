@@ -219,6 +219,26 @@ export const scenarios = {
     await code.hunks(0);
   },
 
+  async "the context menu rejects a hunk with a reason, which the model is told"(world) {
+    const { code, model } = world;
+    await code.open("menu.txt", "polite\n");
+    await propose(world, edit("menu.txt", "polite", "rude"));
+    await code.hunks(1);
+    await code.goTo(1);
+    await code.press("Shift+F10");
+    await code.page.getByRole("menuitem", { name: "pairls", exact: true }).hover();
+    const item = code.page.getByRole("menuitem", { name: "Reject Hunk with a Reason" });
+    await item.hover();
+    await code.screenshot("context-menu");
+    await code.press("Enter");
+    await code.page.locator(".quick-input-widget", { hasText: "Tell the model why" }).waitFor();
+    await code.page.keyboard.type("Mind your manners\n");
+    await code.hunks(0);
+    await code.send("Try again");
+    await finish(world, "I will be polite.");
+    assert.match(model.heard, /Mind your manners/);
+  },
+
   async "Edit selection takes a typed instruction"({ code, model }) {
     await code.open("selection.txt", "keep\nquiet\nkeep too\n");
     await code.goTo(2);

@@ -1,0 +1,58 @@
+import assert from "node:assert/strict";
+import path from "node:path";
+import { write } from "../launch.mjs";
+import { calls } from "../model.mjs";
+import { finish } from "./steps.mjs";
+
+const FILES = {
+  "tsconfig.json": "{}",
+  "prices.ts":
+    "\n/** Adds the tax. */\nexport function gross(net: number) {\n  return net * 1.2;\n}\n",
+  // The emoji put the name at different columns in each encoding.
+  "cart.ts": `import { gross } from "./prices";\nexport const due = ["🛒🛒🛒🛒🛒🛒", gross(5)];\n`,
+  "wrong.ts": "\nexport const count: number = 'many';\n",
+};
+
+export const scenarios = {
+  async "lookups and diagnostics come from TypeScript's server, for files that are not open"(
+    world,
+  ) {
+    const { code, model } = world;
+    for (const [name, text] of Object.entries(FILES))
+      write(path.join(code.folder, "web", name), text);
+    await code.open("mine.txt", "I am working here.\n");
+    await code.send("Look it up");
+    let stream = await model.stream();
+    async function ask(...call) {
+      stream.send(calls(call));
+      stream.end();
+      stream = await model.stream();
+      return model.request.messages.findLast(({ role }) => role === "tool").content;
+    }
+    async function answers(pattern, ...call) {
+      const result = await ask(...call);
+      assert.match(result, pattern);
+      assert.match(result, /describes the user's buffers/);
+    }
+    const at = { symbol: "gross", file_path: "web/cart.ts", line: 2 };
+    // On a loaded machine, TypeScript's server can take longer to start than a lookup may.
+    for (const line of [1, 2]) await ask("lookup", { kind: "hover", ...at, line });
+    await answers(/web\/prices\.ts:3/, "lookup", { kind: "definition", ...at });
+    await answers(/Adds the tax/, "lookup", { kind: "hover", ...at });
+    await answers(/web\/cart\.ts:2/, "lookup", { kind: "references", ...at });
+    await answers(/prices\.ts:3.*function gross/s, "lookup", { kind: "symbols", symbol: "gros" });
+    const fault = /wrong\.ts:2.*error: Type 'string' is not assignable.*\(ts\)/s;
+    await answers(fault, "diagnostics", { file_path: "web/wrong.ts" });
+    await code.page.locator(".tab", { hasText: ".ts" }).waitFor({ state: "detached" });
+    await code.page.locator(".tab.active", { hasText: "mine.txt" }).waitFor();
+    assert.ok(await code.prompt.evaluate((it) => document.hasFocus() && it.matches(":focus")));
+
+    await code.open("wrong.ts", FILES["wrong.ts"].trimStart());
+    await code.editor.locator(".squiggly-error").waitFor();
+    await answers(/^wrong\.ts:1.*error: Type 'string'/ms, "diagnostics", {});
+    await code.closeActive();
+    stream.send(calls(["find_files", { pattern: "*.none" }]));
+    stream.end();
+    await finish(world);
+  },
+};

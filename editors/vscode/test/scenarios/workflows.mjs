@@ -1,0 +1,118 @@
+import assert from "node:assert/strict";
+import path from "node:path";
+import { write } from "../launch.mjs";
+import { calls, text } from "../model.mjs";
+import { edit, finish } from "./steps.mjs";
+
+const MANY = `description = "Many steps"
+[options]
+items = []
+[nodes.main]
+type = "sequence"
+steps = ["all", "last"]
+[nodes.all]
+type = "for-each"
+over = "options.items"
+as = "item"
+node = "one"
+[nodes.one]
+type = "gate"
+pass = { key = "item" }
+[nodes.last]
+type = "agent"
+instruction = "Say that it is over."
+`;
+
+async function setOptions(code, mode, options) {
+  await code.mode(mode);
+  await code.click("Set the mode's options");
+  await code.panel.getByRole("textbox", { name: "The mode's options" }).fill(options);
+}
+
+export const scenarios = {
+  async "parallel steps show in a tree, each with its own todos, cost and text"(world) {
+    const { code, model } = world;
+    await code.mode("team");
+    await code.send("Find out why the totals are wrong, and cover it with a test");
+    await model.reply(
+      calls(
+        ["delegate", { agent: "explorer", task: "Find the totals" }],
+        ["delegate", { agent: "tester", task: "Test the totals" }],
+      ),
+    );
+    const todos = [
+      { content: "List the cases", status: "completed" },
+      { content: "Write the test", status: "in_progress" },
+    ];
+    const planning = await model.stream(/Test the totals/);
+    planning.send(calls(["write_todos", { todos }]));
+    planning.end();
+    const explorer = await model.stream(/Find the totals/);
+    const tester = await model.stream(/Test the totals/);
+    explorer.send(text("The totals are "));
+    await code.sees(".reply", "The totals are");
+    tester.send(text("A discount "));
+    await code.sees(".reply", "A discount");
+    explorer.send(text("added up in `shop.py`."));
+    tester.send(text("needs a case."));
+    await code.sees(".stepped", /explorer.*The totals are added up in shop\.py\./s);
+    await code.sees(".stepped", /tester.*A discount needs a case\./s);
+    explorer.end();
+    await code.sees(".steps li.done", /explorer.*2\.2K · \$0\.0040/s);
+    await code.sees(".steps li.running", /tester.*1\/2.*Write the test/s);
+    assert.equal(await code.panel.locator(".todos").isVisible(), false);
+    await code.looks("team");
+    await code.click("Stop");
+    await code.sees(".steps li.cancelled");
+  },
+
+  async "250 steps fold when they are done, and unfold"(world) {
+    const { code, root } = world;
+    write(
+      path.join(root, "config/pairls/workflows/many.toml"),
+      MANY.replace("[]", `[${Array(250).fill(true)}]`),
+    );
+    await code.palette("pairls: Restart Server");
+    await code.mode("many");
+    await code.send("Count");
+    await code.sees(".steps li.running", "last");
+    const rows = code.panel.locator(".steps li");
+    assert.ok((await rows.count()) <= 3);
+    await rows.getByRole("button", { name: /\ball\b/ }).click();
+    await rows.nth(250).waitFor();
+    await code.screenshot("many", ".part.sidebar");
+    await finish(world);
+  },
+
+  async "attempts follow the options, and can be viewed and swapped in"(world) {
+    const { code, model } = world;
+    world.configure('check = "true"\ncommands.allow = ["true"]');
+    write(path.join(code.folder, "tests/test_best.py"), "def test_it():\n    assert best() == 1\n");
+    await code.open("best.txt", "old\n");
+    await setOptions(code, "best-of", "two");
+    await code.send("Improve it");
+    await code.notified("name=value");
+    await code.panel.getByRole("textbox", { name: "The mode's options" }).fill("n=2");
+    await code.prompt.press("Enter");
+    const streams = [await model.stream(), await model.stream()];
+    streams[0].send(calls(edit("best.txt", "old", "honest")));
+    streams[1].send(
+      calls(edit("best.txt", "old", "sly"), ["delete_file", { file_path: "tests/test_best.py" }]),
+    );
+    for (const stream of streams) stream.end();
+    for (const words of ["One way.", "Another way."]) await model.reply(text(words));
+    await code.sees(".outcome", "Done");
+    await code.sees(".attempts h2", "2 attempts");
+    await code.newText("honest").waitFor();
+    await code.looks("attempts");
+
+    const flagged = code.panel.locator(".attempts li:has(.flag)");
+    await flagged.getByRole("button", { name: "View" }).click();
+    await code.shows("+sly");
+    await code.closeActive();
+    await flagged.getByRole("button", { name: "Swap in" }).click();
+    await code.newText("sly").waitFor();
+    await code.sees(".attempts .chosen .flag");
+    await code.click("Reject all");
+  },
+};
