@@ -9,6 +9,7 @@ local M = {}
 local EVENT_TOKEN = "pairls-events"
 local EDIT_SELECTION = "pairls.editSelection"
 local MAX_CRASHES, CRASH_WINDOW_MS = 4, 3 * 60 * 1000
+local STOP_MS = 3000
 
 ---@class pairls.Listener
 ---@field ready fun()
@@ -234,9 +235,19 @@ end
 
 function M.restart()
   local client = M.get()
-  id, crashes, starts = nil, {}, starts + 1
+  crashes, starts = {}, starts + 1
   if client then
     client:stop()
+    -- Until it has gone it owns its conversations, and the next server would not reopen them.
+    local has_gone = vim.wait(STOP_MS, function()
+      return vim.lsp.get_client_by_id(client.id) == nil
+    end, 10)
+    if not has_gone then
+      client.rpc.terminate()
+    end
+  end
+  id = nil
+  if client then
     release(nil)
     M.listener.gone()
   end

@@ -59,7 +59,7 @@ end
 ---@param send fun(text: string, close: fun()) It stays open until told, so a refusal loses nothing.
 function M.edit(title, text, send)
   local buffer = vim.api.nvim_create_buf(false, true)
-  vim.api.nvim_buf_set_name(buffer, "pairls://answer/" .. buffer)
+  vim.api.nvim_buf_set_name(buffer, ("pairls://%d/answer"):format(buffer))
   vim.bo[buffer].undolevels = -1
   vim.api.nvim_buf_set_lines(buffer, 0, -1, true, format.lines(text))
   vim.bo[buffer].undolevels = vim.go.undolevels

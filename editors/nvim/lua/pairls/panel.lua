@@ -23,8 +23,9 @@ local asked
 ---@param part "steps"|"tray"
 ---@param content pairls.Sheet
 local function draw_or_hide(part, content)
-  if #content.rows > 0 then
-    sheet.draw(windows.show(part), content)
+  local window = #content.rows > 0 and windows.show(part)
+  if window then
+    sheet.draw(window, content)
   elseif windows.get(part) then
     if windows.get(part) == vim.api.nvim_get_current_win() then
       vim.api.nvim_set_current_win(assert(windows.get("prompt")))
@@ -49,9 +50,10 @@ function M.draw()
   )
   draw_or_hide("steps", steps.sheet(snapshot, width))
   draw_or_hide("tray", tray.sheet(snapshot, width))
-  if snapshot.question and snapshot.question.id ~= asked then
+  local tray_window = windows.get("tray")
+  if tray_window and snapshot.question and snapshot.question.id ~= asked then
     asked = snapshot.question.id
-    vim.api.nvim_win_set_cursor(windows.show("tray"), { 1, 0 })
+    vim.api.nvim_win_set_cursor(tray_window, { 1, 0 })
   end
   prompt.draw(prompt_window, snapshot)
 
@@ -89,9 +91,7 @@ end
 function M.focus(selection)
   prompt.selection = selection or prompt.selection
   M.show()
-  if store.current().question then
-    vim.api.nvim_set_current_win(windows.show("tray"))
-  else
+  if not store.current().question or vim.fn.win_gotoid(windows.get("tray") or 0) == 0 then
     M.enter_prompt()
   end
 end

@@ -124,6 +124,7 @@ cases["a retry is shown while it waits, and voids the broken reply"] = function(
   editor:command("Pairls run go")
   editor.model:delta({ content = "Broken off" })
   editor:sees("Broken off")
+  editor.model.busy_for = 3
   editor.model:hang_up()
   editor:sees("Retrying mock/m in")
   editor.model:say("Whole.")

@@ -22,6 +22,7 @@ cases["lua-language-server answers, also for files that are not open"] = functio
   editor:start({ file = "main.lua", init = LUA_LS:format(vim.env.PAIRLS_TEST_LUA_LS) })
   editor:has("#vim.diagnostic.get(0) > 0", true)
   editor:command("Pairls run go")
+  editor:keys("ggVj")
 
   local asked = 0
   ---@param tool string
@@ -57,6 +58,8 @@ cases["lua-language-server answers, also for files that are not open"] = functio
     "{ vim.fn.bufloaded('closed.lua'), vim.fn.buflisted('closed.lua'), vim.fn.expand('%') }",
     { 0, 0, "main.lua" }
   )
+
+  editor:has("{ vim.fn.mode(), vim.fn.line('v'), vim.fn.line('.') }", { "V", 1, 2 })
 
   -- pairls's own diagnostics are no news to it.
   editor:lua([[

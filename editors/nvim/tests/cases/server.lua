@@ -50,11 +50,18 @@ cases[":Pairls login stores a key from a terminal"] = function(editor)
   assert(not editor:screen():find("sk-secret", 1, true), "the key was shown")
 end
 
-cases[":Pairls restart leaves one server"] = function(editor)
+cases[":Pairls restart leaves one server, which has the hunks"] = function(editor)
   editor:start()
-  editor:has("#vim.lsp.get_clients()", 1)
-  editor:command("Pairls restart")
   editor:propose()
+  -- The old server is slow to go.
+  local server = editor:lua("return vim.api.nvim_get_proc_children(vim.fn.getpid())[1]")
+  vim.uv.kill(server, "sigstop")
+  editor:command("Pairls restart")
+  vim.wait(700)
+  vim.uv.kill(server, "sigcont")
+  editor:sees("Brought back 2")
+  editor:pending("2:TWO", "8:EIGHT")
+  editor:sees("Both are loud now.")
   editor:has("#vim.api.nvim_get_proc_children(vim.fn.getpid())", 1)
 end
 

@@ -74,6 +74,19 @@ cases["attempts are viewed and swapped in, with the mode's options"] = function(
   editor:pending("2:TWO")
 end
 
+cases["on a low screen the steps give way to a question"] = function(editor)
+  editor:start()
+  editor:command("set lines=11")
+  editor:command("Pairls mode plan")
+  editor:command("Pairls run go")
+  editor:lists("steps", "explore")
+  editor.model:say("1. Shout")
+  editor:sees("Carry out this plan?")
+  editor:command("Pairls open")
+  editor:keys("4")
+  editor:sees("■ Stopped")
+end
+
 cases["an attempt that weakens the tests is flagged"] = function(editor)
   editor:write("tests/test_a.py", "def test_a():\n    assert 1 == 2\n")
   editor:configure('check = "true"\ncommands.unasked = "all"')
@@ -117,6 +130,9 @@ instruction = "Do {{item}}."
   end
   editor:command("Pairls run go")
   editor:sees("● one#250", "Working")
+  assert(not editor:part("steps"):find("one#7 "), "every step has a row")
+  editor:press("steps", "230 earlier steps", "<CR>")
+  editor:lists("steps", "one#7 ")
   editor:press("steps", "each", "<CR>")
   editor:sees("▸ ● each")
   assert(not editor:part("steps"):find("one#"), "the fold is open")

@@ -7,6 +7,8 @@ local todo = require("pairls.panel.todo")
 
 local M = {}
 
+---Of a longer list of steps, the earlier ones share a row.
+local MAX_SIBLINGS = 20
 local ICONS = {
   running = { "● ", "PairlsActive" },
   done = { "✓ ", "PairlsOk" },
@@ -14,8 +16,8 @@ local ICONS = {
   cancelled = { "– ", "PairlsDim" },
 }
 
----The user's folds in one run, by the step's index. The heading is 0.
----@type table<integer, boolean>
+---The user's folds in one run, by the step's index, or by a name for the other rows.
+---@type table<integer|string, boolean>
 local unfolded = {}
 ---@type string?
 local run
@@ -51,7 +53,7 @@ function M.sheet(snapshot, width)
   end
   local children = children_of(steps)
 
-  ---@param index integer
+  ---@param index integer|string
   ---@param by_default boolean
   ---@return boolean is_open
   ---@return pairls.Target
@@ -66,14 +68,15 @@ function M.sheet(snapshot, width)
       }
   end
 
+  ---@type fun(parent: integer, margin: string)
+  local add_children
+
   ---@param index integer
   ---@param margin string
   local function add(index, margin)
     local step = steps[index]
-    local is_open, target = fold(
-      index,
-      step.state == "running" or (#margin == 1 and #children[0] == 1 and #children[index] > 0)
-    )
+    local is_root = #children[0] == 1 and index == 1 and #children[index] > 0
+    local is_open, target = fold(index, step.state == "running" or is_root)
     local has_more = #children[index] > 0 or #step.todos > 0 or step.summary ~= ""
     local cost = step.usage.inputTokens > 0 and format.spent(step.usage, "") or ""
     local left = {
@@ -105,22 +108,38 @@ function M.sheet(snapshot, width)
         result:add(row, target)
       end
     end
-    for _, child in ipairs(children[index]) do
-      add(child, margin .. " ")
+    add_children(index, margin .. "  ")
+  end
+
+  function add_children(parent, margin)
+    local siblings, earlier = children[parent], {}
+    for position = 1, #siblings - MAX_SIBLINGS do
+      earlier[siblings[position]] = steps[siblings[position]].state == "done" or nil
+    end
+    if next(earlier) then
+      local is_open, target = fold("earlier in " .. parent, false)
+      local label = format.count(vim.tbl_count(earlier), "earlier step")
+      result:add({ { margin .. arrow(is_open) .. label, "PairlsDim" } }, target)
+      earlier = is_open and {} or earlier
+    end
+    for _, index in ipairs(siblings) do
+      if not earlier[index] then
+        add(index, margin)
+      end
     end
   end
 
   local running = #vim.tbl_filter(function(step)
     return step.state == "running"
   end, steps)
-  local is_open, target = fold(0, true)
+  local is_open, target = fold("heading", true)
   local count = ("  %d/%d"):format(#steps - running, #steps)
   result:add(
     { { " " .. arrow(is_open), "PairlsDim" }, { "Steps", "PairlsTitle" }, { count, "PairlsDim" } },
     target
   )
-  for _, index in ipairs(is_open and children[0] or {}) do
-    add(index, " ")
+  if is_open then
+    add_children(0, " ")
   end
   return result
 end

@@ -155,12 +155,24 @@ end
 
 ---Opens a part that is there only while it has something to show.
 ---@param part "steps"|"tray"
----@return integer window
+---@return integer? window Nil if the screen is too low.
 function M.show(part)
-  if not M.get(part) then
-    split(part, { split = part == "tray" and "below" or "above", win = windows.chat, height = 1 })
+  if M.get(part) then
+    return windows[part]
   end
-  return windows[part]
+  -- A split takes no room from a window of fixed height. Drawing fits them again.
+  for _, other in ipairs({ "plan", "steps", "tray" }) do
+    if M.get(other) then
+      vim.api.nvim_win_set_height(windows[other], 1)
+    end
+  end
+  local side = part == "tray" and "below" or "above"
+  local fits = pcall(split, part, { split = side, win = windows.chat, height = 1 })
+  if not fits and part == "tray" and M.get("steps") then
+    M.hide("steps")
+    return M.show(part)
+  end
+  return M.get(part)
 end
 
 ---Makes a part as tall as its text, within limits.
