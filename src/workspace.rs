@@ -18,7 +18,10 @@ mod texts;
 mod unified;
 mod view;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -157,8 +160,8 @@ impl State {
     }
 
     fn prune(&mut self) {
-        let Self { documents, proposals, .. } = self;
-        documents.prune(|path| proposals.values().any(|proposal| proposal.mentions(path)));
+        let needed: HashSet<_> = self.proposals.values().flat_map(Proposal::all_paths).collect();
+        self.documents.prune(|path| needed.contains(path));
     }
 
     /// Looks at the disk, and brings every proposal up to date with `path`.

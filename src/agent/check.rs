@@ -24,7 +24,12 @@ pub(super) struct Checker<'a> {
 impl<'a> Checker<'a> {
     pub(super) fn new(Task { context, role, .. }: &'a Task) -> Self {
         let command = context.settings.check().filter(|_| role.is_checked);
-        Self { command, at_start: pending(context), at_failure: None, rounds: 0 }
+        Self {
+            command,
+            at_start: command.map(|_| pending(context)).unwrap_or_default(),
+            at_failure: None,
+            rounds: 0,
+        }
     }
 
     /// Runs the check if the run has changed something. Returns a failure for the model to fix.

@@ -7,7 +7,10 @@ use serde::Deserialize;
 
 use serde_json::{Value, json};
 
-use super::{Call, Effect, ToolContext, ToolError, ToolResult, docs::Docs};
+use super::{
+    Call, Effect, ToolContext, ToolError, ToolResult,
+    docs::{Docs, Example},
+};
 use crate::workspace::{ChangeError, FilePath};
 
 const FOLDER: &str = ".pairls/artifacts";
@@ -43,7 +46,15 @@ pub(super) struct CheckCoverage {}
 impl Call for ReadArtifact {
     const NAME: &'static str = "read_artifact";
     const EFFECT: Effect = Effect::Reads;
-    const DOCS: Docs = Docs { summary: "Read an artifact of this workflow.", ..Docs::NONE };
+    const DOCS: Docs = Docs {
+        summary: "Read an artifact of this workflow.",
+        examples: &[Example {
+            purpose: "the tasks",
+            arguments: r#"{"name":"tasks.json"}"#,
+            result: "{\"milestones\":[],\"tasks\":[{\"id\":\"T1\",\"title\":\"Tax\",\"milestone\":\"M1\",\"requirements\":[\"R1\"],\"status\":\"pending\"}]}\n",
+        }],
+        ..Docs::NONE
+    };
 
     async fn run(self, context: ToolContext) -> ToolResult {
         let permits = &context.permits;
@@ -66,6 +77,11 @@ impl Call for WriteArtifact {
     const DOCS: Docs = Docs {
         summary: "Create or replace one of your artifacts. JSON is checked against its format.",
         verify_with: "check_coverage",
+        examples: &[Example {
+            purpose: "a document",
+            arguments: r#"{"name":"idea.md","content":"A shop."}"#,
+            result: "Wrote idea.md.",
+        }],
         ..Docs::NONE
     };
 
@@ -82,6 +98,11 @@ impl Call for UpdateTask {
     const DOCS: Docs = Docs {
         summary: "Set the status of a task in tasks.json.",
         verify_with: "read_artifact",
+        examples: &[Example {
+            purpose: "a finished task",
+            arguments: r#"{"id":"T1","status":"completed"}"#,
+            result: "Wrote tasks.json.",
+        }],
         ..Docs::NONE
     };
 
@@ -105,6 +126,11 @@ impl Call for CheckCoverage {
     const EFFECT: Effect = Effect::Reads;
     const DOCS: Docs = Docs {
         summary: "Check that every requirement has a feature and a task, and list the tasks that are open.",
+        examples: &[Example {
+            purpose: "before the design",
+            arguments: r#"{}"#,
+            result: "Requirements with no features: R1\nUnknown requirements in features: none\nRequirements with no tasks: none\nUnknown requirements in tasks: none\nOpen tasks: T1\n",
+        }],
         ..Docs::NONE
     };
 

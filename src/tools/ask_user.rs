@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, Effect, Signal, ToolContext, ToolResult, docs::Docs};
+use super::{
+    Call, Effect, Signal, ToolContext, ToolResult,
+    docs::{Docs, Example},
+};
 use crate::{
     context::playbook,
     host::{Answer, Choice, Question, QuestionKind},
@@ -28,6 +31,12 @@ impl Call for AskUser {
     const DOCS: Docs = Docs {
         summary: "Ask the user, and wait for the answer.",
         not_for: "What you can find out yourself.",
+        rare: &["content"],
+        examples: &[Example {
+            purpose: "with options",
+            arguments: r#"{"question":"Which day?","options":["Monday","Friday"]}"#,
+            result: "The user answered: Monday",
+        }],
         ..Docs::NONE
     };
 

@@ -35,6 +35,7 @@ impl Call for BashLog {
         not_for: "Output that bash_run showed whole.",
         verify_with: "",
         related: &["bash_run"],
+        rare: &[],
         examples: &[Example {
             purpose: "after `seq 500`",
             arguments: r#"{"id":1,"pattern":"^25.$","offset":258}"#,

@@ -16,9 +16,7 @@ const MAX_COMMAND_BYTES: usize = 48 << 10;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BashRun {
-    /// A bash command line, run in the workspace's folder.
     command: String,
-    /// Seconds until it is ended; by default the user's setting.
     timeout_s: Option<u64>,
     /// Ask the user for the network, to install a dependency or reach a local database.
     #[serde(default)]
@@ -37,17 +35,19 @@ impl Call for BashRun {
     const DOCS: Docs = Docs {
         summary: "Run a command on a copy of the workspace with your edits.",
         returns: "The output, or its ends and the lines that look like failures, and the exit code.",
-        hints: &["Files that it changes join your edits, unless they are ignored."],
-        edge_cases: &[
-            "Whatever it started ends with it, so start a server and its client in one command.",
+        hints: &[
+            "Files that it changes join your edits, unless they are ignored.",
+            "Whatever it starts ends with it.",
         ],
+        edge_cases: &["To try a server, start it and its client in one command."],
         constraints: &[
             "No input, no terminal, and no network unless you ask.",
             "Git can only read, unless `real_workspace` is set.",
         ],
         not_for: "Reading, searching or editing files.",
-        verify_with: "bash_log",
+        verify_with: "",
         related: &["bash_log"],
+        rare: &["secret_files"],
         examples: &[Example {
             purpose: "a quick look",
             arguments: r#"{"command":"wc -l < src/shop.py"}"#,

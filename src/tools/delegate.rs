@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, Effect, Signal, ToolContext, ToolError, ToolResult, docs::Docs};
+use super::{
+    Call, Effect, Signal, ToolContext, ToolError, ToolResult,
+    docs::{Docs, Example},
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -21,6 +24,11 @@ impl Call for Delegate {
     const EFFECT: Effect = Effect::Delegates;
     const DOCS: Docs = Docs {
         summary: "Have an agent with a fresh context do a task, and report. Calls in one reply run in parallel.",
+        examples: &[Example {
+            purpose: "a search",
+            arguments: r#"{"agent":"explorer","task":"Find the tax rate"}"#,
+            result: "It is in src/shop.py.",
+        }],
         ..Docs::NONE
     };
 

@@ -11,7 +11,6 @@ use super::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct DeleteFile {
-    /// The file to delete.
     file_path: String,
 }
 
@@ -27,6 +26,7 @@ impl Call for DeleteFile {
         not_for: "Renaming; use move_file.",
         verify_with: "grep",
         related: &["move_file"],
+        rare: &[],
         examples: &[Example {
             purpose: "one file",
             arguments: r#"{"file_path":"notes.txt"}"#,

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, Effect, ToolContext, ToolResult, docs::Docs};
+use super::{
+    Call, Effect, ToolContext, ToolResult,
+    docs::{Docs, Example},
+};
 use crate::{context::lookup, host::LookupResult};
 
 #[derive(Deserialize, JsonSchema)]
@@ -20,6 +23,11 @@ impl Call for Diagnostics {
     const DOCS: Docs = Docs {
         summary: "List the editor's errors and warnings, for a file or all.",
         not_for: "Checking your edits, which the editor has not seen.",
+        examples: &[Example {
+            purpose: "one file",
+            arguments: r#"{"file_path":"src/shop.py"}"#,
+            result: "src/shop.py:4: `log` is not defined\n[This describes the user's buffers, without your edits. Line numbers are as in read_file.]",
+        }],
         ..Docs::NONE
     };
 

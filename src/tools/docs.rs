@@ -21,6 +21,8 @@ pub(super) struct Docs {
     /// The tool that shows whether a call did what was meant.
     pub(super) verify_with: &'static str,
     pub(super) related: &'static [&'static str],
+    /// The arguments that the brief description leaves out.
+    pub(super) rare: &'static [&'static str],
     pub(super) examples: &'static [Example],
 }
 
@@ -31,12 +33,21 @@ pub(super) struct Example {
     pub(super) result: &'static str,
 }
 
-const EXAMPLE_FILES: [(&str, &str); 2] = [
+const EXAMPLE_FILES: [(&str, &str); 5] = [
     (
         "src/shop.py",
         "TAX = 0.2\n\ndef total(price):\n    log(price)\n    return price * (1 + TAX)\n",
     ),
     ("notes.txt", "Ship on Friday.\n"),
+    (".pairls/skills/release/SKILL.md", "Tag the commit.\n"),
+    (
+        ".pairls/artifacts/requirements.json",
+        r#"{"requirements":[{"id":"R1","title":"Tax","priority":"high","category":"functional","acceptance_criteria":["20%"]}]}"#,
+    ),
+    (
+        ".pairls/artifacts/tasks.json",
+        r#"{"milestones":[],"tasks":[{"id":"T1","title":"Tax","milestone":"M1","requirements":["R1"],"status":"pending"}]}"#,
+    ),
 ];
 
 pub(super) fn is_brief(setting: ToolDocs, context_window: usize) -> bool {
@@ -54,6 +65,7 @@ impl Docs {
         not_for: "",
         verify_with: "",
         related: &[],
+        rare: &[],
         examples: &[],
     };
 }
@@ -63,16 +75,22 @@ impl Tool {
         let mut parameters = (self.parameters)();
         let mut description = self.docs.summary.to_owned();
         if is_brief {
+            schema::drop_properties(&mut parameters, self.docs.rare);
             schema::keep_keywords(
                 &mut parameters,
                 &["type", "properties", "required", "items", "enum"],
             );
         } else {
-            for (heading, lines) in self.docs.sections() {
+            // The results tell the model the rest, and it pays for this text with every request.
+            let is_for_model =
+                |(heading, _): &(&str, _)| !["Returns", "Edge cases", "Related"].contains(heading);
+            for (heading, lines) in self.docs.sections().filter(is_for_model) {
                 _ = write!(description, "\n{heading}: {}", lines.join(" "));
             }
-            for Example { purpose, arguments, .. } in self.docs.examples {
-                _ = write!(description, "\nExample, {purpose}: {arguments}");
+            if let Some(Example { arguments, .. }) =
+                self.docs.examples.first().filter(|_| !self.docs.hints.is_empty())
+            {
+                _ = write!(description, "\nExample: {arguments}");
             }
         }
         ToolSpec { name: self.name.to_owned(), description, parameters }
@@ -130,8 +148,10 @@ pub(crate) fn reference_page() -> String {
          Tools work on the view: the proposal, over unsaved buffers, over the disk. Paths are relative to the\n\
          workspace, or absolute inside it. A failed call is a result for the model and never ends the run. A result\n\
          is cut at 2,000 lines or a quarter of the context window, and a line at 2,000 characters, with a notice that\n\
-         says how to get the rest. With `tool_docs = \"brief\"` the model gets only each tool's first paragraph and\n\
-         its argument types.\n\nThe examples start from these files.\n",
+         says how to get the rest. The model gets each tool's hints, constraints and first example. With\n\
+         `tool_docs = \"brief\"` it gets only the first paragraph and the usual arguments' types, and is not told of\n\
+         `outline`, `lookup`, `diagnostics`, the notes, `web_fetch` and `delegate`. Which tools an agent has depends on\n\
+         its [mode](workflows.md).\n\nThe examples start from these files.\n",
     );
     for (name, content) in EXAMPLE_FILES {
         _ = writeln!(page, "\n`{name}`\n\n{}", fence::wrap(content, "text"));

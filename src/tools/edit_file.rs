@@ -30,28 +30,22 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct EditFile {
-    /// The file to edit.
     file_path: String,
     /// Text to replace, copied from the file. It must occur once.
     old_string: Option<String>,
-    /// What replaces `old_string`.
     new_string: Option<String>,
     /// The first line to replace, counted from 1.
     start_line: Option<usize>,
     /// The last line to replace; by default `start_line`.
     end_line: Option<usize>,
-    /// What replaces those lines.
     new_content: Option<String>,
     /// Like `old_string`, but `*` and `?` match within a line, and a run of spaces matches any.
     search_pattern: Option<String>,
-    /// What replaces the pattern's match.
     replacement: Option<String>,
     /// A change in words, which another model call makes to the file or the given lines.
     instruction: Option<String>,
-    /// Replace every match.
     #[serde(default)]
     replace_all: bool,
-    /// Show the change without making it.
     #[serde(default)]
     preview_only: bool,
 }
@@ -77,11 +71,11 @@ impl Call for EditFile {
         hints: &[
             "Prefer `old_string`, with just enough lines to be unique.",
             "Several edits of one file can go in one reply, in any order.",
+            "To insert before line N, give `start_line` N and `end_line` N-1.",
         ],
         edge_cases: &[
             "Line endings, trailing space, consistent indentation and typographic quotes need not match.",
             "Empty new text deletes.",
-            "To insert before line N, give `start_line` N and `end_line` N-1.",
         ],
         constraints: &[
             "New text is literal.",
@@ -91,6 +85,7 @@ impl Call for EditFile {
         not_for: "New files; use write_file.",
         verify_with: "bash_run",
         related: &["read_file", "write_file"],
+        rare: &["preview_only"],
         examples: &[
             Example {
                 purpose: "exact text",

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, Effect, Signal, ToolContext, ToolResult, docs::Docs};
+use super::{
+    Call, Effect, Signal, ToolContext, ToolResult,
+    docs::{Docs, Example},
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -17,6 +20,11 @@ impl Call for ExitLoop {
     const EFFECT: Effect = Effect::Plans;
     const DOCS: Docs = Docs {
         summary: "End the workflow's loop that you are in, as the work needs no more rounds.",
+        examples: &[Example {
+            purpose: "when all is well",
+            arguments: r#"{"reason":"The tests pass"}"#,
+            result: "The loop ends.",
+        }],
         ..Docs::NONE
     };
 

@@ -22,7 +22,6 @@ pub(super) struct FindFiles {
     pattern: String,
     /// The folder to look in; by default the workspace.
     path: Option<String>,
-    /// How many files to skip.
     #[serde(default)]
     offset: usize,
 }
@@ -39,6 +38,7 @@ impl Call for FindFiles {
         not_for: "Searching contents; use grep.",
         verify_with: "",
         related: &["grep", "read_file"],
+        rare: &["offset"],
         examples: &[Example {
             purpose: "by extension",
             arguments: r#"{"pattern":"*.py"}"#,

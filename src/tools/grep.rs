@@ -26,7 +26,6 @@ const MAX_CONTEXT: usize = 50;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Grep {
-    /// A regular expression, in ripgrep's syntax.
     pattern: String,
     /// A file or folder to search; by default the workspace.
     path: Option<String>,
@@ -35,7 +34,6 @@ pub(super) struct Grep {
     context: usize,
     /// The most matches to show; by default 100.
     max_results: Option<usize>,
-    /// How many matches to skip.
     #[serde(default)]
     offset: usize,
 }
@@ -55,6 +53,7 @@ impl Call for Grep {
         not_for: "File names; use find_files.",
         verify_with: "",
         related: &["find_files", "read_file"],
+        rare: &["offset"],
         examples: &[Example {
             purpose: "with context",
             arguments: r#"{"pattern":"log\\(","path":"src","context":1}"#,

@@ -11,7 +11,6 @@ use super::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct MoveFile {
-    /// The file to move.
     file_path: String,
     /// Its new path, with the file name.
     to: String,
@@ -29,6 +28,7 @@ impl Call for MoveFile {
         not_for: "Copying; use write_file.",
         verify_with: "grep",
         related: &["delete_file", "grep"],
+        rare: &[],
         examples: &[Example {
             purpose: "into a new folder",
             arguments: r#"{"file_path":"notes.txt","to":"docs/notes.md"}"#,

@@ -31,8 +31,15 @@ pub(super) struct WriteNotes {
 impl Call for ReadNotes {
     const NAME: &'static str = "read_notes";
     const EFFECT: Effect = Effect::Reads;
-    const DOCS: Docs =
-        Docs { summary: "Read NOTES.md, your memory of this project.", ..Docs::NONE };
+    const DOCS: Docs = Docs {
+        summary: "Read NOTES.md, your memory of this project.",
+        examples: &[Example {
+            purpose: "before any are written",
+            arguments: r#"{}"#,
+            result: "There are no notes yet.",
+        }],
+        ..Docs::NONE
+    };
 
     async fn run(self, context: ToolContext) -> ToolResult {
         let read = move |context: &ToolContext| {

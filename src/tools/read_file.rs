@@ -17,11 +17,9 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ReadFile {
-    /// The file to read.
     file_path: String,
     /// The first line, counted from 1.
     offset: Option<usize>,
-    /// How many lines.
     limit: Option<usize>,
     /// `numbered` (default), `plain`, or `snippet`: a fenced block under the path.
     format: Option<Format>,
@@ -49,6 +47,7 @@ impl Call for ReadFile {
         not_for: "Finding text; use grep.",
         verify_with: "",
         related: &["grep", "find_files", "edit_file"],
+        rare: &["column", "format"],
         examples: &[
             Example {
                 purpose: "two lines",

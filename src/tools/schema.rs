@@ -31,6 +31,16 @@ pub(super) fn keep_keywords(schema: &mut Value, keywords: &[&str]) {
     }
 }
 
+pub(super) fn drop_properties(schema: &mut Value, names: &[&str]) {
+    if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+        properties.retain(|name, _| !names.contains(&name.as_str()));
+        properties
+            .values_mut()
+            .filter_map(|property| property.get_mut("items"))
+            .for_each(|items| drop_properties(items, names));
+    }
+}
+
 pub(super) fn parse<T: DeserializeOwned + JsonSchema>(mut arguments: Value) -> ToolResult<T> {
     let object = arguments.as_object_mut().ok_or("the arguments must be a JSON object")?;
     object.retain(|_, value| !value.is_null());

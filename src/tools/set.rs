@@ -141,8 +141,13 @@ impl ToolSet {
     pub(crate) fn find(&self, name: &str) -> ToolResult<&Offer> {
         self.0.iter().find(|offer| offer.spec.name == name).ok_or_else(|| {
             let exists = TOOLS.iter().any(|tool| tool.name == name);
-            let problem =
-                if exists { "is not available to you in this mode" } else { "is not a tool" };
+            let is_read_only =
+                self.0.iter().all(|offer| !matches!(offer.effect, Effect::Edits | Effect::Acts));
+            let problem = match exists {
+                true if is_read_only => "is not available in this read-only mode",
+                true => "is not available to you",
+                false => "is not a tool",
+            };
             let names: Vec<_> = self.advertised().map(|spec| spec.name.as_str()).collect();
             ToolError(format!("`{name}` {problem}. The tools are: {}", names.join(", ")))
         })

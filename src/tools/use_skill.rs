@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, Effect, ToolContext, ToolError, ToolResult, docs::Docs};
+use super::{
+    Call, Effect, ToolContext, ToolError, ToolResult,
+    docs::{Docs, Example},
+};
 use crate::context::skills;
 
 #[derive(Deserialize, JsonSchema)]
@@ -19,7 +22,15 @@ pub(super) struct UseSkill {
 impl Call for UseSkill {
     const NAME: &'static str = "use_skill";
     const EFFECT: Effect = Effect::Reads;
-    const DOCS: Docs = Docs { summary: "Load a skill's instructions.", ..Docs::NONE };
+    const DOCS: Docs = Docs {
+        summary: "Load a skill's instructions.",
+        examples: &[Example {
+            purpose: "one of its files",
+            arguments: r#"{"name":"release","file":"SKILL.md"}"#,
+            result: "Tag the commit.\n",
+        }],
+        ..Docs::NONE
+    };
 
     async fn run(self, context: ToolContext) -> ToolResult {
         context.blocking(|context| self.load(context)).await

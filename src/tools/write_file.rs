@@ -17,9 +17,7 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WriteFile {
-    /// The file to write.
     file_path: String,
-    /// All of its text.
     content: String,
 }
 
@@ -37,6 +35,7 @@ impl Call for WriteFile {
         not_for: "Small changes; use edit_file.",
         verify_with: "bash_run",
         related: &["edit_file", "move_file"],
+        rare: &[],
         examples: &[Example {
             purpose: "a new file",
             arguments: r#"{"file_path":"tests/test_shop.py","content":"import shop\n"}"#,

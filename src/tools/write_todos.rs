@@ -12,7 +12,6 @@ use crate::host::Todo;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WriteTodos {
-    /// The whole list. An item can have the `tools` that it will need, and a `result` or `error`.
     todos: Vec<Todo>,
     /// Why you changed the steps.
     reason: Option<String>,
@@ -30,10 +29,11 @@ impl Call for WriteTodos {
         not_for: "Work of fewer than three steps.",
         verify_with: "",
         related: &[],
+        rare: &["tools", "result", "error", "reason"],
         examples: &[Example {
             purpose: "a plan",
-            arguments: r#"{"todos":[{"content":"Fix the tax","status":"in_progress"},{"content":"Add a test","status":"pending"}]}"#,
-            result: "Saved the list: 2 of 2 open.",
+            arguments: r#"{"todos":[{"content":"Fix the tax","status":"in_progress"}]}"#,
+            result: "Saved the list: 1 of 1 open.",
         }],
     };
 

@@ -136,6 +136,19 @@ impl Changes {
         self.edits.is_empty() && self.operations.is_empty()
     }
 
+    /// In no order, each with the files that it is about.
+    pub(super) fn ids(&self) -> impl Iterator<Item = (HunkId, &FilePath)> {
+        let hunks = self
+            .edits
+            .iter()
+            .flat_map(|(path, edits)| edits.patch.hunks().iter().map(move |hunk| (hunk.id, path)));
+        hunks.chain(
+            self.operations
+                .iter()
+                .flat_map(|operation| operation.paths().map(|path| (operation.id, path))),
+        )
+    }
+
     /// In order of path and line.
     pub(super) fn items(&self) -> Vec<Item> {
         let mut items: Vec<_> = self.operations.iter().map(Operation::item).collect();

@@ -1,9 +1,12 @@
 //! Copies of a proposal that are worked on side by side, and the three-way merge that joins them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{changes::ChangeError, disk::File, path::FilePath, view::View};
-use crate::text::{lines, patch::Patch};
+use crate::text::{
+    lines,
+    patch::{HunkId, Patch},
+};
 
 pub(crate) struct Fork {
     pub(crate) view: View,
@@ -22,41 +25,48 @@ pub(crate) struct Clash {
 
 impl View {
     pub(crate) fn fork(&self) -> Fork {
-        let pending = self.proposal().with_synced(|proposal, _| proposal.pending.clone());
-        let copy = || {
-            let copy = self.on(self.proposal().sibling());
-            copy.proposal().with(|proposal, _| proposal.pending = pending.clone());
-            copy
-        };
-        Fork { view: copy(), base: copy() }
+        let [view, base] = [(); 2].map(|()| self.on(self.proposal().sibling()));
+        self.proposal().with_state(|state, key| {
+            let pending = state.proposals.entry(key).or_default().pending.clone();
+            state.proposals.entry(view.proposal().key()).or_default().pending = pending.clone();
+            state.proposals.entry(base.proposal().key()).or_default().pending = pending;
+        });
+        Fork { view, base }
     }
 
     /// Takes in the fork's changes. Those that clash are left out, and returned.
     pub(crate) fn merge(&self, fork: &Fork) -> Vec<Clash> {
-        let ids = |view: &Self| {
-            view.proposal().sync();
-            view.proposal().items().iter().map(|item| item.id).collect::<Vec<_>>()
-        };
-        let (at_fork, in_fork) = (ids(&fork.base), ids(&fork.view));
-        let mut pending = fork.view.proposal().with(|proposal, _| proposal.pending.clone());
-        let is_untouched = ids(self) == at_fork;
+        let at_fork = fork.base.ids();
+        let is_untouched = self.ids() == at_fork;
         let mut clashes = Vec::new();
-        if !is_untouched && in_fork != at_fork {
+        if !is_untouched {
             clashes
                 .extend(fork.changed().iter().flat_map(|path| self.merge_file(fork, path, false)));
         }
-        self.proposal().with_synced(|proposal, _| {
+        // One lock, so that no keystroke falls between reading the fork and writing its hunks.
+        let from = fork.view.proposal().key();
+        self.proposal().with_state(|state, key| {
+            let mut pending = state.proposals.entry(from).or_default().pending.clone();
+            let proposal = state.proposals.entry(key).or_default();
             if is_untouched {
                 proposal.pending = pending;
             } else {
                 // No view shows a conflict with the user's own text.
-                proposal
-                    .pending
-                    .absorb(pending.take(|item| item.conflict && !at_fork.contains(&item.id)));
+                proposal.pending.absorb(
+                    pending.take(|item| {
+                        item.conflict && !at_fork.iter().any(|(id, _)| *id == item.id)
+                    }),
+                );
             }
             proposal.dirty = true;
         });
         clashes
+    }
+
+    fn ids(&self) -> HashSet<(HunkId, FilePath)> {
+        self.proposal().with(|proposal, _| {
+            proposal.pending.ids().map(|(id, path)| (id, path.clone())).collect()
+        })
     }
 
     /// Settles the clashes in a file for the fork.
@@ -107,11 +117,16 @@ impl Fork {
     }
 
     fn changed(&self) -> BTreeSet<FilePath> {
-        let paths = |view: &View| {
-            view.proposal()
-                .with(|proposal, _| proposal.pending.paths().cloned().collect::<Vec<_>>())
-        };
-        let all = paths(&self.base).into_iter().chain(paths(&self.view));
-        all.filter(|path| self.base.file(path) != self.view.file(path)).collect()
+        let (before, after) = (self.base.ids(), self.view.ids());
+        let touched = before.symmetric_difference(&after).map(|(_, path)| path.clone());
+        let mut paths: BTreeSet<_> = touched.collect();
+        // Edits are kept under a file's old name, and seen under its new one.
+        let renames = self.view.proposal().with(|proposal, _| {
+            let operations = paths.iter().filter_map(|path| proposal.pending.operation_on(path));
+            operations.filter_map(|operation| operation.renamed_to().cloned()).collect::<Vec<_>>()
+        });
+        paths.extend(renames);
+        paths.retain(|path| self.base.file(path) != self.view.file(path));
+        paths
     }
 }

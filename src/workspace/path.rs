@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 /// An absolute path with no symbolic link, `.` or `..` in it. The file need not exist.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 // Stored as a URI, which can spell a name that is not UTF-8.
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct FilePath(Arc<Path>);
@@ -35,6 +35,12 @@ impl FilePath {
 
     pub(crate) fn from_uri(uri: &str) -> Option<Self> {
         uri_to_path(uri).map(|path| Self::resolve(&path))
+    }
+
+    pub(super) fn is_inside(&self, folder: &Self) -> bool {
+        let rest =
+            self.as_os_str().as_encoded_bytes().strip_prefix(folder.as_os_str().as_encoded_bytes());
+        rest.and_then(<[u8]>::first).is_some_and(|next| std::path::is_separator(char::from(*next)))
     }
 
     /// For a path that a walk from a real path found without following links.
@@ -64,6 +70,19 @@ fn resolve_missing(path: &Path, links: &mut usize) -> PathBuf {
         }
     }
     resolved
+}
+
+/// A real path has one spelling, and bytes compare far faster than components.
+impl PartialEq for FilePath {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_os_str() == other.0.as_os_str()
+    }
+}
+
+impl std::hash::Hash for FilePath {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        self.0.as_os_str().hash(hasher);
+    }
 }
 
 impl From<FilePath> for String {

@@ -116,7 +116,11 @@ impl Proposal {
     }
 
     pub(super) fn paths(&self) -> HashSet<FilePath> {
-        self.all_changes().flat_map(Changes::paths).cloned().collect()
+        self.all_paths().cloned().collect()
+    }
+
+    pub(super) fn all_paths(&self) -> impl Iterator<Item = &FilePath> {
+        self.all_changes().flat_map(Changes::paths)
     }
 
     pub(super) fn mentions(&self, path: &FilePath) -> bool {

@@ -69,6 +69,10 @@ impl ProposalHandle {
         })
     }
 
+    pub(super) fn key(&self) -> u64 {
+        self.0.key
+    }
+
     pub(crate) fn sync(&self) {
         self.with_synced(|_, _| ());
     }

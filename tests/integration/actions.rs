@@ -88,7 +88,7 @@ fn a_comment_is_sent_whole_and_its_run_can_be_stopped() {
     assert_has(project.model.request(0).to_string(), r"1\t# Sort the list\n2\t# in place");
     choose(&mut editor, cursor(3), "Stop");
     assert_eq!(editor.status()["state"], "cancelled");
-    assert_eq!(titles(&mut editor, cursor(3)), [""; 0]);
+    assert_eq!(titles(&mut editor, cursor(3)), ["Continue the last run"]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_run_streams_its_events_and_ends_in_a_snapshot() {
     let mut editor = Editor::start(&project);
     editor.open("a.txt");
     editor.type_over("a.txt", "a", "unsaved");
-    let todos = json!([{ "content": "Edit", "status": "in_progress" }]);
+    let todos = json!([{ "content": "Edit", "status": "completed" }]);
     project.model.script([
         Reply::calls([
             ("write_todos", json!({ "todos": todos })),
@@ -110,7 +110,9 @@ fn the_loop_stops_after_fifty_iterations_and_keeps_the_proposal() {
     let project = Project::new(&[]);
     let mut editor = Editor::start(&project);
     project.model.script((0..60).map(|number| Reply::calls([write("a", &number.to_string())])));
-    let status = editor.run(json!("go"));
+    editor.command("run", json!("go"));
+    editor.answer_question("stop", None);
+    let status = editor.finish();
     assert_eq!(
         (&status["state"], &status["hunks"][0]["newText"]),
         (&json!("stopped"), &json!("49"))

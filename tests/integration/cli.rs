@@ -75,7 +75,8 @@ fn todos_go_to_stderr_and_colour_only_where_it_is_wanted() {
     let todos = |status| {
         ("write_todos", json!({ "todos": [{ "content": "Fix \u{1b}[2Jit", "status": status }] }))
     };
-    project.model.will_call([todos("in_progress"), replace("a", "a", "b"), todos("completed")]);
+    project.model.script([Reply::calls([todos("in_progress")])]);
+    project.model.will_call([replace("a", "a", "b"), todos("completed")]);
     let output = run(project.pairls().args(["run", "go"]).env("CLICOLOR_FORCE", "1"));
     for part in ["[>] 1/1 Fix \u{fffd}[2Jit", "edit_file a", "[x] 1/1"] {
         assert_has(&output.stderr, part);

@@ -29,7 +29,13 @@ fn five_hundred_turns_finish_in_a_small_window() {
         json!({ "todos": [{ "content": "Find the key", "status": "in_progress" }] }),
     );
     let first = Reply::calls([todos, write("made", "x")]);
-    limit(&project, 8000, [first].into_iter().chain((0..500).map(|_| Reply::calls([read("big")]))));
+    limit(
+        &project,
+        8000,
+        [first].into_iter().chain((0..500).map(|turn| {
+            Reply::calls([("read_file", json!({ "file_path": "big", "limit": 1000 + turn }))])
+        })),
+    );
     let mut editor = Editor::start(&project);
     assert_eq!(editor.run(json!("The goal"))["state"], "done");
 

@@ -115,7 +115,7 @@ fn ask_watch_type_accept_reject_and_undo() {
     ])]);
     helix.wait_for("50% pairls ⋅ Last end");
 
-    project.model.will_call([bash("cat a.py")]);
+    project.model.will_call([todos("completed", "completed"), bash("cat a.py")]);
     helix.wait_for("Run this command");
     choose(&helix, "Run once · cat a.py");
     helix.wait_until("both hints", |screen| {

@@ -7,17 +7,27 @@ mod agent;
 #[cfg(unix)]
 mod builds;
 #[cfg(unix)]
+mod chat;
+#[cfg(unix)]
 mod check;
 mod cli;
 mod compaction;
+mod context;
+mod control;
+mod conversations;
 mod edit_mode;
 mod edits;
 mod files;
 #[cfg(unix)]
 mod helix;
+#[cfg(unix)]
+mod hooks;
+mod mcp;
+mod modes;
 mod neovim;
 #[cfg(unix)]
 mod permissions;
+mod plans;
 #[cfg(unix)]
 mod processes;
 mod providers;
@@ -29,4 +39,6 @@ mod structure;
 mod support;
 mod tools;
 mod transport;
+mod vendors;
 mod wire;
+mod workflows;

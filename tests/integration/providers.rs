@@ -15,7 +15,7 @@ fn stream(events: Value) -> Reply {
 }
 
 /// Reasoning signed with `SIG`, and two calls.
-fn signed_calls(wire: &str) -> Reply {
+pub fn signed_calls(wire: &str) -> Reply {
     let arguments = |file| json!({ "file_path": file });
     stream(match wire {
         "anthropic" => {
@@ -54,7 +54,7 @@ fn signed_calls(wire: &str) -> Reply {
     })
 }
 
-fn last_word(wire: &str) -> Reply {
+pub fn last_word(wire: &str) -> Reply {
     stream(match wire {
         "anthropic" => {
             json!([{ "type": "content_block_delta", "delta": { "text": "Done." } }, { "type": "message_stop" }])
@@ -212,8 +212,8 @@ fn mistral_gets_the_ids_and_the_order_that_it_demands() {
     ));
     let mut editor = Editor::start(&project);
     project.model.script([Reply::calls([read("a")]), Reply::text("Hi")]);
-    editor.run(json!("go"));
-    editor.command("steer", json!("on"));
+    editor.command("run", json!("go"));
+    editor.answer_question("modify", Some("on"));
     editor.finish();
     let request = project.model.request(1);
     let messages = request["messages"].as_array().unwrap();

@@ -18,28 +18,66 @@ fn every_example_gives_its_documented_result() {
         let examples = tool["examples"].as_array().unwrap();
         assert!(!examples.is_empty(), "{}", tool["name"]);
         for example in examples {
-            let project = Project::new(&files);
-            project.configure("commands.unasked = 'all'");
+            let (project, site) = (Project::new(&files), Model::start());
+            let (name, arguments) = (
+                &*tool["name"].as_str().unwrap().to_owned().leak(),
+                example["arguments"].as_str().unwrap(),
+            );
+            project.configure("commands.unasked = 'all'\nweb.allow = ['127.0.0.1:*']");
+            project.write(".pairls/workflows/all.toml", EVERY_TOOL);
+            site.script([Reply::raw(200, "text/html", "<p>The tax is 20%.</p>")]);
+            project.model.script((name == "bash_log").then(|| Reply::calls([bash("seq 500")])));
+            project.model.script([Reply::calls([(
+                name,
+                json!(arguments.replace("https://example.com", &site.url())),
+            )])]);
             project
                 .model
-                .script((tool["name"] == "bash_log").then(|| Reply::calls([bash("seq 500")])));
-            project.model.script([Reply::calls([(
-                &*tool["name"].as_str().unwrap().to_owned().leak(),
-                example["arguments"].clone(),
-            )])]);
-            if example["arguments"].as_str().unwrap().contains("instruction") {
-                project.model.script([Reply::code("Ship on Monday.")]);
-            }
-            project.model.script([Reply::text("Done.")]);
-            Editor::start(&project).run(json!("go"));
-            let result = project.model.heard("tool").pop().unwrap();
-            assert_eq!(
-                result.replace("[It ran in a copy of the workspace.]\n", ""),
-                example["result"]
+                .script(arguments.contains("instruction").then(|| Reply::code("Ship on Monday.")));
+            project
+                .model
+                .script((name == "delegate").then(|| Reply::text("It is in src/shop.py.")));
+            project.model.script([Reply::calls([("exit_loop", json!({}))])]);
+            let mut editor = Editor::start(&project);
+            let problem =
+                json!({ "range": range((3, 4), (3, 7)), "message": "`log` is not defined" });
+            editor.actions(
+                "src/shop.py",
+                range((3, 4), (3, 4)),
+                json!({ "diagnostics": [problem] }),
             );
+            editor.command("run", json!({ "prompt": "go", "mode": "all" }));
+            if name == "ask_user" {
+                editor.answer_question("Monday", None);
+            }
+            let transcript = editor.finish()["transcript"].take();
+            let shown =
+                transcript.as_array().unwrap().iter().find(|entry| entry["name"] == name).unwrap()
+                    ["output"]
+                    .clone();
+            let result = if name == "exit_loop" {
+                shown
+            } else {
+                json!(
+                    project
+                        .model
+                        .heard("tool")
+                        .pop()
+                        .unwrap()
+                        .replace("[It ran in a copy of the workspace.]\n", "")
+                )
+            };
+            assert_eq!(result, example["result"]);
         }
     }
 }
+
+const EVERY_TOOL: &str = "[nodes.main]
+type = 'agent'
+tools = ['read', 'edit', 'run', 'todos', 'web', 'ask_user', 'exit_loop', 'update_task', 'check_coverage']
+workers = ['team/explorer']
+reads = ['tasks.json']
+writes = ['idea.md']";
 
 #[test]
 fn searches_see_the_view_and_honour_ignore_files() {
@@ -141,7 +179,7 @@ fn tool_docs_are_brief_for_a_small_window() {
         request.len()
     };
     let (full, brief) = (size(""), size("tool_docs = 'brief'"));
-    assert!(brief < 4000 && full > 2 * brief, "{full} {brief}");
+    assert!(brief < 4000 && full > 2 * brief && full < 11_000, "{full} {brief}");
     assert_eq!(size("providers.mock.context_window = 8000"), brief);
     assert_eq!(size("providers.mock.context_window = 8000\ntool_docs = 'full'"), full);
 }

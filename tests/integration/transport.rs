@@ -256,7 +256,7 @@ fn a_bad_command_argument_is_an_error_that_names_it() {
         ("run", json!("  "), "prompt is empty"),
         ("run", json!(7), "one object"),
         ("run", json!({ "prompt": "x", "mode": "agnet" }), "agent, ask, edit"),
-        ("run", json!({ "prompt": "x", "mode": "edit" }), "need the file"),
+        ("run", json!({ "prompt": "x", "mode": "edit" }), "needs the file"),
         ("run", json!({ "prompt": "x", "model": "gpt" }), "provider/name"),
         ("run", json!({ "prompt": "x", "uri": project.uri("no.txt") }), "does not exist"),
         ("accept", json!({ "hunk": ["h1"] }), "unknown field `hunk`"),

@@ -155,7 +155,12 @@ fn recordings_of_real_providers_give_their_expected_values() {
         project.model.script([
             Reply::raw(200, "text/event-stream", fs::read(path).unwrap()).bytewise(is_bytewise)
         ]);
-        let status = editor.run(json!("go"));
+        editor.command("run", json!("go"));
+        // The limit asks if the reply had calls.
+        editor.wait(|message| {
+            ["question", "run-end"].iter().any(|kind| message["params"]["value"]["type"] == *kind)
+        });
+        let status = editor.status();
         let events = editor.events();
         let calls = events.iter().filter(|event| event["type"] == "tool-start");
         let calls: Value = calls

@@ -259,9 +259,7 @@ impl Changes {
     }
 
     fn check_room(&self, path: &FilePath) -> Result<(), ChangeError> {
-        let nested = |other: &FilePath| {
-            other != path && (other.starts_with(path) || path.starts_with(other))
-        };
+        let nested = |other: &FilePath| other.is_inside(path) || path.is_inside(other);
         if self.paths().any(nested) { Err(ChangeError::FileAndFolder) } else { Ok(()) }
     }
 

@@ -27,7 +27,7 @@ struct SavedDecision {
 
 impl SavedProposal {
     pub(crate) fn pending(&self) -> usize {
-        self.pending.items().len()
+        self.pending.ids().map(|(id, _)| id).collect::<HashSet<_>>().len()
     }
 
     /// Whether anything in it is not on the disk.
@@ -65,7 +65,7 @@ impl ProposalHandle {
     pub(crate) fn revision(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         self.with(|proposal, _| {
-            proposal.pending.items().iter().for_each(|item| item.id.hash(&mut hasher));
+            proposal.pending.ids().for_each(|(id, _)| id.hash(&mut hasher));
             for decision in &proposal.decisions {
                 (decision.id.0, decision.saved.len()).hash(&mut hasher);
             }

@@ -275,6 +275,17 @@ impl<'a> Editor<'a> {
         results.split_off(results.len() - count)
     }
 
+    /// Waits for a question, answers it, and returns it.
+    #[track_caller]
+    pub fn answer_question(&mut self, choice: &str, text: Option<&str>) -> Value {
+        let question = self.wait_question();
+        self.command(
+            "answer",
+            json!({ "choice": choice, "text": text, "question": question["id"] }),
+        );
+        question
+    }
+
     #[track_caller]
     pub fn accept(&mut self, argument: Value) -> String {
         self.command("accept", argument);

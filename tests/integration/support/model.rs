@@ -29,19 +29,20 @@ struct State {
     responder: Option<Responder>,
 }
 
-type Responder = Box<dyn FnMut(&Value) -> Reply + Send>;
+type Responder = Box<dyn FnMut(&str, &Value) -> Reply + Send>;
 
 pub struct Reply {
     head: String,
     body: Vec<u8>,
     hangs: bool,
+    gate: Option<Arc<std::sync::Barrier>>,
 }
 
 impl Reply {
     pub fn raw(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
         let head =
             format!("HTTP/1.1 {status} X\r\nContent-Type: {content_type}\r\nConnection: close\r\n");
-        Self { head, body: body.into(), hangs: false }
+        Self { head, body: body.into(), hangs: false, gate: None }
     }
 
     /// Deltas, with no end.
@@ -83,6 +84,15 @@ impl Reply {
     /// Keeps the connection open after the body, until the client leaves.
     pub fn hang(self) -> Self {
         Self { hangs: true, ..self }
+    }
+
+    /// Is sent only when all that share the barrier have been asked for.
+    pub fn together(self, gate: &Arc<std::sync::Barrier>) -> Self {
+        Self { gate: Some(gate.clone()), ..self }
+    }
+
+    pub fn json(value: Value) -> Self {
+        Self::text(&value.to_string())
     }
 
     pub fn text(text: &str) -> Self {
@@ -134,7 +144,12 @@ impl Model {
     }
 
     /// In place of a script.
-    pub fn respond_with(&self, responder: impl FnMut(&Value) -> Reply + Send + 'static) {
+    pub fn respond_with(&self, mut responder: impl FnMut(&Value) -> Reply + Send + 'static) {
+        self.respond_to(move |_, body| responder(body));
+    }
+
+    /// With each request's head too.
+    pub fn respond_to(&self, responder: impl FnMut(&str, &Value) -> Reply + Send + 'static) {
         self.shared.0.lock().unwrap().responder = Some(Box::new(responder));
     }
 
@@ -196,7 +211,7 @@ fn serve(mut stream: &TcpStream, (state, changed): &(Mutex<State>, Condvar)) -> 
 
     let mut state = state.lock().unwrap();
     state.faults.extend(check_pairs(&body).err());
-    let reply = state.responder.as_mut().map(|responder| responder(&body));
+    let reply = state.responder.as_mut().map(|responder| responder(&head, &body));
     state.replies.extend(reply);
     state.requests.push((head, body));
     changed.notify_all();
@@ -211,6 +226,7 @@ fn serve(mut stream: &TcpStream, (state, changed): &(Mutex<State>, Condvar)) -> 
     stream.set_nonblocking(false).ok()?;
     let reply = state.replies.pop_front()?;
     drop(state);
+    reply.gate.iter().for_each(|gate| _ = gate.wait());
 
     stream.write_all(&[reply.head.as_bytes(), b"\r\n", &reply.body].concat()).ok()?;
     if reply.hangs {
