@@ -103,8 +103,13 @@ export function registerCommands(
     install: () => server.send("install", { conversation: conversations.lastReviewed }),
 
     login: () => logIn(server, conversations),
-    getStarted: () =>
-      vscode.commands.executeCommand("workbench.action.openWalkthrough", "pairls.pairls#start"),
+    getStarted: async () => {
+      const open = () =>
+        vscode.commands.executeCommand("workbench.action.openWalkthrough", "pairls.pairls#start");
+      // VS Code learns of extensions' walkthroughs as it opens its first, and shows its own instead.
+      await open();
+      await open();
+    },
     playbook: () => server.send("playbook", {}),
     openSettings: () =>
       vscode.commands.executeCommand("workbench.action.openSettings", "@ext:pairls.pairls"),

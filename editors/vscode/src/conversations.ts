@@ -56,14 +56,6 @@ export class Conversations {
     this.turnTo(this.current);
   }
 
-  /** Reads the modes and models again, which settings, keys and workflow files change. */
-  async refreshChoices(): Promise<Snapshot> {
-    const snapshot = await this.server.send("status", {});
-    this.choices = { modes: snapshot.modes, models: snapshot.models };
-    this.changes.fire();
-    return snapshot;
-  }
-
   private turnTo(conversation: string | undefined): void {
     if (conversation !== this.current || conversation === undefined) this.redraws.fire([]);
     this.current = conversation;
@@ -72,7 +64,9 @@ export class Conversations {
   }
 
   private async discover(): Promise<void> {
-    const { conversation, conversations } = await this.refreshChoices();
+    const { conversation, conversations, modes, models } = await this.server.send("status", {});
+    this.choices = { modes, models };
+    this.changes.fire();
     if (conversation !== null && this.undecided) this.turnTo(conversation);
     await Promise.all(conversations.map((id) => this.load(id)));
   }

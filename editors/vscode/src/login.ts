@@ -55,7 +55,7 @@ export async function logIn(server: Server, conversations: Conversations): Promi
   }
 
   await vscode.commands.executeCommand("setContext", "pairls.loggedIn", true);
-  await conversations.refreshChoices();
+  await server.reconfigure();
   const { current: conversation, asides } = conversations;
   const offers = asides.failure ? ["Retry the Request"] : [];
   if (await vscode.window.showInformationMessage(outcome.message, ...offers)) {

@@ -28,6 +28,8 @@ import { save } from "./save";
 import { serverSettings } from "./settings";
 
 const EVENT_TOKEN = "pairls-events";
+/** A config.toml or a workflow, the user's or the workspace's. */
+const OWN_FILE = /\/\.?pairls\/(config|workflows\/[^/]+)\.toml$/;
 
 type Command<Argument, Result = unknown> = [Argument & { conversation?: string }, Result];
 type Started = { run: string; conversation: string };
@@ -91,10 +93,15 @@ export class Server {
   /** Restarts take turns, or two servers would register the same commands. */
   private restarting = Promise.resolve();
 
-  private readonly watcher = vscode.workspace.onDidChangeConfiguration((change) => {
-    if (change.affectsConfiguration("pairls.path")) void this.restart();
-    else if (change.affectsConfiguration("pairls")) void this.sendSettings();
-  });
+  private readonly watcher = vscode.Disposable.from(
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("pairls.path")) void this.restart();
+      else if (change.affectsConfiguration("pairls")) void this.reconfigure();
+    }),
+    vscode.workspace.onDidSaveTextDocument(({ uri }) => {
+      if (OWN_FILE.test(uri.path)) void this.reconfigure();
+    }),
+  );
 
   constructor(private readonly extensionPath: string) {}
 
@@ -120,6 +127,16 @@ export class Server {
       await this.start().catch((error: unknown) => this.fail(describe(error)));
     });
     return this.restarting;
+  }
+
+  /** Sends the editor's settings, at which the server reads its files and keys again. */
+  async reconfigure(): Promise<void> {
+    if (this.health.state !== "ready") return;
+    await this.client?.sendNotification(DidChangeConfigurationNotification.type, {
+      settings: { pairls: serverSettings() },
+    });
+    // The lists of modes and models depend on them.
+    this.healthChanges.fire();
   }
 
   async shutDown(): Promise<void> {
@@ -187,15 +204,6 @@ export class Server {
     const client = this.client;
     this.client = undefined;
     await client?.dispose().catch((error: unknown) => this.log.warn(describe(error)));
-  }
-
-  private async sendSettings(): Promise<void> {
-    if (this.health.state !== "ready") return;
-    await this.client?.sendNotification(DidChangeConfigurationNotification.type, {
-      settings: { pairls: serverSettings() },
-    });
-    // The list of models depends on the settings.
-    this.healthChanges.fire();
   }
 
   private fail(message: string): void {

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { after, before, test } from "node:test";
-import { launch, write } from "./launch.mjs";
+import { launch, write, writeConfig } from "./launch.mjs";
 import { Model } from "./model.mjs";
 import * as control from "./scenarios/control.mjs";
 import * as history from "./scenarios/history.mjs";
@@ -27,11 +27,9 @@ before(async () => {
   await world.model.start();
   defer(() => world.model.stop());
   world.configure = (extra = "") =>
-    write(
-      path.join(root, "config/pairls/config.toml"),
-      `discover = []
-       map = false
-       model = "local/coder"
+    writeConfig(
+      root,
+      `model = "local/coder"
        providers.local.base_url = "${world.model.freshUrl()}"
        providers.local.context_window = 1000000
        commands.unasked = "allowed"

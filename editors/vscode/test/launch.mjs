@@ -19,6 +19,7 @@ const QUIET = {
   "files.autoSave": "off",
   "git.enabled": false,
   "json.schemaDownload.enable": false,
+  "remote.autoForwardPorts": false,
   "security.workspace.trust.startupPrompt": "always",
   "telemetry.telemetryLevel": "off",
   "update.mode": "none",
@@ -32,6 +33,13 @@ const QUIET = {
 export function write(file, content) {
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.writeFileSync(file, typeof content === "string" ? content : JSON.stringify(content));
+}
+
+/** In one step, since a server that met an empty file would look for local models. */
+export function writeConfig(root, text) {
+  const file = path.join(root, "config/pairls/config.toml");
+  write(`${file}.new`, `discover = []\nmap = false\n${text}`);
+  fs.renameSync(`${file}.new`, file);
 }
 
 /** Nothing of the user's: their keys or settings would reach the server. */

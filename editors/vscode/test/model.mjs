@@ -89,6 +89,10 @@ export class Model {
     stream.end();
   }
 
+  get isAsked() {
+    return this.#waiting.length > 0;
+  }
+
   get heard() {
     return JSON.stringify(this.request.messages);
   }

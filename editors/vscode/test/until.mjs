@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Only a failure waits this long, so it can allow for a loaded machine. */
-export const PATIENCE = 15_000;
+export const PATIENCE = 30_000;
 
 /** Polls until `probe` gives something truthy, and returns that. */
 export async function until(what, probe) {

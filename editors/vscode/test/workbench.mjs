@@ -25,7 +25,9 @@ export class Workbench {
   constructor(page, folder) {
     this.page = page;
     this.folder = folder;
-    this.panel = page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+    // A walkthrough has a webview too.
+    this.frame = page.locator('iframe.webview.ready[src*="extensionId=pairls.pairls"]');
+    this.panel = this.frame.contentFrame().frameLocator("#active-frame");
     this.prompt = this.panel.getByRole("textbox", { name: "Message" });
     this.editor = page.locator(".editor-instance");
   }
@@ -80,8 +82,8 @@ export class Workbench {
     write(file, text);
     await this.page.locator(".command-center-center").click();
     await this.page.locator(".quick-input-box input").fill(file);
-    await this.pick(name);
-    await this.page.locator(".tab.active", { hasText: name }).waitFor();
+    await this.pick(path.basename(name));
+    await this.page.locator(".tab.active", { hasText: path.basename(name) }).waitFor();
     await this.shows(text.split("\n")[0]);
   }
 

@@ -93,13 +93,18 @@ function failure(title: string, message: string, ...actions: Child[]): Node {
     "div",
     { class: "card failure", role: "alert" },
     h("header", {}, icon("error"), h("h2", {}, title)),
-    h("p", {}, message),
+    h("p", {}, ...withCode(message)),
+    h("div", { class: "buttons" }, ...actions),
     h(
       "div",
-      { class: "buttons" },
-      ...actions,
-      button({ class: "secondary" }, command("openSettings"), "Settings"),
-      button({ class: "secondary" }, command("showLog"), "Log"),
+      { class: "links" },
+      button({ class: "link" }, command("openSettings"), "Settings"),
+      button({ class: "link" }, command("showLog"), "Log"),
     ),
   );
+}
+
+/** The server's messages put commands and keys between backticks. */
+function withCode(message: string): Child[] {
+  return message.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 }

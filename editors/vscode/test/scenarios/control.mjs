@@ -81,7 +81,7 @@ export const scenarios = {
     await draft.fill("1. Sweep\n2. Mop");
 
     await code.command("workbench.view.explorer");
-    await code.page.locator("iframe.webview").waitFor({ state: "detached" });
+    await code.frame.waitFor({ state: "detached" });
     await code.press("Control+Alt+p");
     assert.equal(await draft.inputValue(), "1. Sweep\n2. Mop");
     await code.screenshot("draft", ".part.sidebar");
@@ -96,7 +96,7 @@ export const scenarios = {
     const { code, model } = world;
     await code.send("Hello");
     await model.refuse(429, "Slow down", { "Retry-After": "2" });
-    await code.sees(".outcome", /Trying local\/coder in \d s/);
+    await code.sees(".outcome", /Trying local\/coder (in \d s|now), because.*Slow down/);
     await code.screenshot("retry");
     const broken = await model.stream();
     broken.send(text("Half a "));
@@ -134,9 +134,13 @@ export const scenarios = {
       await finish(world, `${topic} are sweet. ${"Very sweet. ".repeat(40)}`);
     }
     await code.palette("pairls: Compact the Conversation");
-    await model.reply(text("We spoke of fruit."));
     await code.sees(".user", "Compact the conversation");
-    await code.sees(".outcome", "Done");
+    await code.sees(".outcome", "Working");
+    // The history is summed up a piece at a time.
+    await until("the compaction", async () => {
+      if (model.isAsked) await model.reply(text("We spoke of fruit."));
+      return code.panel.locator(".outcome", { hasText: "Done" }).isVisible();
+    });
     await code.send("And now?");
     await finish(world);
     assert.match(model.heard, /We spoke of fruit/);

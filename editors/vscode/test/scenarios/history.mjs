@@ -3,7 +3,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
-import { environment } from "../launch.mjs";
+import { environment, write } from "../launch.mjs";
 import { calls } from "../model.mjs";
 import { edit, finish, propose } from "./steps.mjs";
 
@@ -41,10 +41,13 @@ export const scenarios = {
     await pressOn(code, title, "Delete");
     await code.dialog("1 pending hunk", "Delete");
     await code.sees(".welcome");
-    await code.hunks(0);
     await code.page.getByPlaceholder(/Resume a conversation|No conversations yet/).waitFor();
     assert.equal(await rowOf(code, title).count(), 0);
     await code.press("Escape");
+    await code.newText("new").waitFor({ state: "detached" });
+    // VS Code drops a refresh of its lenses if the editor loses the focus meanwhile.
+    await code.goTo(1);
+    await code.hunks(0);
   },
 
   async "taking over a terminal's conversation asks first"(world) {
@@ -76,10 +79,11 @@ export const scenarios = {
       execFileSync("git", words, { cwd: code.folder, env: environment(root) });
     git("init", "--quiet", "--initial-branch=main");
     try {
-      await code.open("branch.txt", "old\n");
+      await code.open("branch.txt", "old\n\n\non main\n");
       await propose(world, edit("branch.txt", "old", "new"));
       await code.hunks(1);
       git("switch", "--quiet", "--create", "other");
+      write(path.join(code.folder, "branch.txt"), "old\n\n\non other\n");
       await code.sees(".changes", /1 hunk parked.*main/s);
       await code.hunks(0);
       await code.screenshot("parked");

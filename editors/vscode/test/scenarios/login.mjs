@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import path from "node:path";
-import { environment, write } from "../launch.mjs";
+import { environment, writeConfig } from "../launch.mjs";
 import { finish } from "./steps.mjs";
 
 const pairls = (root, ...words) =>
@@ -10,12 +9,9 @@ const pairls = (root, ...words) =>
 export const scenarios = {
   async "with no model, the panel takes a key and retries the request"(world) {
     const { code, model, root } = world;
-    write(
-      path.join(root, "config/pairls/config.toml"),
-      `discover = []\nmap = false\nproviders.groq.base_url = "${model.freshUrl()}"`,
-    );
+    writeConfig(root, `providers.groq.base_url = "${model.freshUrl()}"`);
     await code.send("My first request");
-    await code.sees(".failure", "pairls login");
+    await code.sees(".failure code", "pairls login");
     await code.screenshot("no-model");
     await code.click("Set up a provider…");
     const key = code.page.locator(".quick-input-box input[type=password]");

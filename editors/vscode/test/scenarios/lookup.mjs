@@ -30,13 +30,13 @@ export const scenarios = {
       return model.request.messages.findLast(({ role }) => role === "tool").content;
     }
     async function answers(pattern, ...call) {
-      const result = await ask(...call);
+      let result = await ask(...call);
+      // On a loaded machine, TypeScript's server can take longer than a lookup may.
+      for (let left = 3; left > 0 && !pattern.test(result); left--) result = await ask(...call);
       assert.match(result, pattern);
       assert.match(result, /describes the user's buffers/);
     }
     const at = { symbol: "gross", file_path: "web/cart.ts", line: 2 };
-    // On a loaded machine, TypeScript's server can take longer to start than a lookup may.
-    for (const line of [1, 2]) await ask("lookup", { kind: "hover", ...at, line });
     await answers(/web\/prices\.ts:3/, "lookup", { kind: "definition", ...at });
     await answers(/Adds the tax/, "lookup", { kind: "hover", ...at });
     await answers(/web\/cart\.ts:2/, "lookup", { kind: "references", ...at });

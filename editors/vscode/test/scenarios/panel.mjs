@@ -50,7 +50,7 @@ export const scenarios = {
     await code.prompt.fill("a draft");
 
     await code.command("workbench.view.explorer");
-    await code.page.locator("iframe.webview").waitFor({ state: "detached" });
+    await code.frame.waitFor({ state: "detached" });
     stream.send(text("three "));
     await code.press("Control+Alt+p");
     await code.sees(".reply", "one two three");

@@ -16,6 +16,9 @@ over = "options.items"
 as = "item"
 node = "one"
 [nodes.one]
+type = "sequence"
+steps = ["holds"]
+[nodes.holds]
 type = "gate"
 pass = { key = "item" }
 [nodes.last]
@@ -66,13 +69,15 @@ export const scenarios = {
     await code.sees(".steps li.cancelled");
   },
 
-  async "250 steps fold when they are done, and unfold"(world) {
-    const { code, root } = world;
-    write(
-      path.join(root, "config/pairls/workflows/many.toml"),
+  async "a saved workflow becomes a mode, and its 250 steps fold when they are done"(world) {
+    const { code } = world;
+    await code.open(
+      ".pairls/workflows/many.toml",
       MANY.replace("[]", `[${Array(250).fill(true)}]`),
     );
-    await code.palette("pairls: Restart Server");
+    await code.goTo(1);
+    await code.page.keyboard.type("# Mine\n");
+    await code.press("ControlOrMeta+s");
     await code.mode("many");
     await code.send("Count");
     await code.sees(".steps li.running", "last");
