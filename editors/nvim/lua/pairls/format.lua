@@ -33,6 +33,19 @@ function M.clip(text, width)
   return line .. "…"
 end
 
+---Drops leading folders, as the end of a path says the most.
+---@param path string
+---@param width integer
+---@return string
+function M.path(path, width)
+  local whole = M.one_line(path)
+  local cut = whole
+  while vim.api.nvim_strwidth(cut) > width - (cut == whole and 0 or 2) and cut:find("/") do
+    cut = cut:match("/(.*)$")
+  end
+  return (cut == whole and "" or "…/") .. cut
+end
+
 ---@param line string
 ---@param width integer
 ---@return string[] lines Broken at spaces, and inside a word only if it is too long.
@@ -151,7 +164,8 @@ function M.hunk(hunk)
     delete = "delete this file",
     rename = "rename to " .. M.one_line(hunk.newPath),
   })[hunk.kind] or M.clip(hunk.newText ~= "" and hunk.newText or hunk.oldText, 60)
-  return ("%s+%d -%d %s"):format(state, hunk.added, hunk.removed, what)
+  local counts = hunk.added + hunk.removed > 0 and ("+%d -%d "):format(hunk.added, hunk.removed)
+  return state .. (counts or "") .. what
 end
 
 return M

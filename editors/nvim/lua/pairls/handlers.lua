@@ -61,7 +61,11 @@ M["pairls/save"] = function(_, params)
       vim.api.nvim_buf_call(buffer, function()
         -- A buffer opened before its file was created needs the bang. An empty file has nothing to lose.
         local bang = not vim.bo.readonly and vim.fn.getfsize(vim.uri_to_fname(uri)) == 0
+        -- A missing final newline is outside the hunks too.
+        local fixes = vim.bo.fixendofline
+        vim.bo.fixendofline = false
         local saved, reason = pcall(vim.cmd.update, { bang = bang, mods = { silent = true } })
+        vim.bo.fixendofline = fixes
         if not saved then
           local cause = tostring(reason):gsub("^.-E%d+: ", "")
           notify.error(("Could not save %s: %s"):format(vim.fn.expand("%:."), cause))

@@ -141,6 +141,9 @@ local function draw_hunk(buffer, hunk, width)
     end
   end
 
+  if hunk.kind == "delete" then
+    last, count = total - 1, total
+  end
   local sign = hunk.conflict and { "!", "PairlsWarning" }
     or count > 0 and { "-", "PairlsMinus" }
     or {}

@@ -10,14 +10,15 @@ local M = {}
 ---@type integer?
 local list_id
 
----@param item pairls.Pending
-function M.go_to(item)
+---@param uri string
+---@param line integer From 1.
+function M.go_to(uri, line)
   buffers.enter_code_window()
   vim.cmd("normal! m'")
-  local buffer = vim.fn.bufadd(vim.fn.fnamemodify(vim.uri_to_fname(item.hunk.uri), ":."))
+  local buffer = vim.fn.bufadd(vim.fn.fnamemodify(vim.uri_to_fname(uri), ":."))
   vim.bo[buffer].buflisted = true
   vim.cmd("silent hide buffer " .. buffer)
-  vim.fn.cursor(item.first, 1)
+  vim.fn.cursor(line, 1)
   vim.cmd("normal! ^zvzz")
 end
 
@@ -31,12 +32,13 @@ function M.step(direction)
   buffers.enter_code_window()
   local uri, line = buffers.place().uri or "", vim.fn.line(".")
   local ordered = direction == 1 and items or vim.iter(items):rev():totable()
-  M.go_to(vim.iter(ordered):find(function(item)
+  local target = vim.iter(ordered):find(function(item)
     if vim.uri_to_fname(item.hunk.uri) == vim.api.nvim_buf_get_name(0) then
       return (item.first - line) * direction > 0
     end
     return (item.hunk.uri > uri) == (direction == 1)
-  end) or ordered[1])
+  end) or ordered[1]
+  M.go_to(target.hunk.uri, target.first)
 end
 
 ---@return vim.quickfix.entry[]

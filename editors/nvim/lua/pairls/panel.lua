@@ -49,7 +49,10 @@ function M.draw()
     plan.sheet(snapshot, width, plan_window == vim.api.nvim_get_current_win())
   )
   draw_or_hide("steps", steps.sheet(snapshot, width))
-  draw_or_hide("tray", tray.sheet(snapshot, width))
+  draw_or_hide(
+    "tray",
+    tray.sheet(snapshot, width, windows.get("tray") == vim.api.nvim_get_current_win())
+  )
   local tray_window = windows.get("tray")
   if tray_window and snapshot.question and snapshot.question.id ~= asked then
     asked = snapshot.question.id

@@ -30,6 +30,7 @@ local BLANK = {
   hunks = {},
   steps = {},
   attempts = {},
+  findings = {},
   transcript = {},
   modes = {},
   models = {},
@@ -188,7 +189,7 @@ local APPLY = {
     end
   end,
 }
-for _, field in ipairs({ "usage", "check", "parked", "attempts" }) do
+for _, field in ipairs({ "usage", "check", "parked", "attempts", "findings" }) do
   APPLY[field] = function(snapshot, event)
     snapshot[field] = event[field]
   end

@@ -40,6 +40,13 @@
 ---@field flag? string
 ---@field chosen boolean
 
+---@class pairls.Finding
+---@field uri string
+---@field path string
+---@field range lsp.Range
+---@field severity "critical"|"major"|"minor"
+---@field message string
+
 ---@class pairls.Summary A conversation in the history.
 ---@field conversation string
 ---@field title string
@@ -96,6 +103,7 @@
 ---@field parked? { branch: string, hunks: integer }
 ---@field steps pairls.Step[]
 ---@field attempts pairls.Attempt[]
+---@field findings pairls.Finding[]
 ---@field transcript pairls.Entry[]
 ---@field modes { name: string, description: string }[]
 ---@field models string[]

@@ -4,13 +4,18 @@ local Model = require("support.model")
 local cases = {}
 
 cases["an option is one key, and a question keeps its lines"] = function(editor)
+  local long = "A colour that is neither of them, such as green"
   editor:start()
   editor.model:call({
     "ask_user",
-    { question = "Which one?\n- red is loud\n- blue is calm", options = { "Red", "Blue" } },
+    {
+      question = "Which one?\n- red is loud\n- blue is calm",
+      options = { "Red", "Blue", long },
+    },
   })
   editor:command("Pairls run paint")
   editor:sees("? Which one?", "   - red is loud", "   - blue is calm", "2 Blue")
+  editor:sees("│   them, such as green")
   editor:command("Pairls open")
   editor:keys("2")
   editor:told("The user answered: Blue")

@@ -81,6 +81,44 @@ cases["an accept saves clean files, unopened and new ones too, with no formatter
   editor:has("vim.o.eventignore", "")
 end
 
+cases["a save keeps line endings, a BOM and a missing final newline"] = function(editor)
+  local files = { bare = "one\ntwo", dos = "one\r\ntwo\r\n", marked = "\239\187\191one\n" }
+  local edits = {}
+  for path, text in pairs(files) do
+    editor:write(path, text)
+    table.insert(edits, Model.edit(path, "one", "ONE"))
+  end
+  editor:start({ file = "bare" })
+  editor.model:call(unpack(edits))
+  editor.model:say("Finished.")
+  editor:command("Pairls run go")
+  editor:sees("✓ Done")
+  editor:command("Pairls accept all")
+  for path, text in pairs(files) do
+    editor:saved(path, (text:gsub("one", "ONE")))
+  end
+  editor:pending()
+  editor:has("vim.bo.fixendofline", true)
+  editor:command("Pairls undo")
+  for path, text in pairs(files) do
+    editor:saved(path, text)
+  end
+end
+
+cases["a long path keeps its end and its counts in the list of files"] = function(editor)
+  local path = ("folder/"):rep(8) .. "deep.txt"
+  editor:write(path, "one\n")
+  editor:start()
+  editor.model:call(Model.edit(path, "one", "ONE"))
+  editor.model:say("Finished.")
+  editor:command("Pairls run go")
+  editor:sees("✓ Done", "…/folder/folder/deep.txt   +1 -1")
+  editor:press("tray", "deep.txt", "")
+  editor:sees("a accept  r reject  d diff")
+  editor:keys("<CR>")
+  editor:has("vim.fn.expand('%')", path)
+end
+
 cases["of two conversations' hunks on one line, the panel's is decided"] = function(editor)
   editor:start()
   editor:propose()
@@ -118,7 +156,10 @@ cases["a rename and a deletion of open files are accepted and undone"] = functio
   )
   editor.model:say("Tidied.")
   editor:command("Pairls run go")
-  editor:sees("✓ Done", "rename to moved.txt", "delete this file", "notes.txt → moved.txt")
+  editor:sees("✓ Done", "Proposed: rename to moved.txt", "notes.txt → moved.txt")
+  editor:sees("delete this file", "- gone")
+  editor:press("tray", "moved.txt", "d")
+  editor:sees("no lines to compare")
   editor:command("Pairls accept all")
   editor:saved("moved.txt", NOTES)
   editor:saved("notes.txt", nil)
@@ -210,7 +251,7 @@ cases["the side-by-side diff accepts its file"] = function(editor)
   editor:start()
   editor:propose()
   editor:command("Pairls diff")
-  editor:sees("notes.txt now", "notes.txt proposed")
+  editor:sees("notes.txt now", "proposed", "a accept  r reject  q close")
   editor:has(
     [[vim.tbl_map(function(window)
       return { vim.wo[window].diff, vim.fn.getbufoneline(vim.fn.winbufnr(window), 2) }

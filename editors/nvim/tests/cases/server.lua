@@ -12,7 +12,7 @@ cases["a missing binary says what to do, and setup() mends it"] = function(edito
 end
 
 cases["a missing model says what to do, and setup() mends it"] = function(editor)
-  editor:write("../.config/pairls/config.toml", "discover = []")
+  editor:write("../.config/pairls/config.toml", "discover = []\nmap = false")
   editor:start()
   editor:command("Pairls run go")
   editor:sees("✗ Failed", "no model is set up", ":Pairls login")
@@ -54,11 +54,14 @@ cases[":Pairls restart leaves one server, which has the hunks"] = function(edito
   editor:start()
   editor:propose()
   -- The old server is slow to go.
-  local server = editor:lua("return vim.api.nvim_get_proc_children(vim.fn.getpid())[1]")
-  vim.uv.kill(server, "sigstop")
-  editor:command("Pairls restart")
-  vim.wait(700)
-  vim.uv.kill(server, "sigcont")
+  editor:lua([[
+    local server = vim.api.nvim_get_proc_children(vim.fn.getpid())[1]
+    vim.uv.kill(server, "sigstop")
+    vim.defer_fn(function()
+      vim.uv.kill(server, "sigcont")
+    end, 500)
+    vim.cmd("Pairls restart")
+  ]])
   editor:sees("Brought back 2")
   editor:pending("2:TWO", "8:EIGHT")
   editor:sees("Both are loud now.")

@@ -74,6 +74,28 @@ cases["attempts are viewed and swapped in, with the mode's options"] = function(
   editor:pending("2:TWO")
 end
 
+cases["a review's findings are listed, and lead to files that are not open"] = function(editor)
+  editor:write("other.txt", "one\n")
+  editor:git("init")
+  editor:git("add", ".")
+  editor:git("commit", "-m", "Start")
+  editor:write("other.txt", "one\n  twoo\n")
+  editor:start()
+  editor:command("Pairls mode review")
+  local message = "A slip of the pen, which is mended by dropping a letter."
+  local finding = { file = "other.txt", line = 2, severity = "major", message = message }
+  editor.model:say(vim.json.encode({ findings = { finding } }))
+  editor.model:say('{"findings": []}')
+  editor.model:say('{"findings": []}')
+  editor:command("Pairls run look")
+  editor:sees("✓ Done")
+  editor:lists("tray", "1 finding")
+  editor:press("tray", "other.txt:2", "v")
+  editor:sees("other.txt:2 major", message)
+  editor:keys("q<CR>")
+  editor:has("{ vim.fn.expand('%:.'), vim.fn.line('.') }", { "other.txt", 2 })
+end
+
 cases["on a low screen the steps give way to a question"] = function(editor)
   editor:start()
   editor:command("set lines=11")

@@ -70,13 +70,7 @@ local function label_of(entry, previous, width)
   if entry.type == "user" or entry.step == (previous and previous.step) then
     return nil
   end
-  local path = format.one_line(entry.step or "main")
-  local cut = path
-  -- The end of a path says the most.
-  while vim.api.nvim_strwidth(cut) > width - 4 and cut:find("/") do
-    cut = cut:match("/(.*)$")
-  end
-  return "◆ " .. (cut == path and "" or "…/") .. cut
+  return "◆ " .. format.path(entry.step or "main", width - 2)
 end
 
 ---@param view pairls.Drawn

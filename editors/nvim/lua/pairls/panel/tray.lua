@@ -1,9 +1,10 @@
 -- What waits for the user, above the prompt: a question, the changed files, the check's result,
--- the attempts and the attached images.
+-- the findings, the attempts and the attached images.
 
 local format = require("pairls.format")
 local images = require("pairls.images")
 local navigate = require("pairls.navigate")
+local page = require("pairls.page")
 local question = require("pairls.question")
 local review = require("pairls.review")
 local sheet = require("pairls.panel.sheet")
@@ -17,6 +18,7 @@ local CHECKS = {
   failed = { "✗", "PairlsError" },
   unchecked = { "○", "PairlsDim" },
 }
+local SEVERITIES = { critical = "PairlsError", major = "PairlsWarning", minor = "PairlsDim" }
 
 ---@class pairls.ChangedFile
 ---@field uri string
@@ -145,10 +147,85 @@ local function add_attempts(result, attempts, width)
   end
 end
 
+---@param result pairls.Sheet
+---@param file pairls.ChangedFile
+---@param width integer
+local function add_file(result, file, width)
+  local counts = file.added + file.removed > 0
+      and { { "+" .. file.added, "PairlsPlus" }, { " -" .. file.removed, "PairlsMinus" } }
+    or {}
+  local notes =
+    { { file.note, "PairlsDim" }, { file.conflict and " conflict" or "", "PairlsWarning" } }
+  local room = width - 5 - format.width(counts)
+  local is_beside = vim.api.nvim_strwidth(vim.fs.basename(file.path)) + 2 + format.width(notes)
+      <= room
+    or format.width(notes) == 0
+  local name =
+    { { "   " .. format.path(file.path, is_beside and room - format.width(notes) or room) } }
+  local target = {
+    key = file.uri,
+    uri = file.uri,
+    open = function()
+      local item = review.in_file(file.uri)[1]
+      if item then
+        navigate.go_to(file.uri, item.first)
+      end
+    end,
+  }
+  vim.list_extend(name, is_beside and notes or {})
+  local needed = format.width(name) + format.width(counts) + 1
+  result:add(format.spread(name, counts, math.max(width - 1, needed)), target)
+  if not is_beside then
+    result:add(vim.list_extend({ { "    " } }, notes), target)
+  end
+end
+
+---@param result pairls.Sheet
+---@param hunks pairls.Hunk[]
+---@param width integer
+---@param is_current boolean
+local function add_files(result, hunks, width, is_current)
+  local keys = format.keys("a accept", "r reject", "d diff")
+  local count = " " .. format.count(#hunks, "hunk")
+  local spare = width - 3 - format.width(keys) - #count
+  -- The keys matter more than the words, where only one of them fits.
+  local words = (spare < 0 or spare >= #" to review") and " to review" or ""
+  result:add(format.spread({ { count .. words, "PairlsTitle" } }, keys, width - 1), { all = true })
+  for _, file in ipairs(changed_files(hunks)) do
+    add_file(result, file, width)
+  end
+  if spare < 0 and is_current then
+    result:add(keys)
+  end
+end
+
+---They are diagnostics too, but Neovim shows those only in files that are open.
+---@param result pairls.Sheet
+---@param findings pairls.Finding[]
+---@param width integer
+local function add_findings(result, findings, width)
+  result:add({ { " " .. format.count(#findings, "finding"), "PairlsTitle" } })
+  for _, finding in ipairs(findings) do
+    local line = finding.range.start.line + 1
+    local place = ("%s:%d "):format(format.path(finding.path, math.floor(width / 2)), line)
+    local row = { { " ⚠ ", SEVERITIES[finding.severity] }, { place } }
+    table.insert(row, { format.clip(finding.message, width - 1 - format.width(row)), "PairlsDim" })
+    result:add(row, {
+      open = function()
+        navigate.go_to(finding.uri, line)
+      end,
+      view = function()
+        page.read(place .. finding.severity, finding.message, "text")
+      end,
+    })
+  end
+end
+
 ---@param snapshot pairls.Snapshot
 ---@param width integer
+---@param is_current boolean Whether the cursor is there.
 ---@return pairls.Sheet
-function M.sheet(snapshot, width)
+function M.sheet(snapshot, width, is_current)
   local result = sheet.new()
   if snapshot.question then
     add_question(result, snapshot, snapshot.question)
@@ -179,40 +256,7 @@ function M.sheet(snapshot, width)
   end
 
   if #snapshot.hunks > 0 then
-    local keys = format.keys("a accept", "r reject", "d diff")
-    local count = " " .. format.count(#snapshot.hunks, "hunk")
-    local spare = width - 3 - format.width(keys) - #count
-    -- The keys matter more than the words, where only one of them fits.
-    local words = (spare < 0 or spare >= #" to review") and " to review" or ""
-    result:add(
-      format.spread({ { count .. words, "PairlsTitle" } }, keys, width - 1),
-      { all = true }
-    )
-  end
-  for _, file in ipairs(changed_files(snapshot.hunks)) do
-    local name = {
-      { "   " .. format.one_line(file.path) },
-      { file.note, "PairlsDim" },
-      { file.conflict and " conflict" or "", "PairlsWarning" },
-    }
-    local counts = { { "+" .. file.added, "PairlsPlus" }, { " -" .. file.removed, "PairlsMinus" } }
-    result:add(
-      format.spread(
-        name,
-        counts,
-        math.max(width - 1, format.width(name) + format.width(counts) + 1)
-      ),
-      {
-        key = file.uri,
-        uri = file.uri,
-        open = function()
-          local item = review.in_file(file.uri)[1]
-          if item then
-            navigate.go_to(item)
-          end
-        end,
-      }
-    )
+    add_files(result, snapshot.hunks, width, is_current)
   end
 
   local check = snapshot.check
@@ -224,6 +268,9 @@ function M.sheet(snapshot, width)
       { outcome, look[2] },
       { room > 8 and format.clip(check.command, room) or "", "PairlsDim" },
     })
+  end
+  if #snapshot.findings > 0 then
+    add_findings(result, snapshot.findings, width)
   end
   if #snapshot.attempts > 0 then
     add_attempts(result, snapshot.attempts, width)

@@ -57,6 +57,10 @@ local function buffer_of(part)
     vim.api.nvim_buf_set_name(buffer, "pairls://" .. part)
     -- Wrapped list items and todos hang from their text.
     vim.bo[buffer].formatlistpat = [[^\s*\(\d\+[.)]\|[-*+○●✓✗–?↳⚠↻]\)\s\+]]
+    if part == "tray" then
+      -- So do answers, from their key.
+      vim.bo[buffer].formatlistpat = vim.bo[buffer].formatlistpat .. [[\|^ [1-9↵] ]]
+    end
     M.on_buffer(part, buffer)
     vim.bo[buffer].filetype = "pairls-" .. part
   end
