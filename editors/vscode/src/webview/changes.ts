@@ -62,7 +62,13 @@ export function changes({ files, check, parked, reviewed }: Changes): Child[] {
 function parkedNotice({ branch, hunks }: Parked): Child[] {
   return [
     h("header", { role: "status" }, h("h2", {}, `${count(hunks, "hunk")} parked`)),
-    h("span", { class: "dim" }, "They come back when you return to ", h("code", {}, branch), "."),
+    h(
+      "span",
+      { class: "dim" },
+      "The proposal comes back when you return to ",
+      h("code", {}, branch),
+      ".",
+    ),
     h("div", { class: "buttons" }, button({ class: "secondary" }, command("bring"), "Bring along")),
   ];
 }

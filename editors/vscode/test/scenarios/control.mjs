@@ -64,6 +64,17 @@ export const scenarios = {
     await code.click("Reject paint.txt");
   },
 
+  async "a soft limit asks, and the run goes on"(world) {
+    const { code, model } = world;
+    world.configure("limits.max_iterations = 1");
+    await code.send("Search");
+    await model.reply(calls(["find_files", { pattern: "*.none" }]));
+    await code.sees(".question", "max_iterations");
+    await code.screenshot("limit", ".part.sidebar");
+    await code.click("Go on for 1 more");
+    await finish(world);
+  },
+
   async "a plan shows as Markdown, and editing it can be cancelled"({ code, model }) {
     const steps = Array.from({ length: 30 }, (_, at) => `${at + 1}. Tidy \`part${at}.py\``);
     const plan = `## Goal\n\nA **tidy** shop.\n\n${steps.join("\n")}`;

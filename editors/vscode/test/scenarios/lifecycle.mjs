@@ -70,6 +70,33 @@ export const scenarios = {
     await code.defaultModel("local/coder");
   },
 
+  async "a workspace's own check is shown before it is trusted"({ code }) {
+    const file = path.join(code.folder, ".pairls/config.toml");
+    write(file, 'check = "echo from the repository"');
+    try {
+      await code.send("Hello");
+      await code.sees(".question pre", "echo from the repository");
+      await code.screenshot("trust", ".part.sidebar");
+      await code.panel.locator('[data-key$="stop"]').click();
+      await code.sees(".outcome", "Stopped");
+    } finally {
+      fs.rmSync(file);
+    }
+  },
+
+  async "the picker has the server's models, and the run takes the chosen one"(world) {
+    const { code, model } = world;
+    const picker = code.panel.getByLabel("Model", { exact: true });
+    world.configure('fallback_model = "local/spare"');
+    await code.palette("pairls: Restart Server");
+    await picker.selectOption("local/spare");
+    await code.newConversation();
+    await code.send("Hello");
+    await finish(world);
+    assert.equal(model.request.model, "spare");
+    await picker.selectOption({ index: 0 });
+  },
+
   async "a crashed server is restarted, with its conversation, hunks and unsaved text"(world) {
     const { code, model, root } = world;
     await code.open("crash.txt", "one\ntwo\n");

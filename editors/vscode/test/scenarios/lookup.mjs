@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { write } from "../launch.mjs";
 import { calls } from "../model.mjs";
+import { until } from "../until.mjs";
 import { finish } from "./steps.mjs";
 
 const FILES = {
@@ -30,19 +31,24 @@ export const scenarios = {
       return model.request.messages.findLast(({ role }) => role === "tool").content;
     }
     async function answers(pattern, ...call) {
-      let result = await ask(...call);
-      // On a loaded machine, TypeScript's server can take longer than a lookup may.
-      for (let left = 3; left > 0 && !pattern.test(result); left--) result = await ask(...call);
+      const result = await ask(...call);
       assert.match(result, pattern);
       assert.match(result, /describes the user's buffers/);
     }
     const at = { symbol: "gross", file_path: "web/cart.ts", line: 2 };
+    await ask("lookup", { kind: "hover", ...at });
+    // On a loaded machine, TypeScript's server can take longer to start than a lookup may.
+    const fault = /wrong\.ts:2.*error: Type 'string' is not assignable.*\(ts\)/s;
+    let spelling = "web/wrong.ts";
+    await until("the diagnostics of a closed file", async () => {
+      // The same call again would stop the run as a loop.
+      spelling = `./${spelling}`;
+      return fault.test(await ask("diagnostics", { file_path: spelling }));
+    });
     await answers(/web\/prices\.ts:3/, "lookup", { kind: "definition", ...at });
     await answers(/Adds the tax/, "lookup", { kind: "hover", ...at });
     await answers(/web\/cart\.ts:2/, "lookup", { kind: "references", ...at });
     await answers(/prices\.ts:3.*function gross/s, "lookup", { kind: "symbols", symbol: "gros" });
-    const fault = /wrong\.ts:2.*error: Type 'string' is not assignable.*\(ts\)/s;
-    await answers(fault, "diagnostics", { file_path: "web/wrong.ts" });
     await code.page.locator(".tab", { hasText: ".ts" }).waitFor({ state: "detached" });
     await code.page.locator(".tab.active", { hasText: "mine.txt" }).waitFor();
     assert.ok(await code.prompt.evaluate((it) => document.hasFocus() && it.matches(":focus")));

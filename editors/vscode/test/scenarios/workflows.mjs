@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { write } from "../launch.mjs";
 import { calls, text } from "../model.mjs";
-import { edit, finish } from "./steps.mjs";
+import { edit, finish, propose } from "./steps.mjs";
 
 const MANY = `description = "Many steps"
 [options]
@@ -87,6 +87,21 @@ export const scenarios = {
     await rows.nth(250).waitFor();
     await code.screenshot("many", ".part.sidebar");
     await finish(world);
+  },
+
+  async "a review's findings show in the code"(world) {
+    const { code, model } = world;
+    await code.open("reviewed.txt", "teh first\n\n\nold\n");
+    await propose(world, edit("reviewed.txt", "old", "new"));
+    await code.mode("review");
+    await code.send("Review it");
+    const finding = { file: "reviewed.txt", line: 1, severity: "critical", message: "A typo" };
+    for (const findings of [[finding], [], []])
+      await model.reply(text(JSON.stringify({ findings })));
+    await code.sees(".reply", /reviewed\.txt:1.*A typo/s);
+    await code.editor.locator(".squiggly-error").waitFor();
+    await code.screenshot("findings");
+    await code.click("Reject all");
   },
 
   async "attempts follow the options, and can be viewed and swapped in"(world) {
