@@ -21,7 +21,7 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 
 pub(crate) use self::{
-    edit::edit,
+    edit::{edit, preview_edit},
     guard::Guard,
     opening::Preview,
     replies::json_in,

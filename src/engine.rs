@@ -81,6 +81,9 @@ struct Shared {
     diagnostics: Mutex<Option<Vec<LookupResult>>>,
 }
 
+/// Under a held key, hunks are sent to the editor about as often as it draws.
+const PUBLISH_PAUSE: std::time::Duration = std::time::Duration::from_millis(30);
+
 impl Engine {
     pub(crate) fn new(editor: Editor, folder_uris: &[String]) -> Self {
         let outbox = Arc::<Outbox>::default();
@@ -108,6 +111,7 @@ impl Engine {
                     }
                     conversation.publish_hunks();
                 }
+                tokio::time::sleep(PUBLISH_PAUSE).await;
             }
         });
         engine
@@ -195,8 +199,8 @@ impl Engine {
                 ));
                 Ok(json!({ "prompt": prompt }))
             }
-            Command::Continue { conversation } => self
-                .go_on(self.require(conversation.as_deref())?)
+            Command::Continue { model, conversation } => self
+                .go_on(self.require(conversation.as_deref())?, model)
                 .map(|conversation| conversation.ids()),
             Command::Attempt { number, swap: false, conversation } => self.show_page(
                 "attempt",

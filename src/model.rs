@@ -209,7 +209,9 @@ impl Model {
         let prompt = &*as_taken_by(endpoint, prompt);
         let bytes = prompt.system.len()
             + prompt.messages.iter().map(|message| message.size()).sum::<usize>();
-        let (mut flight, started) = (self.meter.take_off(endpoint.price, bytes), Instant::now());
+        let mut flight = self.meter.take_off(endpoint.price, bytes);
+        let mut record =
+            Record { observer: Some(&self.observer), endpoint, prompt, started: Instant::now() };
         let events = (visibility == Visibility::Shown).then(|| self.events.clone());
         let mut assembler = Assembler::new(endpoint.name.clone(), events);
         let streamed =
@@ -223,19 +225,36 @@ impl Model {
             Some(error) => tracing::warn!("{error}"),
             None => tracing::debug!(input = usage.input, output = usage.output, "replied"),
         }
-        (self.observer)(&Call {
-            endpoint,
-            prompt,
-            turn: &reply.turn,
-            usage,
-            latency: started.elapsed(),
-            error,
-        });
+        record.close(&reply.turn, usage, error);
         streamed?;
         if reply.finish == Finish::Cut {
             self.check_budget()?;
         }
         Ok(reply)
+    }
+}
+
+/// Tells the observer of one call, also if that is dropped.
+struct Record<'a> {
+    observer: Option<&'a Observer>,
+    endpoint: &'a Endpoint,
+    prompt: &'a Prompt,
+    started: Instant,
+}
+
+impl Record<'_> {
+    fn close(&mut self, turn: &Turn, usage: Usage, error: Option<String>) {
+        let Self { endpoint, prompt, started, .. } = *self;
+        if let Some(observer) = self.observer.take() {
+            observer(&Call { endpoint, prompt, turn, usage, latency: started.elapsed(), error });
+        }
+    }
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        let nothing = Assembler::new(self.endpoint.name.clone(), None).finish().turn;
+        self.close(&nothing, Usage::default(), Some("the run ended before the reply did".into()));
     }
 }
 

@@ -29,6 +29,7 @@ pub(crate) use self::{
     branch::branch,
     environment::for_workspace as environment,
     grants::Grants,
+    launch::kill_group,
     process::output_without_terminal,
     shadow::{Method, cache::clean},
 };
@@ -73,8 +74,7 @@ pub(crate) struct Job {
     pub(crate) command: String,
     pub(crate) timeout_s: Option<u64>,
     pub(crate) access: Access,
-    /// The file that is its standard input.
-    pub(crate) input: Option<std::path::PathBuf>,
+    pub(crate) redirect: Option<launch::Redirect>,
 }
 
 /// What a confined command gets beyond its shadow.
@@ -315,6 +315,17 @@ impl Access {
 }
 
 impl Outcome {
+    /// It ran on a fork that is thrown away.
+    pub(crate) fn with_changes_dropped(mut self) -> Self {
+        for note in &mut self.notes {
+            *note = note.replace(
+                shadow::JOINED,
+                "You may not change files, so its changes to these were dropped",
+            );
+        }
+        self
+    }
+
     /// The exit status and the notes.
     pub(crate) fn footer(&self) -> String {
         std::iter::once(self.exit.to_string())

@@ -65,6 +65,11 @@ pub(crate) fn clip(text: &str, max_bytes: usize) -> String {
     }
 }
 
+/// How soon something is, such as "in 2 s".
+pub(crate) fn when(delay_ms: u64) -> String {
+    if delay_ms == 0 { "now".into() } else { format!("in {} s", delay_ms.div_ceil(1_000)) }
+}
+
 /// With each run of white space as one space.
 pub(crate) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -44,7 +44,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::{
     bash_run::report,
     seen::Seen,
-    set::{Offer, Permits, ToolSet, is_tool_or_group},
+    set::{Offer, Permits, ToolSet, idle_guards, is_tool_or_group},
 };
 use self::{docs::Docs, todos::TodoList};
 use crate::{

@@ -114,21 +114,21 @@ fn frame(launch: Launch, task: &Task) -> Result<Frame, String> {
         "has_selection": chars.is_some_and(|chars| !chars.is_empty()),
     });
     let state = State::new(progress, keeper.clone(), given);
-    let remark = is_resumed.then(|| {
-        "This work was interrupted. See what is done already, and go on from there.".to_owned()
-    });
-    Ok(Frame::new(Run { library, keeper }, task.clone(), state, remark))
+    Ok(Frame::new(Run { library, keeper }, task.clone(), state, is_resumed))
 }
 
 /// What the mode's first agent would send.
 pub(crate) async fn preview(launch: Launch, task: Task) -> Result<Preview, Halt> {
     let nodes = launch.library.reachable(&launch.library.main(&launch.mode).map_err(Halt::Failed)?);
     let frame = frame(launch, &task).map_err(Halt::Failed)?;
-    let first = nodes.iter().find_map(|node| match &node.kind {
-        Kind::Agent(agent) => Some((node, agent)),
-        _ => None,
-    });
-    let (node, agent) =
-        first.ok_or_else(|| Halt::Failed("that mode has no agent with tools".into()))?;
-    frame.task_for(node, agent)?.preview().await
+    for node in &nodes {
+        match &node.kind {
+            Kind::Agent(agent) => return frame.task_for(node, agent)?.preview().await,
+            Kind::Edit(edit) if task.selection.is_some() => {
+                return agent::preview_edit(&frame.edit_task(node, edit).await?).await;
+            }
+            _ => {}
+        }
+    }
+    Err(Halt::Failed("that mode calls no model".into()))
 }

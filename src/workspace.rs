@@ -107,15 +107,17 @@ impl Workspace {
     }
 
     pub(crate) fn open(&self, uri: &str, language: &str, version: i32, text: &str) {
-        self.report(Cause::Replaced, |documents| documents.open(uri, language, version, text));
+        self.report(Cause::Replaced, |state| {
+            state.documents.open(uri, language, version, text).inspect(|path| state.reopen_on(path))
+        });
     }
 
     pub(crate) fn save(&self, uri: &str) {
-        self.report(Cause::Saved, |documents| documents.save(uri));
+        self.report(Cause::Saved, |state| state.documents.save(uri));
     }
 
     pub(crate) fn close(&self, uri: &str) {
-        self.report(Cause::Replaced, |documents| {
+        self.report(Cause::Replaced, |State { documents, .. }| {
             documents.close(uri).inspect(|path| documents.refresh(path))
         });
         self.state.lock().prune();
@@ -123,7 +125,7 @@ impl Workspace {
 
     /// A change to this document could not be read.
     pub(crate) fn lose_track_of(&self, uri: &str) {
-        self.report(Cause::Replaced, |documents| documents.desync(uri));
+        self.report(Cause::Replaced, |state| state.documents.desync(uri));
     }
 
     pub(crate) fn change(&self, uri: &str, version: i32, changes: &[TextChange]) {
@@ -139,9 +141,9 @@ impl Workspace {
         self.changed.send_replace(());
     }
 
-    fn report(&self, cause: Cause, update: impl FnOnce(&mut Documents) -> Option<FilePath>) {
+    fn report(&self, cause: Cause, update: impl FnOnce(&mut State) -> Option<FilePath>) {
         let mut state = self.state.lock();
-        if let Some(path) = update(&mut state.documents).filter(|path| state.mentions(path)) {
+        if let Some(path) = update(&mut state).filter(|path| state.mentions(path)) {
             state.follow(&path, cause);
             state.patches(&path).for_each(Patch::recover);
         }

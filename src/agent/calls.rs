@@ -170,15 +170,27 @@ impl<'a> Admitted<'a> {
             (Ok(tool), None) => {
                 let outcome = tool.run(arguments.clone(), context.clone()).await;
                 let outcome = self.delegate(task, is_alone).await?.unwrap_or(outcome);
-                self.review(task, outcome, &mut notes).await?
+                match self.review(task, &outcome, &mut notes).await {
+                    Ok(objection) => objection.map_or(outcome, Err),
+                    // The call has run, which a later run must know.
+                    Err(halt) => {
+                        task.session.add_result(self.conclude(outcome, notes));
+                        return Err(halt);
+                    }
+                }
             }
         };
+        Ok(self.conclude(outcome, notes))
+    }
+
+    fn conclude(&self, outcome: Result<String, ToolError>, mut notes: Vec<String>) -> ToolResult {
+        let Self { call, context, .. } = self;
         tracing::debug!(ok = outcome.is_ok(), "ended");
         end(context, &call.name, &outcome);
         let is_error = outcome.is_err();
         notes.insert(0, outcome.unwrap_or_else(|error| error.0));
         notes.retain(|note| !note.is_empty());
-        Ok(ToolResult { call_id: call.id.clone(), content: notes.join("\n"), is_error })
+        ToolResult { call_id: call.id.clone(), content: notes.join("\n"), is_error }
     }
 
     /// The report, if the call was a delegation.
@@ -207,14 +219,14 @@ impl<'a> Admitted<'a> {
         }
     }
 
-    /// Lets the hooks judge the result, and adds the instructions of a newly touched folder.
+    /// Returns the hooks' objection to the result, and adds the instructions of a newly touched folder.
     async fn review(
         &self,
         task: &Task,
-        outcome: Result<String, ToolError>,
+        outcome: &Result<String, ToolError>,
         notes: &mut Vec<String>,
-    ) -> Result<Result<String, ToolError>, Halt> {
-        let (Ok(result) | Err(ToolError(result))) = &outcome;
+    ) -> Result<Option<ToolError>, Halt> {
+        let (Ok(result) | Err(ToolError(result))) = outcome;
         let details = || json!({ "tool": self.call.name, "arguments": self.arguments, "result": result, "ok": outcome.is_ok() });
         let verdict = hooks::run(task, HookPoint::AfterTool, details).await?;
         notes.extend(verdict.context);
@@ -223,12 +235,9 @@ impl<'a> Admitted<'a> {
         {
             notes.extend(task.nested_instructions(given.to_owned()).await.ok());
         }
-        Ok(match verdict.objection {
-            Some(objection) => Err(ToolError(format!(
-                "{result}\nThe call ran, but its result is invalid, as {objection}"
-            ))),
-            None => outcome,
-        })
+        Ok(verdict.objection.map(|objection| {
+            ToolError(format!("The call ran, but its result is invalid, as {objection}\n{result}"))
+        }))
     }
 }
 

@@ -1,6 +1,8 @@
 //! The fast path: one call with no tools, whose code block replaces the selection.
 
-use super::{Halt, Task, check::Checker, replies::unless_refused, user_message};
+use super::{
+    Halt, Preview, Task, check::Checker, guard::Watch, replies::unless_refused, user_message,
+};
 use crate::{
     context::{
         layers::Piece,
@@ -8,6 +10,7 @@ use crate::{
     },
     model::{Finish, Message, Part, Prompt},
     tools::ToolContext,
+    workspace::Selection,
 };
 
 /// How often a hook can send the edit back.
@@ -21,7 +24,13 @@ pub(crate) async fn edit(task: &Task) -> Result<serde_json::Value, Halt> {
     loop {
         number += 1;
         said.extend(task.before_iteration(number).await?);
-        let reply = rewrite(task, number, &said, &instruction).await?;
+        let reply = match rewrite(task, number, request(task, &said, &instruction).await?).await? {
+            Ok(reply) => reply,
+            Err(guidance) => {
+                said.push(guidance);
+                continue;
+            }
+        };
         let failure = match checker.failure(&task.context).await {
             Some(failure) => failure,
             None => match task.result(&reply).await? {
@@ -37,15 +46,27 @@ pub(crate) async fn edit(task: &Task) -> Result<serde_json::Value, Halt> {
     }
 }
 
-/// Returns the reply.
-async fn rewrite(
-    task: &Task,
-    number: u32,
-    said: &[String],
-    instruction: &str,
-) -> Result<String, Halt> {
-    let Task { session, context, .. } = task;
-    let failed = |error: RewriteError| Halt::Failed(error.to_string());
+/// What one call would send.
+pub(crate) async fn preview_edit(task: &Task) -> Result<Preview, Halt> {
+    let Request { prompt, message, .. } = request(task, &[], &task.prompt).await?;
+    Ok(vec![
+        ("prefix", "system prompt".into(), prompt.system),
+        ("request", "prompt and code".into(), message),
+    ])
+}
+
+struct Request {
+    selection: Selection,
+    message: String,
+    prompt: Prompt,
+}
+
+fn failed(error: RewriteError) -> Halt {
+    Halt::Failed(error.to_string())
+}
+
+async fn request(task: &Task, said: &[String], instruction: &str) -> Result<Request, Halt> {
+    let context = &task.context;
     let selection = task.selection_in_view().await?;
     let selection = selection
         .ok_or_else(|| Halt::Failed("mode `edit` needs a file that the model may see".into()))?;
@@ -65,16 +86,27 @@ async fn rewrite(
     );
     parts.retain(|part| !part.is_empty());
     let message = parts.join("\n");
-    session.say(vec![message.clone()]);
     let images =
         images.into_iter().chain(task.images.clone()).map(|image| Message::Image(image).into());
     let prompt = Prompt {
         system: format!("{} {}", rewrite::SYSTEM, task.role.instruction.trim())
             .trim_end()
             .to_owned(),
-        messages: [user_message(message)].into_iter().chain(images).collect(),
+        messages: [user_message(message.clone())].into_iter().chain(images).collect(),
         tools: Vec::new(),
     };
+    Ok(Request { selection, message, prompt })
+}
+
+/// Returns the reply, or the guidance that the user gave in its place.
+async fn rewrite(
+    task: &Task,
+    number: u32,
+    request: Request,
+) -> Result<Result<String, String>, Halt> {
+    let (Task { session, context, .. }, Request { selection, message, prompt }) = (task, request);
+    let rewrite = Rewrite::new(&selection, context.budget()).map_err(failed)?;
+    session.say(vec![message]);
     let mut reply = unless_refused(task.ask_model(number, &prompt).await?)?;
     if reply.finish == Finish::Cut {
         return Err(Halt::Failed(
@@ -87,6 +119,9 @@ async fn rewrite(
     reply.turn.parts.retain(|part| matches!(part, Part::Text { .. }));
     session.add_turn(reply.turn);
 
+    if let Some(guidance) = Watch::default().reply(task, &text).await? {
+        return Ok(Err(guidance));
+    }
     task.unless_paused().await?;
     let propose = move |context: &ToolContext| {
         let (path, view) = (&selection.path, &context.view);
@@ -104,5 +139,5 @@ async fn rewrite(
         Ok(())
     };
     context.blocking(propose).await?;
-    Ok(text)
+    Ok(Ok(text))
 }

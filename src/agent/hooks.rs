@@ -1,6 +1,6 @@
 //! The user's own commands at fixed points of a run. Each gets JSON and may answer with JSON.
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{Halt, Task};
@@ -93,7 +93,10 @@ pub(crate) async fn run(
             input["arguments"] = arguments.into();
             verdict.arguments = Some(input["arguments"].clone());
         }
-        let mut reason = format!("the hook `{name}` says: {}", reason.as_deref().unwrap_or("no"));
+        let mut reason = match reason {
+            Some(reason) => format!("the hook `{name}` says: {reason}"),
+            None => format!("the hook `{name}` objects, and gives no reason"),
+        };
         reason.extend(suggestions.iter().map(|suggestion| format!("\n- {suggestion}")));
         match decision {
             None => {}
@@ -113,16 +116,19 @@ async fn respond(task: &Task, hook: &Hook, input: &Value) -> Result<Response, St
         .shell
         .run_hook(&context.view, &hook.command, timeout_s, &format!("{input}\n"))
         .await;
-    let (output, failure) = ran.map_err(|refusal| refusal.to_string())?;
-    if let Some(failure) = failure {
-        return Err(format!("{failure}. {output}"));
-    }
-    // Its standard error is mixed in, so the answer is the last object that starts a line.
-    let starts =
-        output.rmatch_indices('{').filter(|(at, _)| *at == 0 || output[..*at].ends_with('\n'));
-    let Some((at, _)) = starts.into_iter().next() else { return Ok(Response::default()) };
-    let answer = serde_json::Deserializer::from_str(&output[at..]).into_iter().next();
-    answer
-        .unwrap_or_else(|| Ok(Response::default()))
+    answer_in(&ran.map_err(|refusal| refusal.to_string())??)
         .map_err(|error| format!("its answer is wrong: {error}"))
+}
+
+/// The JSON object that the output ends with. Other output is no answer, unless it looks like one.
+fn answer_in(output: &str) -> serde_json::Result<Response> {
+    let mut tails = output.match_indices('{').map(|(at, _)| &output[at..]);
+    let whole = tails.clone().find(|tail| serde_json::from_str::<IgnoredAny>(tail).is_ok());
+    let Some(answer) = whole.or_else(|| tails.find(|tail| tail.contains("decision"))) else {
+        return Ok(Response::default());
+    };
+    serde_json::Deserializer::from_str(answer)
+        .into_iter()
+        .next()
+        .unwrap_or_else(|| Ok(Response::default()))
 }

@@ -101,7 +101,6 @@ impl Session {
         let (texts, images): (_, Vec<_>) = self.take_late_steering().into_iter().unzip();
         self.say(texts);
         self.show(images.into_iter().flatten());
-        self.todos.begin_run();
     }
 
     pub(crate) fn steer(&self, text: String, images: Vec<Image>) {
@@ -170,7 +169,13 @@ impl Session {
         }
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         if !paragraphs.is_empty() {
-            state.history.push(super::user_message(paragraphs.join("\n\n")));
+            state.history.push(super::user_message(
+                paragraphs
+                    .iter()
+                    .map(|text| text.trim_end_matches('\n'))
+                    .collect::<Vec<_>>()
+                    .join("\n\n"),
+            ));
         }
     }
 

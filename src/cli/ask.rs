@@ -9,8 +9,11 @@ pub(super) fn is_possible() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Blocks until the user answers. The end of the input is no.
-pub(super) fn ask(question: &Question) -> Answer {
+/// Shows a prompt and reads a line. `None` if the user breaks off.
+pub(super) type Reader<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
+
+/// Blocks until the user answers or breaks off.
+pub(super) fn ask(question: &Question, read: Reader) -> Option<Answer> {
     let key = |choice: &Choice| ["y", "a", "e", "f", "s", "n"][*choice as usize];
     let options =
         (1..).zip(&question.options).map(|(number, option)| format!("[{number}] {option}"));
@@ -19,9 +22,12 @@ pub(super) fn ask(question: &Question) -> Answer {
     let menu = options.chain(choices).collect::<Vec<_>>().join("  ");
     screen::question(&question.title, &question.detail);
     loop {
-        screen::prompt(&format!("{menu}  (a text may follow the letter) "));
-        let Some(line) = read_line() else { return Answer { choice: Choice::Stop, text: None } };
-        let (typed, rest) = line.split_once(' ').unwrap_or((&line, ""));
+        let is_open = question.kind == QuestionKind::Ask;
+        let line = read(&format!(
+            "{menu}  ({}) ",
+            if is_open { "or your own words" } else { "a text may follow the letter" }
+        ))?;
+        let (typed, rest) = line.split_once(' ').filter(|_| !is_open).unwrap_or((&line, ""));
         let typed = match typed.to_lowercase().as_str() {
             // Enter alone refuses a command, but does not end a run.
             "" if matches!(
@@ -34,7 +40,7 @@ pub(super) fn ask(question: &Question) -> Answer {
             {
                 "n".into()
             }
-            word @ ("yes" | "no") if question.kind != QuestionKind::Ask => word[..1].to_owned(),
+            word @ ("yes" | "no") if !is_open => word[..1].to_owned(),
             other => other.to_owned(),
         };
         let option = line
@@ -48,28 +54,29 @@ pub(super) fn ask(question: &Question) -> Answer {
                     if rest.is_empty()
                         && let Some(draft) = question.drafts.get(choice) =>
                 {
-                    (*choice, compose(draft))
+                    (*choice, if draft.is_empty() { read("> ")? } else { compose(draft) })
                 }
                 (_, Some(choice)) => (*choice, rest.trim().to_owned()),
-                _ if question.kind == QuestionKind::Ask => (Choice::Modify, line.clone()),
+                _ if is_open => (Choice::Modify, line.clone()),
                 _ => continue,
             };
         if !text.is_empty() || !question.drafts.contains_key(&choice) {
-            return Answer { choice, text: Some(text).filter(|text| !text.is_empty()) };
+            return Some(Answer { choice, text: Some(text).filter(|text| !text.is_empty()) });
         }
     }
+}
+
+pub(super) fn read_after(prompt: &str) -> Option<String> {
+    screen::prompt(prompt);
+    read_line()
 }
 
 pub(super) fn read_line() -> Option<String> {
     io::stdin().lines().next()?.ok().map(|line| line.trim().to_owned())
 }
 
-/// A text from the user: `draft` changed in their editor, or with no draft a line. Empty if that failed.
+/// `draft`, as the user has changed it in their editor. Empty if that failed.
 pub(super) fn compose(draft: &str) -> String {
-    if draft.is_empty() {
-        screen::prompt("> ");
-        return read_line().unwrap_or_default();
-    }
     let edit = || {
         let folder = crate::settings::stored::scratch_dir("edit-")?;
         let file = folder.path().join("pairls.md");

@@ -48,12 +48,13 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
     if let Some(id) = arguments.id.first() {
         return Err(fail(Exit::BadInput, &format!("there is no conversation `{id}`")));
     }
+    conversation.iter().for_each(|resumed| arguments.request.go_on_from(resumed));
     let input = Input::new(engine.clone()).map_err(|error| fail(Exit::Failed, &error))?;
     let mut chat =
         Chat { engine, conversation, request: arguments.request, input, draft: String::new() };
     screen::notice(
         Level::Info,
-        "Esc cancels a run, and Enter steers it. /help lists the commands, and Ctrl-D leaves.",
+        "Esc cancels a run, and typing steers it. /help lists the commands, and Ctrl-D leaves.",
     );
     chat.show_standing();
     while let Some(line) = chat.input.read(

@@ -39,6 +39,16 @@ pub(super) struct Resume {
 }
 
 impl Request {
+    /// Keeps the conversation's mode and model, where no flag says otherwise.
+    pub(super) fn go_on_from(&mut self, conversation: &Conversation) {
+        let (mode, options, model) = conversation.manner();
+        self.model = self.model.take().or(model);
+        if self.mode.is_none() && (self.file.is_some() || !conversation.traits().is_one_edit) {
+            self.mode = Some(mode);
+            self.options.splice(..0, options);
+        }
+    }
+
     pub(super) fn with_prompt(&self, engine: &Engine, prompt: &str) -> Result<RunArguments, Exit> {
         let wrong = |problem: String| fail(Exit::BadInput, &problem);
         let Self { mode, options, file, model } = self.clone();
@@ -79,7 +89,7 @@ impl Resume {
     ) -> Result<Option<Arc<Conversation>>, Exit> {
         let Some(given) = &self.resume else { return Ok(None) };
         let is_id = |word: &String| {
-            word.len() == 13
+            (6..=13).contains(&word.len())
                 && word.starts_with('c')
                 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
@@ -90,7 +100,15 @@ impl Resume {
 
 pub(super) fn id_or_latest(engine: &Engine, id: Option<String>) -> Result<String, Exit> {
     match id {
-        Some(id) => Ok(id),
+        Some(id) => {
+            let mut ids = engine
+                .history()
+                .into_iter()
+                .flatten()
+                .map(|summary| summary.conversation)
+                .filter(|own| own.starts_with(&id));
+            Ok(ids.next().filter(|_| id.len() >= 6 && ids.next().is_none()).unwrap_or(id.clone()))
+        }
         None => (engine.history()?.into_iter().next().map(|latest| latest.conversation))
             .ok_or_else(|| fail(Exit::BadInput, &"this folder has no conversation yet")),
     }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     engine::{Conversation, Engine, Output, RunArguments, check_advice},
-    host::{CheckState, Event, Level, Request, RunState},
+    host::{Answer, CheckState, Choice, Event, Level, Request, RunState},
     settings::Review,
     shell::project,
     workspace::DiffStyle,
@@ -39,6 +39,7 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
     let resumed = arguments.resume.open(&engine, &mut arguments.prompt)?;
     let (conversation, is_running) = match (&arguments.prompt[..], resumed) {
         ([prompt], resumed) => {
+            resumed.iter().for_each(|resumed| arguments.request.go_on_from(resumed));
             let conversation = resumed.map(|resumed| resumed.id.clone());
             (
                 engine.run(RunArguments {
@@ -49,7 +50,13 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
             )
         }
         ([], Some(resumed)) if resumed.snapshot().state == RunState::Done => (resumed, false),
-        ([], Some(resumed)) => (engine.go_on(resumed)?, true),
+        ([], Some(_)) if arguments.request.mode.is_some() => {
+            return Err(fail(
+                Exit::BadInput,
+                &"a run goes on in its own mode; --mode needs a prompt",
+            ));
+        }
+        ([], Some(resumed)) => (engine.go_on(resumed, arguments.request.model.clone())?, true),
         _ => return Err(fail(Exit::BadInput, &"give the prompt as one argument, in quotes")),
     };
     let mut screen = Screen::new(conversation.traits(), true);
@@ -67,8 +74,9 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
         .diff(&scope, if is_for_reading { DiffStyle::Reading } else { DiffStyle::Applying });
     let (mut snapshot, items) =
         (json!(engine.snapshot(Some(&conversation))), conversation.proposal.items());
+    let is_parked = conversation.parked().is_some();
     let applies = exit == Exit::Done
-        && !items.is_empty()
+        && (!items.is_empty() || is_parked)
         && (arguments.apply || conversation.settings().review == Review::Apply);
     if applies && !engine.apply(&conversation, None).await {
         exit = Exit::NotApplied;
@@ -89,13 +97,15 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
             screen.notice(level, &message);
         }
     }
-    if exit == Exit::Done && items.is_empty() && conversation.traits().edits {
+    if is_parked {
+        screen.notice(Level::Info, "`/bring` in `pairls chat --resume` brings it to this branch.");
+    } else if exit == Exit::Done && items.is_empty() && conversation.traits().edits {
         screen.notice(Level::Info, "No changes were proposed.");
     } else if !applies {
         for conflict in items.iter().filter(|item| item.conflict) {
             let place = format!("{}:{}", scope.name(&conflict.path), conflict.lines.start + 1);
             screen::warning(&format!(
-                "{place} changed during the run, so the change proposed there is a conflict"
+                "{place} has changed since, so the change proposed there is a conflict"
             ));
         }
         if !items.is_empty() && is_for_reading {
@@ -163,7 +173,11 @@ async fn watch(
         if let Event::Question { question: Some(question) } = envelope.event.clone() {
             let conversation = conversation.clone();
             std::thread::spawn(move || {
-                conversation.answer(Some(&question.id), ask::ask(&question))
+                let answer = ask::ask(&question, &mut ask::read_after);
+                conversation.answer(
+                    Some(&question.id),
+                    answer.unwrap_or(Answer { choice: Choice::Stop, text: None }),
+                )
             });
         }
         if let Event::RunEnd { state, failure, .. } = envelope.event {

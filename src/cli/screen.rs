@@ -12,7 +12,7 @@ use crate::{
     host::{
         Check, CheckState, Event, Level, Request, RunState, StepState, Todo, TodoStatus, UsageInfo,
     },
-    text::ellipsize,
+    text::{ellipsize, when},
     workflow::Traits,
 };
 
@@ -55,7 +55,7 @@ impl Screen {
     pub(super) fn draw(&mut self, Envelope { step, event, .. }: &Envelope) {
         let step = step.as_deref().unwrap_or_default();
         let margin = "  ".repeat(step.split_terminator('/').count());
-        let name = step.rsplit('/').next().unwrap_or_default();
+        let name = short_name(step);
         let owner = if step.is_empty() { String::new() } else { format!("{margin}{name} ") };
         match event {
             Event::ReasoningDelta { content, .. } if step.is_empty() => self.stream(DIM, content),
@@ -94,19 +94,19 @@ impl Screen {
                 let (style, mark) =
                     if *state == StepState::Done { (GREEN, '✓') } else { (RED, '✗') };
                 write(style, &format!("{}{mark} {name}", margin.get(2..).unwrap_or_default()));
-                let usage = self.usage.remove(step).map(|usage| format!(" · {usage}"));
-                line(
-                    DIM,
-                    format!("{} {}", usage.unwrap_or_default(), ellipsize(summary, 100)).trim_end(),
-                );
+                let usage = self.usage.remove(step).map(|usage| usage.to_string());
+                let parts = usage
+                    .into_iter()
+                    .chain([ellipsize(summary, 100)])
+                    .filter(|part| !part.is_empty());
+                line(DIM, &parts.map(|part| format!(" · {part}")).collect::<String>());
             }
             Event::Attempts { attempts } => {
                 attempts.iter().for_each(|attempt| line(DIM, &format!("Attempt {attempt}")))
             }
-            Event::Retry { model, delay_ms, reason } => warning(&format!(
-                "trying {model} in {} s, because {reason}",
-                delay_ms.div_ceil(1_000)
-            )),
+            Event::Retry { model, delay_ms, reason } => {
+                warning(&format!("trying {model} {}, because {reason}", when(*delay_ms)))
+            }
             Event::Todos { todos, reason } => {
                 reason.iter().for_each(|reason| line(DIM, reason));
                 self.draw_todos("", "", todos);
@@ -191,6 +191,13 @@ impl Screen {
         }
         self.usage.get("").iter().for_each(|usage| line(DIM, &usage.to_string()));
     }
+}
+
+/// A step's name, after its parent's if that tells it from its twins: `attempt#2/agent`.
+fn short_name(step: &str) -> &str {
+    let mut starts = step.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
+    let (own, parent) = (starts.next().unwrap_or(0), starts.next().unwrap_or(0));
+    &step[if step[parent..own].contains('#') { parent } else { own }..]
 }
 
 pub(super) fn notice(level: Level, message: &str) {

@@ -105,7 +105,8 @@ pub(super) fn front_matter(text: &str) -> (BTreeMap<String, String>, &str) {
         *value = text::one_line(value);
         let unquoted =
             ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
-        *value = unquoted.unwrap_or(value).to_owned();
+        let before_comment = || value.split(" #").next().unwrap_or_default();
+        *value = unquoted.unwrap_or_else(before_comment).to_owned();
     }
     fields.retain(|_, value| !value.is_empty());
     (fields, body.trim_start_matches('-').trim())
@@ -113,8 +114,10 @@ pub(super) fn front_matter(text: &str) -> (BTreeMap<String, String>, &str) {
 
 /// The `description`, else the first words of the body.
 pub(super) fn description(fields: &BTreeMap<String, String>, body: &str) -> String {
-    let first =
-        body.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty());
+    let first = body
+        .lines()
+        .map(|line| line.trim_start_matches(['#', '-']).trim())
+        .find(|line| !line.is_empty());
     text::ellipsize(
         fields.get("description").map(String::as_str).or(first).unwrap_or_default(),
         400,

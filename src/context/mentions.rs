@@ -111,6 +111,11 @@ pub(super) fn resolve(
             Err(error) if view.scope().base().join(file).exists() => {
                 (sources.warn)(format!("@{name} was left out: {error}."))
             }
+            _ if name.contains('/')
+                && file.rsplit('/').next().is_some_and(|last| last.contains('.')) =>
+            {
+                (sources.warn)(format!("@{name} was left out, because there is no such file."))
+            }
             _ if name
                 .contains(|character: char| !character.is_alphanumeric() && character != '_') => {}
             _ => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::authored;
-use crate::workspace::View;
+use crate::{text::nearest_word, workspace::View};
 
 #[derive(Clone)]
 pub(crate) struct PromptFile {
@@ -34,10 +34,23 @@ pub(crate) fn all(view: &View, warn: &dyn Fn(String)) -> BTreeMap<String, Prompt
     places.iter().flat_map(|place| place.files("md")).filter_map(read).collect()
 }
 
-/// The name and the arguments, if `prompt` has the form of a slash command.
-pub(crate) fn invocation(prompt: &str) -> Option<(&str, &str)> {
-    let command = prompt.trim().strip_prefix('/')?;
-    Some(command.split_once(char::is_whitespace).unwrap_or((command, "")))
+/// The name, file and arguments of the slash command that `prompt` is. Fails for a near miss.
+pub(crate) fn invoked<'a, 'b>(
+    files: &'a BTreeMap<String, PromptFile>,
+    prompt: &'b str,
+) -> Result<Option<(&'a str, &'a PromptFile, &'b str)>, String> {
+    let Some(command) = prompt.trim().strip_prefix('/') else { return Ok(None) };
+    let (name, arguments) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+    if let Some((name, file)) = files.get_key_value(name) {
+        return Ok(Some((name, file, arguments)));
+    }
+    // A path may start a prompt too.
+    match nearest_word(name, files.keys().map(String::as_str))
+        .filter(|_| !name.contains(['/', '.']))
+    {
+        Some(nearest) => Err(format!("there is no command /{name}; did you mean /{nearest}?")),
+        None => Ok(None),
+    }
 }
 
 impl PromptFile {

@@ -22,9 +22,9 @@ impl System<'_> {
         prompt += self.instruction.trim();
         prompt.push('\n');
         if self.can_edit {
-            prompt += "Your edits form a proposal that the user reviews; your tools already see it, and the user's unsaved text. \
-                       The user may type while you work, and their changes win.\n\
-                       Make the smallest change that does the job, in the style of the code around it.\n";
+            prompt += "Your edits are a proposal for the user to review. Tools see them, and unsaved text. \
+                       If the user types meanwhile, their changes win.\n\
+                       Make the smallest change that does the job, in the local style.\n";
         }
         if let Some(planning) = self.planning {
             _ = writeln!(
@@ -55,7 +55,7 @@ impl System<'_> {
 fn how_to_plan(style: PlanningStyle) -> &'static str {
     match style {
         PlanningStyle::Tool => {
-            "For work of three or more steps, keep a list with write_todos. Trivial work needs none."
+            "For work of three or more steps, keep a list with write_todos; not for trivial work."
         }
         PlanningStyle::Checklist => {
             "For work of three or more steps, add `task_progress` to your tool calls: the whole list, as lines of \

@@ -194,7 +194,12 @@ fn panel_actions(
     if !has_others {
         return;
     }
-    add("Show conversation", "pairls.transcript", json!({}));
+    let title = if is_latest {
+        String::new()
+    } else {
+        format!(" · {}", ellipsize(&conversation.title(), 40))
+    };
+    add(&format!("Show conversation{title}"), "pairls.transcript", json!({}));
     if state.is_going() {
         if !conversation.session.todos.items().is_empty() {
             add("Edit the todos", "pairls.todos", json!({}));

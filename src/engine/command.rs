@@ -61,7 +61,7 @@ pub(crate) enum Command {
     #[serde(rename = "pairls.rewind")]
     Rewind { number: Option<usize>, conversation: Option<String> },
     #[serde(rename = "pairls.continue")]
-    Continue { conversation: Option<String> },
+    Continue { model: Option<ModelName>, conversation: Option<String> },
     #[serde(rename = "pairls.attempt")]
     Attempt {
         number: usize,

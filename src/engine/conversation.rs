@@ -10,11 +10,11 @@ mod versions;
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, Weak},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
 
 use self::versions::Mark;
@@ -29,13 +29,16 @@ use crate::{
     agent::Session,
     host::{Answer, Block, Check, Event, Failure, Question, RunState, StepState, Todo},
     model::Image,
-    settings::Settings,
+    settings::{ModelName, Settings},
     shell,
     store::{self, Lease, Row, Store},
     text::ellipsize,
     workflow::Progress,
     workspace::{ProposalHandle, SavedProposal, Scope},
 };
+
+const FEW_HUNKS: usize = 20;
+const QUIET_PER_HUNK: Duration = Duration::from_micros(200);
 
 pub(crate) struct Conversation {
     pub(crate) id: String,
@@ -79,6 +82,7 @@ struct Record {
     revision: u64,
     unstored_parts: BTreeSet<String>,
     is_closed: bool,
+    quiet_until: Instant,
 }
 
 enum Open {
@@ -121,6 +125,7 @@ impl Conversation {
             revision: proposal.revision(),
             unstored_parts: BTreeSet::new(),
             is_closed: false,
+            quiet_until: Instant::now(),
         };
         let (session, commands, task_turn) = Default::default();
         let (progress, record) = (Arc::new(progress), Mutex::new(record));
@@ -149,6 +154,7 @@ impl Conversation {
             record.scope.update(scope);
         }
         self.session.begin_run();
+        self.session.todos.begin_run(matches!(run.job, Job::Continue));
         record.run = run.clone();
         let (mode, prompt) = run.job.heading(&record.last_request);
         let mut number = None;
@@ -204,8 +210,11 @@ impl Conversation {
                 Event::ToolStart { .. } | Event::ToolEnd { .. } | Event::StepEnd { .. }
             );
             self.send_in(&mut record, step, event);
-            if may_have_edited {
+            // Each event carries every hunk, so after many quick edits one does for all.
+            if may_have_edited && Instant::now() >= record.quiet_until {
                 self.send_proposal(&mut record);
+            } else if may_have_edited {
+                self.proposal.announce();
             }
         }
     }
@@ -306,6 +315,8 @@ impl Conversation {
             .hunks_if_changed(&record.scope)
             .filter(|hunks| *hunks != record.snapshot.hunks)
         {
+            let many = u32::try_from(hunks.len().saturating_sub(FEW_HUNKS)).unwrap_or(u32::MAX);
+            record.quiet_until = Instant::now() + QUIET_PER_HUNK * many;
             self.send(record, Event::Proposal { hunks });
         }
         let check = record
@@ -406,6 +417,18 @@ impl Conversation {
         self.record.lock().last_request.clone()
     }
 
+    /// The mode, its options and the model that a follow-up goes on with.
+    pub(crate) fn manner(&self) -> (String, Map<String, Value>, Option<ModelName>) {
+        let RunRequest { mode, options, model, .. } = self.last_request();
+        (mode, options, model)
+    }
+
+    pub(super) fn change_model(&self, model: ModelName) {
+        let mut record = self.record.lock();
+        record.last_request.model = Some(model);
+        record.unstored_parts.insert(keeping::REQUEST.into());
+    }
+
     pub(crate) fn settings(&self) -> Arc<Settings> {
         self.record.lock().settings.clone()
     }
@@ -424,6 +447,10 @@ impl Conversation {
 
     pub(crate) fn check(&self) -> Option<Check> {
         self.record.lock().snapshot.check.clone()
+    }
+
+    pub(super) fn title(&self) -> String {
+        self.record.lock().snapshot.title.clone()
     }
 
     pub(super) fn reply(&self) -> String {

@@ -8,7 +8,7 @@ use super::{CommandError, Conversation, Engine, ExportFormat, Window};
 use crate::{
     host::{Level, fresh_id},
     store::{Lease, Reopens, StoreError, Summary, Table},
-    text::counted,
+    text::{counted, fence},
     workspace::Scope,
 };
 
@@ -163,7 +163,13 @@ impl Engine {
         let conversation = open.map_or_else(|| self.load(id, Lease::none()), Ok)?;
         let snapshot = conversation.as_stored();
         if matches!(format, ExportFormat::Markdown) {
-            return Ok(snapshot.page(true));
+            let diff = String::from_utf8_lossy(&conversation.stored_diff()).into_owned();
+            let diff = if diff.is_empty() {
+                diff
+            } else {
+                format!("\n## Pending changes\n\n{}\n", fence::wrap(&diff, "diff"))
+            };
+            return Ok(snapshot.page(true) + &diff);
         }
         let mut all = json!({
             "conversation": id,
@@ -200,7 +206,7 @@ fn claim(id: &str, take_over: bool) -> Result<Lease, CommandError> {
         return Err(unknown(id));
     }
     let taken = || {
-        CommandError::Refused("that conversation is open in another window; take it over first, with `takeOver` or --take-over".into())
+        CommandError::Refused("that conversation is open in another window; close it there, or take it over from the history (in the terminal, with --resume --take-over)".into())
     };
     Lease::claim(id, take_over).ok_or_else(taken)
 }

@@ -1,6 +1,6 @@
 //! Files that exist only to be opened in the editor: diffs and long replies.
 
-use std::{io, path::PathBuf};
+use std::{collections::HashMap, io, path::PathBuf};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -17,8 +17,8 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Pages {
     folder: Mutex<Option<(TempDir, usize)>>,
-    /// The page that the user is writing on, and what for.
-    draft: Mutex<Option<(String, PathBuf)>>,
+    /// The pages that the user is writing on, by what they are for.
+    drafts: Mutex<HashMap<String, PathBuf>>,
 }
 
 impl Pages {
@@ -48,21 +48,14 @@ impl Engine {
         label: &str,
         draft: &str,
     ) -> Result<Option<String>, CommandError> {
-        let known = self
-            .shared
-            .pages
-            .draft
-            .lock()
-            .clone()
-            .filter(|(own, _)| own == purpose)
-            .map(|(_, path)| path);
+        let known = self.shared.pages.drafts.lock().get(purpose).cloned();
         let text = known
             .as_ref()
             .and_then(|path| self.workspace.select(&FilePath::resolve(path), None).ok());
         if let Some(text) =
             text.map(|page| String::from(page.text)).filter(|text| text.trim() != draft.trim())
         {
-            self.shared.pages.draft.lock().take();
+            self.shared.pages.drafts.lock().remove(purpose);
             return Ok(Some(text));
         }
         let path =
@@ -70,7 +63,7 @@ impl Engine {
         let path = path.map_err(|error| {
             CommandError::Refused(format!("cannot write to the cache folder: {error}"))
         })?;
-        *self.shared.pages.draft.lock() = Some((purpose.to_owned(), path.clone()));
+        self.shared.pages.drafts.lock().insert(purpose.to_owned(), path.clone());
         self.outbox.request(Request::ShowFile { path });
         self.notify(
             Level::Info,

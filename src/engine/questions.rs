@@ -30,7 +30,7 @@ impl Engine {
         &self,
         conversation: &Arc<Conversation>,
         run: &str,
-        mut asks: mpsc::UnboundedReceiver<Ask>,
+        asks: &mut mpsc::UnboundedReceiver<Ask>,
     ) {
         while let Some(ask) = asks.recv().await {
             match ask {
@@ -48,6 +48,15 @@ impl Engine {
             }
         }
         std::future::pending().await
+    }
+
+    /// Shows the warnings that a run left as it ended.
+    pub(super) fn tell_the_rest(&self, mut asks: mpsc::UnboundedReceiver<Ask>) {
+        while let Ok(ask) = asks.try_recv() {
+            if let Ask::TellOnce(message) = ask {
+                self.warn_once(message);
+            }
+        }
     }
 
     async fn may_go_on(&self, conversation: &Arc<Conversation>, run: &str) -> bool {
@@ -130,6 +139,10 @@ impl Engine {
                 text = Some(choice.to_owned());
                 Choice::Continue
             }
+            None if question.kind == QuestionKind::Ask && text.is_none() => {
+                text = Some(choice.to_owned());
+                Choice::Modify
+            }
             None => {
                 return Err(CommandError::Argument(format!(
                     "the choices are {}",
@@ -166,7 +179,7 @@ impl Engine {
         };
         let todos = match todos {
             Some(todos) => Some(todos),
-            None => on_page()?.map(|text| todos::checklist(&text)),
+            None => on_page()?.map(|text| todos::as_edited(&text)),
         };
         todos.map_or(Ok(()), |todos| conversation.edit_todos(todos)).map(|()| Value::Null)
     }
@@ -178,10 +191,12 @@ impl Engine {
         question: Question,
     ) -> Option<Answer> {
         if !self.editor.answers_questions {
-            self.notify(
-                Level::Warning,
-                format!("Answered no, as there is nobody to ask: {}", question.text()),
-            );
+            let text = if question.kind == QuestionKind::Review {
+                question.title
+            } else {
+                question.text()
+            };
+            self.notify(Level::Warning, format!("Answered no, as there is nobody to ask: {text}"));
             return None;
         }
         let (reply, answer) = oneshot::channel();

@@ -70,7 +70,10 @@ impl Engine {
         conversation: &Arc<Conversation>,
         ids: Option<&[String]>,
     ) -> bool {
-        let Ok((chosen, skipped)) = self.choose_to_accept(conversation, ids) else { return false };
+        let choice = self
+            .choose_to_accept(conversation, ids)
+            .inspect_err(|error| self.notify(Level::Error, error.to_string()));
+        let Ok((chosen, skipped)) = choice else { return false };
         let turn = self.shared.edit_turn.clone().lock_owned().await;
         self.clone()
             .deliver(conversation.clone(), conversation.proposal.accept(&chosen), turn)
@@ -96,6 +99,11 @@ impl Engine {
                     ellipsize(&places.join(", "), 400)
                 ),
             );
+        } else if let Some(parked) = conversation.parked() {
+            return Err(CommandError::Refused(format!(
+                "the proposal is parked; go back to {}, or bring it along",
+                parked.branch
+            )));
         } else if chosen.is_empty() {
             self.notify(Level::Info, "There is nothing to accept.");
         }

@@ -15,6 +15,7 @@ use crate::{
     context::prompts,
     host::{Level, RunState, User},
     model::Image,
+    settings::ModelName,
     workflow::DEFAULT_MODE,
     workspace::FilePath,
 };
@@ -65,11 +66,15 @@ impl Engine {
         let scope =
             self.workspace.scope(request.selection.as_ref().map(|selection| &selection.path));
         let catalog = self.read_catalog(scope.or_else(|| self.usual_scope()));
-        let invoked = prompts::invocation(&request.prompt)
-            .and_then(|(name, arguments)| Some((catalog.prompts.get(name)?, arguments)));
-        if let Some((file, arguments)) = invoked {
+        if let Some((name, file, arguments)) =
+            prompts::invoked(&catalog.prompts, &request.prompt).map_err(CommandError::Argument)?
+        {
             request.prompt = file.expand(arguments);
             if let Some(mode) = file.mode.clone().filter(|mode| *mode != request.mode) {
+                let in_file = |problem| {
+                    CommandError::Argument(format!("in the prompt file {name}.md: {problem}"))
+                };
+                catalog.library.traits(&mode).map_err(in_file)?;
                 (request.mode, request.options) = (mode, Default::default());
             }
         }
@@ -92,9 +97,9 @@ impl Engine {
     ) -> Result<Value, CommandError> {
         require_words(&text)?;
         let conversation = self.require(conversation)?;
-        let expanded = prompts::invocation(&text).and_then(|(name, arguments)| {
-            Some(self.catalog().prompts.get(name)?.expand(arguments))
-        });
+        let expanded = (prompts::invoked(&self.catalog().prompts, &text)
+            .map_err(CommandError::Argument)?)
+        .map(|(_, file, arguments)| file.expand(arguments));
         if !conversation.steer(expanded.as_ref().unwrap_or(&text), &images) {
             let request = self.settle(conversation.last_request().follow_up(text, images))?;
             self.start(Some(conversation.clone()), Job::Prompt(Box::new(request)))?;
@@ -106,6 +111,7 @@ impl Engine {
     pub(crate) fn go_on(
         &self,
         conversation: Arc<Conversation>,
+        model: Option<ModelName>,
     ) -> Result<Arc<Conversation>, CommandError> {
         if conversation.standing().0 == RunState::Done {
             return Err(CommandError::Refused(
@@ -113,6 +119,7 @@ impl Engine {
             ));
         }
         self.settle(conversation.last_request())?;
+        model.into_iter().for_each(|model| conversation.change_model(model));
         self.start(Some(conversation), Job::Continue)
     }
 
@@ -149,14 +156,14 @@ impl Engine {
 
     async fn drive(self, conversation: Arc<Conversation>, run: Run) {
         let turn = conversation.task_turn.lock().await;
-        let (user, asks) = User::channel();
+        let (user, mut asks) = User::channel();
         let work = async {
             let outcome = tokio::select! {
-                // Warnings that are waiting go out before the run ends.
                 biased;
-                () = self.serve(&conversation, &run.id, asks) => Ok(()),
+                () = self.serve(&conversation, &run.id, &mut asks) => Ok(()),
                 outcome = Box::pin(self.work(&conversation, &run, user)) => outcome,
             };
+            self.tell_the_rest(asks);
             // Once the user has heard that a run ended, no crash can take its work.
             conversation.publish_hunks();
             let store = self.store.clone();

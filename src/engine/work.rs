@@ -16,7 +16,8 @@ use crate::{
     settings::Settings,
     shell::Shell,
     store::Row,
-    tools::{Permits, ToolContext},
+    text::when,
+    tools::{self, Permits, ToolContext},
     workflow::{self, Launch},
     workspace::View,
 };
@@ -34,6 +35,7 @@ impl Engine {
                 .await?,
         );
         conversation.set_settings(settings.clone());
+        tools::idle_guards(&settings).for_each(|warning| self.warn_once(warning));
         let span = tracing::info_span!(
             "run",
             id = run.id,
@@ -133,7 +135,7 @@ impl Engine {
             {
                 engine.notify(
                     Level::Warning,
-                    format!("Trying {model} in {} s, because {reason}", delay_ms.div_ceil(1_000)),
+                    format!("Trying {model} {}, because {reason}", when(*delay_ms)),
                 );
             }
             sink.emit(&run_id, step, event);

@@ -181,3 +181,47 @@ fn changed_uri(body: &[u8]) -> Option<String> {
     let is_change = body.windows(9).any(|word| word == b"didChange") && body.starts_with(b"{");
     serde_json::from_slice(&URI.as_ref().filter(|_| is_change)?.captures(body)?[1]).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn frame(body: &[u8]) -> Vec<u8> {
+        [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
+    }
+
+    fn methods(input: &[u8], size: usize) -> Vec<String> {
+        let mut methods = Vec::new();
+        read_frames(io::BufReader::with_capacity(size, input), |message| {
+            if let Incoming::Call { method, .. } = message {
+                methods.push(method);
+            }
+            true
+        });
+        methods
+    }
+
+    fn noise(words: &str) -> impl Strategy<Value = Vec<u8>> + use<> {
+        let json = r#"[{}\[\]":,]|"id":|"error":|"uri":|didChange|\\ud83d|null|1"#;
+        prop::string::bytes_regex(&format!("({json}|{words}|\r\n|\n|(?s-u:.)){{0,30}}")).unwrap()
+    }
+
+    proptest! {
+        #[test]
+        fn a_sound_frame_survives_a_bad_body_or_stray_bytes_before_it(
+            body in noise("Content-Length: 5"),
+            stray in noise("Content-Type: x|Content-Length: x|Content-Length: 99999999999999999999\n"),
+            size in 1..64usize,
+        ) {
+            let input = [frame(&body), frame(br#"{"method":"a"}"#), stray, frame(br#"{"method":"b"}"#)];
+            prop_assert_eq!(methods(&input.concat(), size), ["a", "b"]);
+        }
+
+        #[test]
+        fn no_bytes_make_a_call_up(input in noise("Content-Length: [0-9]{1,2}\r\n\r\n"), size in 1..64usize) {
+            prop_assert!(methods(&input, size).is_empty());
+        }
+    }
+}

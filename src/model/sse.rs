@@ -52,18 +52,44 @@ impl Parser {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::Parser;
+
+    fn parse(stream: &[u8], size: usize) -> Vec<String> {
+        let mut parser = Parser::default();
+        let mut events: Vec<_> = stream.chunks(size).flat_map(|chunk| parser.feed(chunk)).collect();
+        events.extend(parser.finish());
+        events
+    }
+
+    proptest! {
+        #[test]
+        fn no_bytes_depend_on_where_they_are_cut(
+            stream in prop::string::bytes_regex("(data:|event:|\r|\n| |:|\u{feff}|😀|(?s-u:.)){0,40}").unwrap(),
+            size in 1..9usize,
+        ) {
+            prop_assert_eq!(parse(&stream, size), parse(&stream, usize::MAX));
+        }
+
+        #[test]
+        fn what_is_sent_arrives(
+            events in prop::collection::vec("[^\r]{0,12}", 0..5),
+            ending in "\r|\n|\r\n",
+            size in 1..9usize,
+        ) {
+            let lines = |event: &String| event.split('\n').map(|line| format!("data: {line}{ending}")).collect::<String>();
+            let stream: String = events.iter().map(|event| lines(event) + &ending).collect();
+            prop_assert_eq!(parse(stream.as_bytes(), size), events);
+        }
+    }
 
     #[test]
     fn events_survive_any_cut() {
         let stream =
             "\u{feff}data: é😀\r\n\r\n: comment\n\nevent: x\ndata:a\ndata: b\n\ndata: last";
         for size in 1..stream.len() {
-            let mut parser = Parser::default();
-            let mut events: Vec<_> =
-                stream.as_bytes().chunks(size).flat_map(|chunk| parser.feed(chunk)).collect();
-            events.extend(parser.finish());
-            assert_eq!(events, ["é😀", "a\nb", "last"]);
+            assert_eq!(parse(stream.as_bytes(), size), ["é😀", "a\nb", "last"]);
         }
     }
 }

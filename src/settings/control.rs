@@ -104,6 +104,12 @@ impl TryFrom<Value> for Pattern {
         let pattern = value.as_str().or(value["pattern"].as_str());
         let pattern =
             pattern.ok_or("expected a string, or a table with `pattern` and `message`")?;
+        let keys = value.as_object().into_iter().flat_map(serde_json::Map::keys);
+        if let Some(key) =
+            keys.into_iter().find(|key| !["pattern", "message"].contains(&key.as_str()))
+        {
+            return Err(format!("unknown key `{key}`; expected `pattern` and `message`"));
+        }
         let regex = Regex::new(pattern).map_err(|error| {
             let cause = error.to_string();
             let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");

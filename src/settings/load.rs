@@ -113,8 +113,15 @@ fn check(origin: &str, layer: &Value) -> Result<Settings, SettingsError> {
             "." => error.inner().to_string(),
             key => format!("`{key}`: {}", error.inner()),
         };
-        let problem = problem.replace("a nonzero u32", "a whole number above 0");
-        let problem = problem.replace("a nonzero u64", "a whole number above 0");
+        let words = [
+            ("a nonzero u32", "a whole number above 0"),
+            ("a nonzero u64", "a whole number above 0"),
+            ("expected f64", "expected a number"),
+            ("expected a sequence", "expected a list"),
+            ("expected a map", "expected a table"),
+        ];
+        let problem =
+            words.iter().fold(problem, |problem, (serdes, ours)| problem.replace(serdes, ours));
         SettingsError { origin: origin.to_owned(), problem }
     })
 }

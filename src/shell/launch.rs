@@ -8,6 +8,7 @@
 mod linux;
 
 use std::{
+    fs::File,
     io::{self, Write},
     path::PathBuf,
     process::{Child, Command, ExitCode, ExitStatus, Stdio},
@@ -23,13 +24,19 @@ pub(super) struct Launch {
     /// With none, it only tries the set-up.
     pub(super) command: Option<String>,
     pub(super) folder: PathBuf,
-    /// The file that is its standard input.
-    pub(super) input: Option<PathBuf>,
+    pub(super) redirect: Option<Redirect>,
     /// The folder whose `layer` and `upper` are mounted over `folder`.
     pub(super) overlay: Option<PathBuf>,
     /// With the overlay, folders outside it that must not be written.
     pub(super) read_only: Vec<PathBuf>,
     pub(super) sandbox: Option<Sandbox>,
+}
+
+/// The files that are a command's standard input and standard error.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Redirect {
+    pub(super) input: PathBuf,
+    pub(super) errors: PathBuf,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -62,8 +69,8 @@ fn supervise(launch: &Launch) -> io::Result<u8> {
     #[cfg(unix)]
     rustix::process::setsid()?;
     let mut command = launch.command.as_deref().map(|command| shell_command(command, launch));
-    if let Some((command, input)) = command.as_mut().zip(launch.input.as_ref()) {
-        command.stdin(std::fs::File::open(input)?);
+    if let Some((command, files)) = command.as_mut().zip(launch.redirect.as_ref()) {
+        command.stdin(File::open(&files.input)?).stderr(File::create(&files.errors)?);
     }
     #[cfg(target_os = "linux")]
     let child = linux::spawn(launch, command)?;
@@ -106,7 +113,7 @@ fn watch(mut child: Child) -> io::Result<u8> {
 }
 
 #[cfg(unix)]
-fn kill_group(id: u32) {
+pub(crate) fn kill_group(id: u32) {
     use rustix::process::{Pid, Signal, kill_process_group};
     if let Some(group) = Pid::from_raw(id.cast_signed()) {
         _ = kill_process_group(group, Signal::KILL);
@@ -114,7 +121,7 @@ fn kill_group(id: u32) {
 }
 
 #[cfg(not(unix))]
-fn kill_group(id: u32) {
+pub(crate) fn kill_group(id: u32) {
     _ = Command::new("taskkill").args(["/F", "/T", "/PID", &id.to_string()]).output();
 }
 

@@ -68,3 +68,24 @@ impl Log {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Seek, SeekFrom};
+
+    use super::*;
+
+    #[test]
+    fn a_log_is_whole_at_its_limit_and_cut_past_it() {
+        let mut file = tempfile::tempfile().unwrap();
+        let mut log = Log { id: 1, file: BufWriter::new(file.try_clone().unwrap()), bytes: 0 };
+        let line = "x".repeat((1 << 20) - 1);
+        (0..256).for_each(|_| log.append(&line));
+        ["", "more"].iter().for_each(|line| log.append(line));
+        drop(log);
+        let mut end = String::new();
+        file.seek(SeekFrom::Start((256 << 20) - 2)).unwrap();
+        file.read_to_string(&mut end).unwrap();
+        assert_eq!(end, "x\n[The log is cut here, at its limit of 256 MiB.]\n");
+    }
+}

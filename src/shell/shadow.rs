@@ -27,6 +27,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+pub(super) use self::harvest::JOINED;
 pub(crate) use self::method::Method;
 use self::{
     cache::Slot,
@@ -216,7 +217,7 @@ impl Shadow {
         // A mirror leaves the real secret files in reach by their paths.
         let real_secrets = secrets.keys().map(|name| root.join(name)).collect();
         Launch {
-            input: job.input.clone(),
+            redirect: job.redirect.clone(),
             command: Some(replace_path(&command, root, working).into_owned()),
             read_only: git
                 .into_iter()

@@ -44,7 +44,7 @@ impl Summary {
     pub(crate) fn line(&self) -> String {
         let Self { conversation, date, state, title, .. } = self;
         let hunks =
-            (self.hunks > 0).then(|| format!(" ({} pending)", self.hunks)).unwrap_or_default();
+            if self.hunks > 0 { format!(" ({} pending)", self.hunks) } else { String::new() };
         format!(
             "{conversation}  {date}  {state:9}  {title}{hunks}{}",
             if self.elsewhere { " (open elsewhere)" } else { "" }
@@ -188,7 +188,7 @@ let reopens = match reopens { 0_u8 => Reopens::No, 1 => Reopens::IfLatest, _ => 
 
 fn table(database: &Connection, sql: &str, values: impl Params) -> rusqlite::Result<Table> {
     let mut query = database.prepare(sql)?;
-    let names: Vec<String> = query.column_names().into_iter().map(Into::into).collect();
+    let names: Vec<String> = query.column_names().map(Into::into).collect();
     let cell = |value: ValueRef| match value {
         ValueRef::Integer(number) => json!(number),
         ValueRef::Real(number) => json!(number),

@@ -26,6 +26,7 @@ const DEADLINE: Duration = Duration::from_millis(100);
 
 /// The edits from `old` to `new`, in order, with at least one equal line between any two.
 pub(crate) fn diff(old: &str, new: &str, final_newline: FinalNewline) -> Vec<LineEdit> {
+    let (first_line, old, new) = changed_part(old, new);
     let keys = |text| -> Vec<_> {
         lines::split(text)
             .map(|line: &str| {
@@ -41,7 +42,7 @@ pub(crate) fn diff(old: &str, new: &str, final_newline: FinalNewline) -> Vec<Lin
         similar::capture_diff_slices_deadline(Algorithm::Myers, &keys(old), &keys(new), deadline);
 
     let mut edits: Vec<LineEdit> = Vec::new();
-    let (mut old_at, mut new_at) = (0, 0);
+    let (mut old_at, mut new_at) = (first_line, first_line);
     for operation in operations {
         let (tag, old, new) = operation.as_tag_tuple();
         let edit = LineEdit { old: old_at..old_at + old.len(), new: new_at..new_at + new.len() };
@@ -55,6 +56,26 @@ pub(crate) fn diff(old: &str, new: &str, final_newline: FinalNewline) -> Vec<Lin
         }
     }
     edits
+}
+
+/// Both texts without most of the lines that they share at either end, after the number of the
+/// first line that is left. This makes a small change to a large file cheap.
+pub(crate) fn changed_part<'a, 'b>(old: &'a str, new: &'b str) -> (usize, &'a str, &'b str) {
+    const BLOCK: usize = 2048;
+    // The last equal block stays, as room for the diff to slide a change to its best place.
+    let spare = |blocks: usize| blocks.saturating_sub(1) * BLOCK;
+    let is_equal = |(old, new): &(&[u8], &[u8])| old == new;
+    let is_break = |byte: &u8| *byte == b'\n';
+
+    let blocks = old.as_bytes().chunks_exact(BLOCK).zip(new.as_bytes().chunks_exact(BLOCK));
+    let head = &old.as_bytes()[..spare(blocks.take_while(is_equal).count())];
+    let start = head.iter().rposition(is_break).map_or(0, |at| at + 1);
+    let (first_line, old, new) = (lines::line_at(old, start), &old[start..], &new[start..]);
+
+    let blocks = old.as_bytes().rchunks_exact(BLOCK).zip(new.as_bytes().rchunks_exact(BLOCK));
+    let tail = &old.as_bytes()[old.len() - spare(blocks.take_while(is_equal).count())..];
+    let cut = tail.iter().position(is_break).map_or(0, |at| tail.len() - at - 1);
+    (first_line, &old[..old.len() - cut], &new[..new.len() - cut])
 }
 
 pub(crate) fn diff_ropes(old: &Rope, new: &Rope, final_newline: FinalNewline) -> Vec<LineEdit> {
@@ -119,6 +140,17 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn equal_lines_around_a_change_only_move_it(old in file(), new in file()) {
+            let margin: String = (0..1_000).map(|number| format!("margin é {number}\n")).collect();
+            let wrapped = |text: &str, margin: &str| format!("{margin}<\n{text}\n>\n{margin}");
+            let far = diff(&wrapped(&old, &margin), &wrapped(&new, &margin), FinalNewline::Counts);
+            let near = diff(&wrapped(&old, ""), &wrapped(&new, ""), FinalNewline::Counts);
+            let moved = |lines: LineRange| lines.start + 1_000..lines.end + 1_000;
+            let near = near.into_iter().map(|edit| LineEdit { old: moved(edit.old), new: moved(edit.new) });
+            prop_assert_eq!(far, near.collect::<Vec<_>>());
+        }
+
         #[test]
         fn applying_a_diff_gives_the_new_text(old in file(), new in file()) {
             let new_lines: Vec<_> = lines::split(&new).collect();

@@ -77,7 +77,7 @@ pub(crate) fn ending_near(text: &Rope, line: usize) -> &'static str {
 
 /// The zero-based line that holds byte `offset`.
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {
-    text.as_bytes()[..offset].iter().filter(|byte| **byte == b'\n').count()
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count()
 }
 
 /// The leading spaces and tabs.

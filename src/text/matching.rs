@@ -4,6 +4,8 @@
 //! and an ambiguous one never falls through to a looser step. Similarity only words the error.
 //! All texts here have LF endings.
 
+#[cfg(test)]
+mod near_misses;
 mod pattern;
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,10 @@ mod tests;
 use std::{
     fmt,
     str::FromStr,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use ropey::Rope;
@@ -30,6 +33,9 @@ pub(crate) struct Patch {
     /// Forgotten when anything but the user's typing changes the hunks.
     #[serde(skip)]
     before_conflict: Option<(Rope, Vec<Hunk>)>,
+    /// [`Self::text`], until the base or the hunks change.
+    #[serde(skip)]
+    text: OnceLock<Rope>,
 }
 
 /// Whole changed lines, with no context.
@@ -61,7 +67,7 @@ pub(crate) struct Splice {
 
 impl Patch {
     pub(crate) fn new(base: Rope) -> Self {
-        Self { base, hunks: Vec::new(), before_conflict: None }
+        Self { base, hunks: Vec::new(), before_conflict: None, text: OnceLock::new() }
     }
 
     pub(crate) fn between(base: Rope, wanted: &Rope) -> Self {
@@ -79,7 +85,11 @@ impl Patch {
 
     /// The base with the hunks applied. In a conflict the user's text stays.
     pub(crate) fn text(&self) -> Rope {
-        self.text_with(|hunk| !hunk.conflict)
+        let build = || self.text_with(|hunk| !hunk.conflict);
+        let text = self.text.get_or_init(build);
+        #[cfg(test)]
+        assert_eq!(*text, build());
+        text.clone()
     }
 
     pub(crate) fn text_with(&self, chosen: impl Fn(&Hunk) -> bool) -> Rope {
@@ -95,6 +105,7 @@ impl Patch {
     pub(crate) fn minimal_splices(&self, chosen: impl Fn(&Hunk) -> bool) -> Vec<Splice> {
         let mut splices: Vec<_> =
             self.splices(chosen).iter().map(|splice| splice.minimal(&self.base)).collect();
+        splices.retain(|splice| !splice.chars.is_empty() || !splice.text.is_empty());
         // Neovim adds a blank line to text that is inserted after the final newline.
         let ending = lines::ending_near(&self.base, usize::MAX);
         let before_ending = self.base.len_chars().checked_sub(ending.len());
@@ -153,8 +164,14 @@ impl Patch {
     /// Removes and returns the chosen hunks.
     pub(crate) fn take(&mut self, chosen: impl Fn(&Hunk) -> bool) -> Self {
         let hunks: Vec<_> = self.hunks.extract_if(.., |hunk| chosen(hunk)).collect();
-        self.before_conflict.take_if(|_| !hunks.is_empty());
+        if !hunks.is_empty() {
+            self.forget_derived();
+        }
         Self { hunks, ..Self::new(self.base.clone()) }
+    }
+
+    fn forget_derived(&mut self) {
+        (self.before_conflict, self.text) = Default::default();
     }
 
     /// Adds the hunks of `other` that have room.
@@ -194,7 +211,7 @@ impl Patch {
 
     /// Adds a hunk whose lines refer to this patch's base, unless another is in its place.
     pub(crate) fn insert(&mut self, mut hunk: Hunk) {
-        self.before_conflict = None;
+        self.forget_derived();
         if self.hunks.iter().any(|other| diff::overlap(&other.lines, &hunk.lines)) {
             return;
         }
@@ -207,6 +224,8 @@ impl Patch {
 
 /// New hunks that turn `old`, which starts at `first_line`, into `new`.
 fn hunks_between(old: &str, new: &str, first_line: usize) -> Vec<Hunk> {
+    let (skipped, old, new) = diff::changed_part(old, new);
+    let first_line = first_line + skipped;
     let old_lines: Vec<_> = lines::split(old).collect();
     let new_lines: Vec<_> = lines::split(new).collect();
     diff::diff(old, new, FinalNewline::Counts)

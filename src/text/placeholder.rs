@@ -27,6 +27,8 @@ static STANDS_FOR_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// The first placeholder comment that the change from `old` to `new` puts where code was.
 pub(crate) fn find<'a>(old: &str, new: &'a str) -> Option<&'a str> {
+    let was_there = |line: &str| old.lines().any(|old| old.trim() == line);
+    let (_, old, new) = diff::changed_part(old, new);
     let (old_lines, new_lines): (Vec<_>, Vec<_>) =
         (lines::split(old).collect(), lines::split(new).collect());
     let code = |lines: &[&str]| {
@@ -39,7 +41,7 @@ pub(crate) fn find<'a>(old: &str, new: &'a str) -> Option<&'a str> {
             return None;
         }
         let mut added = added.iter().map(|line| line.trim());
-        added.find(|line| is_placeholder(line) && !old_lines.iter().any(|old| old.trim() == *line))
+        added.find(|line| is_placeholder(line) && !was_there(line))
     })
 }
 

@@ -165,6 +165,10 @@ pub(crate) fn briefing(reads: &[String], writes: &[String]) -> String {
     list("read", reads).into_iter().chain(list("write", writes)).chain(formats).collect()
 }
 
+pub(crate) fn folder(context: &ToolContext) -> ToolResult<FilePath> {
+    context.resolve(FOLDER)
+}
+
 fn path(context: &ToolContext, name: &str) -> ToolResult<FilePath> {
     context.resolve(&format!("{FOLDER}/{name}"))
 }
@@ -190,6 +194,6 @@ pub(crate) fn write(context: &ToolContext, name: &str, text: &str) -> ToolResult
         false => format!("{}\n", text.trim_end()),
     };
     let path = path(context, name)?;
-    context.view.write(&path, None, &text.into()).map_err(context.about(&path))?;
+    context.view.guarding(None).write(&path, None, &text.into()).map_err(context.about(&path))?;
     Ok(format!("Wrote {name}."))
 }

@@ -72,7 +72,7 @@ impl Call for BashRun {
                 network: self.network,
                 secret_files: self.secret_files.into_iter().collect(),
             },
-            input: None,
+            redirect: None,
         };
         let (shell, stream) = (&context.shell, context.stream());
         let outcome = match self.real_workspace {
@@ -83,9 +83,10 @@ impl Call for BashRun {
                 shell.run_in_workspace(&context.view, job, Consent::AskAndAccept, &stream).await
             }
             // What the command changes is dropped with the fork.
-            false if !context.permits.edits => {
-                shell.run_and_note(&context.view.fork().view, job, &stream).await
-            }
+            false if !context.permits.edits => shell
+                .run_and_note(&context.view.fork().view, job, &stream)
+                .await
+                .map(Outcome::with_changes_dropped),
             false => shell.run_and_note(&context.view, job, &stream).await,
         };
         report(&context, &outcome.map_err(|refusal| ToolError(refusal.to_string()))?)

@@ -112,9 +112,10 @@ impl Grep {
                     .before_context(around)
                     .after_context(around)
                     .build();
-                let (matcher, found) = (&matcher, &found);
+                let (matcher, found) = (matcher.clone(), &found);
                 move |path: &FilePath, listed: Listed| {
-                    if let Some(hits) = search_file(&mut searcher, matcher, path, &listed, wanted) {
+                    if let Some(hits) = search_file(&mut searcher, &matcher, path, &listed, wanted)
+                    {
                         found.lock().add(path, hits);
                     }
                 }

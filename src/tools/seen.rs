@@ -20,18 +20,12 @@ const MAX_SIGHTINGS: usize = 32;
 pub(crate) struct Seen {
     files: HashMap<FilePath, SeenFile>,
     /// Results that the model has not had yet. The other calls of a reply were written without them.
-    unsent: Vec<Unsent>,
+    unsent: HashMap<FilePath, SeenFile>,
     /// The history has readings that are not recorded here.
     is_incomplete: bool,
 }
 
-struct Unsent {
-    path: FilePath,
-    sighting: Sighting,
-    /// What the model is going to believe.
-    believed: Rope,
-}
-
+#[derive(Default)]
 struct SeenFile {
     /// What the model believes that the file holds: what it was last shown, with its own edits.
     believed: Rope,
@@ -57,8 +51,7 @@ impl Seen {
         lines: impl IntoIterator<Item = LineRange>,
     ) {
         let sighting = Sighting { text: text.clone(), lines: lines.into_iter().collect() };
-        let staged =
-            self.unsent.iter().rfind(|unsent| unsent.path == *path).map(|unsent| &unsent.believed);
+        let staged = self.unsent.get(path).map(|file| &file.believed);
         let earlier = staged.or(self.files.get(path).map(|file| &file.believed));
         // What has changed counts as known where it is now shown.
         let believed = earlier.map_or_else(
@@ -73,38 +66,37 @@ impl Seen {
                 Patch::between(text.clone(), earlier).text_with(|hunk| !is_shown(hunk))
             },
         );
-        self.unsent.push(Unsent { path: path.clone(), sighting, believed });
+        let unsent = self.unsent.entry(path.clone()).or_default();
+        unsent.believed = believed;
+        unsent.add(sighting);
     }
 
     /// The model is about to get everything that was shown.
     pub(crate) fn deliver(&mut self) {
-        for Unsent { path, sighting, believed } in std::mem::take(&mut self.unsent) {
-            let file = self.file(&path, &sighting.text);
-            file.believed = believed;
-            if sighting.lines.contains(&(0..lines::count(&sighting.text))) {
-                file.sightings.clear();
-            } else if file.sightings.len() == MAX_SIGHTINGS {
-                file.sightings.remove(0);
+        for (path, SeenFile { believed, sightings }) in std::mem::take(&mut self.unsent) {
+            for sighting in sightings {
+                self.file(&path, &sighting.text).add(sighting);
             }
-            file.sightings.push(sighting);
+            self.file(&path, &believed).believed = believed.clone();
         }
     }
 
     /// The model changed the file from `before` to `after`.
     pub(crate) fn edited(&mut self, path: &FilePath, before: &Rope, after: &Rope) {
-        let edit = Patch::between(before.clone(), after);
         let apply = |believed: &mut Rope| {
-            let mut edit = edit.clone();
+            if believed == before {
+                return believed.clone_from(after);
+            }
+            let mut edit = Patch::between(before.clone(), after);
             edit.rebase(believed);
             *believed = edit.text_with(|_| true);
         };
         apply(&mut self.file(path, before).believed);
-        let unsent = self.unsent.iter_mut().filter(|unsent| unsent.path == *path);
-        unsent.map(|unsent| &mut unsent.believed).for_each(apply);
+        self.unsent.get_mut(path).into_iter().for_each(|file| apply(&mut file.believed));
     }
 
     pub(super) fn moved(&mut self, from: &FilePath, to: Option<&FilePath>) {
-        self.unsent.retain(|unsent| unsent.path != *from);
+        self.unsent.remove(from);
         if let Some((file, to)) = self.files.remove(from).zip(to) {
             self.files.insert(to.clone(), file);
         }
@@ -141,5 +133,16 @@ impl Seen {
             believed: text.clone(),
             sightings: vec![Sighting { text: text.clone(), lines: Vec::new() }],
         })
+    }
+}
+
+impl SeenFile {
+    fn add(&mut self, sighting: Sighting) {
+        if sighting.lines.contains(&(0..lines::count(&sighting.text))) {
+            self.sightings.clear();
+        } else if self.sightings.len() == MAX_SIGHTINGS {
+            self.sightings.remove(0);
+        }
+        self.sightings.push(sighting);
     }
 }

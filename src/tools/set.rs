@@ -6,7 +6,12 @@ use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::{Effect, TOOLS, Tool, ToolContext, ToolError, ToolResult, docs};
-use crate::{context::skills, model::ToolSpec, settings::PlanningStyle};
+use crate::{
+    context::skills,
+    model::ToolSpec,
+    settings::{PlanningStyle, Settings},
+    text::nearest_word,
+};
 
 const GROUPS: [(&str, &[&str]); 6] = [
     (
@@ -62,9 +67,29 @@ pub(crate) fn is_tool_or_group(name: &str) -> Result<(), String> {
     if name.starts_with("mcp__") || known().any(|known| known == name) {
         return Ok(());
     }
-    let nearest = crate::text::nearest_word(name, known())
-        .map(|nearest| format!("; did you mean `{nearest}`?"));
+    let nearest = nearest_word(name, known()).map(|nearest| format!("; did you mean `{nearest}`?"));
     Err(format!("`{name}` is neither a tool nor a group of tools{}", nearest.unwrap_or_default()))
+}
+
+/// A warning for each pattern in the user's guards that matches no tool, and so guards nothing.
+pub(crate) fn idle_guards(settings: &Settings) -> impl Iterator<Item = String> {
+    let own = [
+        ("checkpoints.before_tools".to_owned(), &settings.checkpoints.before_tools),
+        ("limits.stop_on_tools".to_owned(), &settings.limits.stop_on_tools),
+    ];
+    let hooks =
+        settings.hooks.iter().map(|(name, hook)| (format!("hooks.{name}.tools"), &hook.tools));
+    own.into_iter().chain(hooks).flat_map(|(key, globs)| {
+        globs.iter().filter_map(move |glob| {
+            let (pattern, names) = (glob.0.glob().glob(), || TOOLS.iter().map(|tool| tool.name));
+            let may_be_mcp = pattern.starts_with(['*', '{']) || pattern.starts_with("mcp");
+            let nearest =
+                nearest_word(pattern, names()).map(|name| format!("; did you mean `{name}`?"));
+            (!may_be_mcp && !names().any(|name| glob.0.is_match(name))).then(|| {
+                format!("`{pattern}` in `{key}` matches no tool{}", nearest.unwrap_or_default())
+            })
+        })
+    })
 }
 
 impl Permits {
@@ -87,7 +112,10 @@ impl Permits {
             }
             "write_artifact" => !self.writes_artifacts.is_empty(),
             _ => self.tools.iter().any(|name| {
-                name == tool || in_group(name) || (name == "mcp" && tool.starts_with("mcp__"))
+                let prefix = if name == "mcp" { Some("mcp__") } else { name.strip_suffix('*') };
+                name == tool
+                    || in_group(name)
+                    || prefix.is_some_and(|prefix| tool.starts_with(prefix))
             }),
         }
     }

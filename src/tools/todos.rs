@@ -4,7 +4,7 @@ mod parse;
 
 use parking_lot::Mutex;
 
-pub(crate) use self::parse::{checklist, render, steps};
+pub(crate) use self::parse::{as_edited, checklist, render, steps};
 use super::{ToolContext, ToolResult};
 use crate::host::{Event, Todo, TodoStatus};
 
@@ -43,9 +43,10 @@ impl TodoList {
         *self.state.lock() = State { items, ..State::default() };
     }
 
-    pub(crate) fn begin_run(&self) {
+    /// A run that continues another keeps its plan.
+    pub(crate) fn begin_run(&self, continues: bool) {
         let mut state = self.state.lock();
-        (state.is_approved, state.is_current) = (false, false);
+        (state.is_approved, state.is_current) = (state.is_approved && continues, continues);
     }
 
     /// The model's update.

@@ -93,8 +93,11 @@ async fn read(context: &ToolContext, mut response: Response, offset: usize) -> T
         bytes.extend(chunk);
     }
     let convert = move |context: &ToolContext| {
-        let charset = kind.split_once("charset=").and_then(|(_, name)| {
-            encoding_rs::Encoding::for_label(name.trim_matches('"').as_bytes())
+        let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_lowercase();
+        let in_page = || head.split_once("charset=").filter(|_| kind.contains("html"));
+        let charset = kind.split_once("charset=").or_else(in_page).and_then(|(_, rest)| {
+            let name = rest.split(['"', '\'', ';', ' ', '/', '>']).find(|name| !name.is_empty())?;
+            encoding_rs::Encoding::for_label(name.as_bytes())
         });
         let mut text = charset
             .unwrap_or(encoding_rs::UTF_8)

@@ -21,7 +21,7 @@ use crate::{
     agent::{self, Halt, Role, Task, Team, Validator, json_in},
     model::{self, Model},
     syntax,
-    tools::{Permits, ToolContext, ToolError},
+    tools::{Permits, ToolContext, ToolError, artifacts},
     workspace::{ChangeError, Selection},
 };
 
@@ -65,6 +65,9 @@ impl Frame {
             writes_artifacts: agent.writes.clone(),
             ..Permits::of(&agent.tool_names())
         });
+        if !agent.reads.is_empty() || !agent.writes.is_empty() {
+            task.context.view = task.context.view.guarding(Some(artifacts::folder(&task.context)?));
+        }
         (task.context.seen, task.context.todos) =
             (task.session.seen.clone(), task.session.todos.clone());
         let workflow = self.run.library.workflow(&node.workflow).map_err(Halt::Failed)?;
@@ -94,6 +97,10 @@ impl Frame {
     }
 
     pub(super) async fn edit(&self, node: &Arc<Node>, edit: &Edit) -> Outcome {
+        in_time(node, agent::edit(&self.edit_task(node, edit).await?)).await.map(Flow::Value)
+    }
+
+    pub(super) async fn edit_task(&self, node: &Node, edit: &Edit) -> Result<Task, Halt> {
         let mut task = self.base_task(node, &edit.prompt)?;
         task.selection = self.task.selection.clone();
         if let Some(file) = &edit.file {
@@ -112,7 +119,7 @@ impl Frame {
             is_checked: edit.check.unwrap_or(true),
             ..Role::default()
         });
-        in_time(node, agent::edit(&task)).await.map(Flow::Value)
+        Ok(task)
     }
 
     fn base_task(&self, node: &Node, prompt: &Option<Template>) -> Result<Task, Halt> {
@@ -122,12 +129,11 @@ impl Frame {
         if !state::keys_in(template).any(|key| key == "request") {
             (task.selection, task.images) = Default::default();
         }
-        task.prompt = self
-            .state
-            .with("task", self.assignment.clone().into())
-            .render(template)
-            .trim()
-            .to_owned();
+        task.prompt = self.fill(template).trim().to_owned();
+        if self.was_interrupted {
+            task.prompt +=
+                "\n\nThis work was interrupted. See what is done already, and go on from there.";
+        }
         task.prompt.extend(self.remark.iter().map(|remark| format!("\n\n{remark}")));
         task.model = self.model_for(node).map_err(Halt::Failed)?;
         task.context.model = Some(task.model.clone());
@@ -159,7 +165,11 @@ impl Frame {
     }
 
     pub(super) fn render(&self, template: &Option<Template>) -> String {
-        template.as_ref().map(|template| self.state.render(template.get_ref())).unwrap_or_default()
+        template.as_ref().map(|template| self.fill(template.get_ref())).unwrap_or_default()
+    }
+
+    fn fill(&self, template: &str) -> String {
+        self.state.with("task", self.assignment.clone().into()).render(template)
     }
 }
 
@@ -176,6 +186,7 @@ impl Team for Workers {
             let mut frame = Frame {
                 assignment: Some(task.to_owned()),
                 remark: None,
+                was_interrupted: false,
                 is_aside: true,
                 successor_of: None,
                 ..self.frame.clone()
@@ -237,12 +248,10 @@ pub(super) fn validator(schema: &Value) -> Result<Validator, String> {
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     // With no loaders, a `$ref` cannot reach a file or a host.
     compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-    let index = compiler
-        .add_resource(PLACE, schema.clone())
-        .and_then(|()| compiler.compile(PLACE, &mut schemas));
-    let index = index.map_err(|error| {
-        format!("the schema is wrong: {}", crate::text::one_line(&format!("{error:#}")))
-    })?;
+    let wrong =
+        |error| format!("the schema is wrong: {}", crate::text::one_line(&format!("{error:#}")));
+    compiler.add_resource(PLACE, schema.clone()).map_err(wrong)?;
+    let index = compiler.compile(PLACE, &mut schemas).map_err(wrong)?;
     Ok(Box::new(move |reply| {
         let value = json_in(reply).ok_or("it has no JSON")?;
         let verdict = schemas

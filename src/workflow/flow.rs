@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    format::{ForEach, Gate, Loop, Name, Node, Route},
+    format::{ForEach, Gate, Kind, Loop, Name, Node, Route},
     frame::{Flow, Frame, Outcome},
     state,
 };
@@ -19,12 +19,18 @@ impl Frame {
         let (mut at, mut last) = (0, Value::Null);
         let mut jumps = vec![0; steps.len()];
         let mut visits = std::collections::HashMap::new();
-        let mut frame = self.clone();
+        // The gate that has sent the work back, and the step before the current one.
+        let (mut frame, mut sender, mut previous) = (self.clone(), None, None);
         while let Some(name) = steps.get(at) {
             let visit: &mut usize = visits.entry(name.get_ref()).or_default();
             *visit += 1;
-            match frame.step(node, name, if *visit > 1 { *visit } else { 0 }).await? {
+            let (step, round) = (self.node(node, name)?, if *visit > 1 { *visit } else { 0 });
+            match frame.step(node, name, round).await? {
                 Flow::Value(value) => {
+                    if sender == Some(at) {
+                        frame = self.clone();
+                    }
+                    previous = Some((step, round));
                     (last, at) = (if value.is_null() { last } else { value }, at + 1)
                 }
                 exit @ Flow::ExitLoop(_) => return Ok(exit),
@@ -33,6 +39,13 @@ impl Frame {
                         .iter()
                         .rposition(|step| Some(step.get_ref()) == back_to.as_ref());
                     let Some(target) = target.filter(|_| jumps[at] < max_jumps) else {
+                        // The user may mend the cause, so going on must not find the same verdict.
+                        self.forget_step(&step, round);
+                        if let (Kind::Gate(gate), Some((judge, round))) = (&step.kind, previous)
+                            && gate.pass.key.is_some()
+                        {
+                            self.forget_step(&judge, round);
+                        }
                         let reason = ellipsize(&one_line(&reason), 300);
                         return Err(Halt::Stopped(format!(
                             "the work did not pass `{}`: {reason}",
@@ -40,6 +53,7 @@ impl Frame {
                         )));
                     };
                     jumps[at] += 1;
+                    sender = Some(at);
                     (frame, at) =
                         (self.remarking(Some(format!("The work was sent back: {reason}"))), target);
                 }
@@ -93,9 +107,12 @@ impl Frame {
                 .find(|(own, _)| own.eq_ignore_ascii_case(word))
                 .map(|(_, branch)| branch)
         };
-        let mut words = label.split(|character: char| {
+        let words = label.split(|character: char| {
             !character.is_alphanumeric() && !matches!(character, '-' | '_')
         });
+        // A classifier that explains itself puts its verdict first or last.
+        let mut words = words.filter(|word| !word.is_empty());
+        let mut words = words.next().into_iter().chain(words.rev());
         let branch = find(label.trim())
             .or_else(|| words.find_map(find).filter(|_| route.by.is_some()))
             .or(route.default.as_ref());

@@ -68,8 +68,8 @@ pub(super) enum Kind {
     Route(Route),
     Review(Review),
     Parallel(Parallel),
-    Loop(Loop),
-    Select(Select),
+    Loop(Box<Loop>),
+    Select(Box<Select>),
     Report(Report),
 }
 
@@ -146,6 +146,8 @@ pub(super) struct Review {
     pub(super) node: Name,
     pub(super) title: Option<Template>,
     pub(super) artifact: Option<String>,
+    /// Brings the rest of the work into line with the user's edit.
+    pub(super) after_edit: Option<Name>,
     #[serde(default)]
     pub(super) todos: bool,
 }
@@ -345,10 +347,10 @@ impl Node {
     pub(super) fn children(&self) -> Vec<&Name> {
         match &self.kind {
             Kind::Agent(agent) => agent.workers.iter().collect(),
-            Kind::Sequence(Sequence { steps }) | Kind::Loop(Loop { steps, .. }) => {
-                steps.iter().collect()
-            }
-            Kind::ForEach(ForEach { node, .. }) | Kind::Review(Review { node, .. }) => vec![node],
+            Kind::Sequence(sequence) => sequence.steps.iter().collect(),
+            Kind::Loop(own) => own.steps.iter().collect(),
+            Kind::ForEach(each) => vec![&each.node],
+            Kind::Review(review) => [&review.node].into_iter().chain(&review.after_edit).collect(),
             Kind::Route(route) => {
                 route.by.iter().chain(route.branches.values()).chain(&route.default).collect()
             }

@@ -35,6 +35,8 @@ pub(super) struct Frame {
     pub(super) path: String,
     /// For the agents below: feedback, or why the work came back.
     pub(super) remark: Option<String>,
+    /// An earlier run began this step, and did not finish it.
+    pub(super) was_interrupted: bool,
     /// It works on a fork or for another agent, so it is neither journaled nor part of the history.
     pub(super) is_aside: bool,
     /// The work that a lead has given it.
@@ -70,13 +72,14 @@ impl Flow {
 }
 
 impl Frame {
-    pub(super) fn new(run: Run, task: Task, state: State, remark: Option<String>) -> Self {
+    pub(super) fn new(run: Run, task: Task, state: State, was_interrupted: bool) -> Self {
         Self {
             run: Arc::new(run),
             task,
             state,
             path: String::new(),
-            remark,
+            remark: None,
+            was_interrupted,
             is_aside: false,
             assignment: None,
             successor_of: None,
@@ -90,12 +93,19 @@ impl Frame {
     /// Runs a child as a step. `round` tells apart the runs of one node under this frame.
     pub(super) async fn step(&self, from: &Node, name: &Name, round: usize) -> Outcome {
         let node = self.node(from, name)?;
-        let label = if node.name == "main" { &node.workflow } else { &node.name };
-        let label = if round > 0 { format!("{label}#{round}") } else { label.clone() };
-        self.as_step(&label, &node.type_name.clone(), |frame| {
+        self.as_step(&label(&node, round), &node.type_name.clone(), |frame| {
             Box::pin(async move { frame.carry_out(&node).await })
         })
         .await
+    }
+
+    /// Has a resumed run do this step again.
+    pub(super) fn forget_step(&self, node: &Node, round: usize) {
+        self.state.forget(&self.path_to(&label(node, round)));
+    }
+
+    fn path_to(&self, name: &str) -> String {
+        if self.path.is_empty() { name.to_owned() } else { format!("{}/{name}", self.path) }
     }
 
     /// Does `work` between its events, unless the journal has it as finished.
@@ -106,14 +116,24 @@ impl Frame {
         work: impl FnOnce(Self) -> BoxFuture<'a, Outcome>,
     ) -> Outcome {
         let mut frame = self.clone();
-        frame.path =
-            if self.path.is_empty() { name.to_owned() } else { format!("{}/{name}", self.path) };
+        frame.path = self.path_to(name);
         let events = self.task.context.events.in_step(&frame.path);
         frame.report_to(events.clone());
         events.send(Event::StepStart { name: name.to_owned(), kind: kind.to_owned() });
-        let outcome = self.once(name, work(frame)).await;
+        let begin = async {
+            if !frame.is_aside {
+                let mark = frame.path_to("(begun)");
+                frame.was_interrupted = frame.state.recall(&mark).is_some();
+                frame.state.record(&mark, true.into());
+            }
+            work(frame).await
+        };
+        let outcome = self.once(name, begin).await;
         let (state, summary) = match &outcome {
             Ok(flow @ Flow::Shut { .. }) => (StepState::Failed, summary(&flow.value())),
+            Ok(Flow::Value(value)) if kind == "run" && value["passed"] == false => {
+                (StepState::Failed, String::new())
+            }
             Ok(flow) => (StepState::Done, summary(&flow.value())),
             Err(halt @ Halt::Stopped(_)) => (StepState::Cancelled, halt.reason().to_owned()),
             Err(halt) => (StepState::Failed, halt.reason().to_owned()),
@@ -136,8 +156,7 @@ impl Frame {
         if self.is_aside {
             return work.await;
         }
-        let path = format!("{}/{name}", self.path);
-        let path = path.trim_start_matches('/');
+        let path = &self.path_to(name);
         if let Some(earlier) =
             self.state.recall(path).and_then(|earlier| serde_json::from_value(earlier).ok())
         {
@@ -212,6 +231,11 @@ impl Frame {
         };
         count.map(|count| count as usize).ok_or_else(wrong)
     }
+}
+
+fn label(node: &Node, round: usize) -> String {
+    let name = if node.name == "main" { &node.workflow } else { &node.name };
+    if round > 0 { format!("{name}#{round}") } else { name.clone() }
 }
 
 /// Nodes that decide something say why in `reason`.

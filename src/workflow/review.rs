@@ -45,10 +45,20 @@ impl Frame {
                     continue;
                 }
                 (Choice::Modify, Some(edited)) => {
-                    review
-                        .artifact
-                        .iter()
-                        .try_for_each(|name| artifacts::write(context, name, &edited).map(drop))?;
+                    let write = || {
+                        review
+                            .artifact
+                            .iter()
+                            .try_for_each(|name| artifacts::write(context, name, &edited).map(drop))
+                    };
+                    write()?;
+                    if let Some(follower) = &review.after_edit {
+                        let remark = format!(
+                            "The user has passed this, after editing it. Leave it as it is, and bring the rest of your work into line with it:\n{edited}"
+                        );
+                        self.remarking(Some(remark)).step(node, follower, round + 1).await?;
+                        write()?;
+                    }
                     serde_json::from_str(&edited)
                         .ok()
                         .filter(|_| !draft.is_string() && review.artifact.is_none())

@@ -128,6 +128,11 @@ impl State {
         self.progress.0.lock().journal.get(path).cloned()
     }
 
+    pub(super) fn forget(&self, path: &str) {
+        let mut stored = self.progress.0.lock();
+        stored.is_dirty |= stored.journal.remove(path).is_some();
+    }
+
     /// What is inside a finished step is never looked at again.
     pub(super) fn record(&self, path: &str, outcome: Value) {
         let mut stored = self.progress.0.lock();

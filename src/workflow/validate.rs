@@ -12,6 +12,7 @@ use super::{
 use crate::{text::nearest_word, tools};
 
 const MAX_DEPTH: usize = 8;
+const STRAY_GATE: &str = "a gate can only be a step of a sequence";
 const GIVEN: [&str; 5] = ["request", "options", "file", "has_selection", "task"];
 
 pub(super) fn check(library: &Library, workflow: &Workflow) -> Result<(), Fault> {
@@ -27,6 +28,10 @@ pub(super) fn check(library: &Library, workflow: &Workflow) -> Result<(), Fault>
         .into_iter()
         .flatten()
         .try_for_each(|template| checker.template(template))?;
+    if let Some(main) = workflow.nodes.get("main").filter(|main| matches!(main.kind, Kind::Gate(_)))
+    {
+        return Err((main.at, STRAY_GATE.into()));
+    }
     let mut nodes: Vec<_> = workflow.nodes.values().collect();
     nodes.sort_by_key(|node| node.at);
     nodes.iter().try_for_each(|node| checker.node(node))?;
@@ -81,7 +86,7 @@ impl Checker<'_> {
                 .map_err(|problem| (name.span().start, problem))?;
             let Kind::Gate(gate) = &child.kind else { continue };
             let Kind::Sequence(sequence) = &node.kind else {
-                return Err((name.span().start, "a gate can only be a step of a sequence".into()));
+                return Err((name.span().start, STRAY_GATE.into()));
             };
             let target = gate
                 .back_to
@@ -100,13 +105,27 @@ impl Checker<'_> {
         let key = node.output_key.as_deref().unwrap_or("none");
         require(
             format::is_plain_name(state::split_scope(key).1) && !GIVEN.contains(&key),
-            "needs an `output_key` such as `plan` or `temp:plan`",
+            &format!(
+                "cannot have the `output_key` `{key}`; give a new plain name, after `temp:`, `user:`, `app:` or nothing"
+            ),
         )?;
         let templates = |all: &[&Option<Template>]| {
             all.iter().copied().flatten().try_for_each(|template| self.template(template))
         };
         let numbers = |all: &[&Option<Number>]| {
-            all.iter().copied().flatten().try_for_each(|number| self.number(number))
+            all.iter().copied().flatten().try_for_each(|number| self.count(number))
+        };
+        if let Some((Some(model), _)) = node.calls_model()
+            && !model.get_ref().contains("{{")
+        {
+            format::model_name(model.get_ref()).map_err(|problem| (model.span().start, problem))?;
+        }
+        let artifacts = |names: &[String]| {
+            let is_file_name = |name: &String| name.split('.').all(format::is_plain_name);
+            require(
+                names.iter().all(is_file_name),
+                "needs artifacts with plain names, such as `plan.md`",
+            )
         };
         match &node.kind {
             Kind::Agent(agent) => {
@@ -122,11 +141,7 @@ impl Checker<'_> {
                         .map_err(|problem| (schema.span().start, problem))?;
                 }
                 require(node.type_name == "agent" || !agent.workers.is_empty(), "needs `workers`")?;
-                let is_file_name = |name: &String| name.split('.').all(format::is_plain_name);
-                require(
-                    agent.reads.iter().chain(&agent.writes).all(is_file_name),
-                    "needs artifacts with plain names, such as `plan.md`",
-                )?;
+                artifacts(&agent.reads).and(artifacts(&agent.writes))?;
                 templates(&[&agent.instruction, &agent.prompt, &agent.model])
             }
             Kind::Edit(edit) => {
@@ -143,7 +158,9 @@ impl Checker<'_> {
                 require(route.by.is_some() != route.on.is_some(), "needs either `by` or `on`")
                     .and(templates(&[&route.on]))
             }
-            Kind::Review(review) => templates(&[&review.title]),
+            Kind::Review(review) => {
+                artifacts(review.artifact.as_slice()).and(templates(&[&review.title]))
+            }
             Kind::Parallel(parallel) => require(!parallel.branches.is_empty(), "needs `branches`")
                 .and(numbers(&[&parallel.concurrency])),
             Kind::Loop(own) => {
@@ -185,6 +202,15 @@ impl Checker<'_> {
             }
         }
         condition.at_least.iter().try_for_each(|number| self.number(number))
+    }
+
+    fn count(&self, number: &Number) -> Result<(), Fault> {
+        match number.get_ref() {
+            Value::Number(count) if count.as_u64().is_none_or(|count| count == 0) => {
+                Err((number.span().start, format!("{count} is not a whole number above 0")))
+            }
+            _ => self.number(number),
+        }
     }
 
     fn number(&self, number: &Number) -> Result<(), Fault> {

@@ -161,11 +161,11 @@ impl Changes {
 
     /// The text that an item was written to replace, and its own.
     pub(super) fn texts(&self, item: &Item) -> (String, String) {
-        let text = |file: &File| file.text().map(String::from).unwrap_or_default();
         let summary = |file: &File| {
             let kind = if file.text().is_some() { "text" } else { "binary" };
             format!("(whole file: {kind}, {} bytes)\n", file.bytes().map_or(0, |bytes| bytes.len()))
         };
+        let text = |file: &File| file.text().map_or_else(|| summary(file), String::from);
         match self.operations.iter().find(|operation| operation.id == item.id) {
             Some(Operation { action: Action::Create(file), .. }) => (String::new(), text(file)),
             Some(Operation { action: Action::Delete(file), .. }) => (text(file), String::new()),
@@ -188,7 +188,11 @@ impl Changes {
 
     pub(super) fn hunk(&self, item: &Item) -> Option<(&Patch, &Hunk)> {
         let patch = &self.edits.get(&item.path)?.patch;
-        Some((patch, patch.hunks().iter().find(|hunk| hunk.id == item.id)?))
+        // It is where the item says, unless it has moved since.
+        let (above, rest) = patch
+            .hunks()
+            .split_at(patch.hunks().partition_point(|hunk| hunk.lines.start < item.lines.start));
+        Some((patch, rest.iter().chain(above).find(|hunk| hunk.id == item.id)?))
     }
 
     /// Removes and returns the chosen items.

@@ -128,6 +128,10 @@ impl Documents {
             buffer.standing = match buffer.standing {
                 Standing::Live | Standing::Outdated if matches(&now) => Standing::Live,
                 Standing::Live if matches(&previous) => Standing::Outdated,
+                // The buffer of a file that did not exist.
+                Standing::Live if previous.is_none() && lines::is_blank(&buffer.text) => {
+                    Standing::Outdated
+                }
                 standing => standing,
             };
         }

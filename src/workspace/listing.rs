@@ -1,6 +1,6 @@
 //! Walking the view, with ignore files honoured.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
 use ignore::{WalkBuilder, WalkState};
 use ropey::Rope;
@@ -27,6 +27,7 @@ impl View {
     {
         let texts = self.texts();
         let overlay = texts.files();
+        let overlaid = &overlay.keys().collect::<HashSet<_>>();
         let mut builder = WalkBuilder::new(root);
         builder.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
         builder.build_parallel().run(|| {
@@ -40,7 +41,7 @@ impl View {
                     entry.ok().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
                 {
                     let path = FilePath::assume_real(entry.path());
-                    if !overlay.contains_key(&path) && self.scope().check(&path).is_ok() {
+                    if !overlaid.contains(&path) && self.scope().check(&path).is_ok() {
                         visit(&path, Listed::OnDisk);
                     }
                 }

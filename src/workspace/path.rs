@@ -38,15 +38,26 @@ impl FilePath {
     }
 
     pub(super) fn is_inside(&self, folder: &Self) -> bool {
-        let rest =
-            self.as_os_str().as_encoded_bytes().strip_prefix(folder.as_os_str().as_encoded_bytes());
-        rest.and_then(<[u8]>::first).is_some_and(|next| std::path::is_separator(char::from(*next)))
+        self.below(folder).is_some_and(|rest| !rest.is_empty())
+    }
+
+    /// What follows `folder` in this path. A search asks for every file, so it compares bytes.
+    pub(super) fn below(&self, folder: &Self) -> Option<&[u8]> {
+        let folder = folder.as_os_str().as_encoded_bytes();
+        let rest = self.as_os_str().as_encoded_bytes().strip_prefix(folder)?;
+        let is_between_names =
+            rest.first().is_none_or(is_separator) || folder.last().is_some_and(is_separator);
+        is_between_names.then_some(rest)
     }
 
     /// For a path that a walk from a real path found without following links.
     pub(super) fn assume_real(path: &Path) -> Self {
         Self(path.into())
     }
+}
+
+pub(super) fn is_separator(byte: &u8) -> bool {
+    std::path::is_separator(char::from(*byte))
 }
 
 fn resolve_missing(path: &Path, links: &mut usize) -> PathBuf {

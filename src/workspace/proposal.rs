@@ -34,6 +34,8 @@ pub(super) struct Proposal {
     undos_sent: HashSet<HunkId>,
     notes: BTreeMap<HunkId, Note>,
     noted_conflicts: HashSet<HunkId>,
+    /// What it was reopened from, and its revision then.
+    as_reopened: Option<(SavedProposal, u64)>,
     /// The pending changes may differ from when they were last published.
     pub(super) dirty: bool,
 }
@@ -314,11 +316,15 @@ impl Proposal {
     /// What has become of hunks since this was last asked.
     pub(super) fn take_notes(&mut self) -> Vec<Note> {
         let is_news = |item: &Item| item.conflict && !self.noted_conflicts.contains(&item.id);
-        let mut touched = vec![self.pending.clone().take(is_news)];
+        let news = |changes: &Changes| match changes.items().iter().any(is_news) {
+            true => changes.clone().take(is_news),
+            false => Changes::default(),
+        };
+        let mut touched = vec![news(&self.pending)];
         for decision in
             self.decisions.iter().filter(|decision| decision.kind == DecisionKind::Accept)
         {
-            touched.push(decision.changes.clone().take(is_news).inverted(|_| {}));
+            touched.push(news(&decision.changes).inverted(|_| {}));
         }
         for changes in touched {
             self.noted_conflicts.extend(changes.items().iter().map(|item| item.id));

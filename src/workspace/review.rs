@@ -73,6 +73,11 @@ impl ProposalHandle {
         self.0.key
     }
 
+    /// Wakes those who wait for [`Workspace::changes`].
+    pub(crate) fn announce(&self) {
+        self.0.workspace.changed.send_replace(());
+    }
+
     pub(crate) fn sync(&self) {
         self.with_synced(|_, _| ());
     }

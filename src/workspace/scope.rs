@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
-use super::path::{FilePath, with_slashes};
+use super::path::{FilePath, is_separator, with_slashes};
 use crate::settings::Glob;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,9 +89,9 @@ impl Scope {
     }
 
     pub(crate) fn check(&self, path: &FilePath) -> Result<(), PathError> {
-        let inside = self.all_roots().find_map(|root| path.strip_prefix(root).ok());
+        let inside = self.all_roots().find_map(|root| path.below(root));
         let inside = inside.ok_or_else(|| PathError::Outside(path.to_path_buf()))?;
-        if inside.iter().any(|name| name.eq_ignore_ascii_case(".git")) {
+        if inside.split(is_separator).any(|name| name.eq_ignore_ascii_case(b".git")) {
             return Err(PathError::Git(self.name(path)));
         }
         if self.hides(path) {
@@ -102,11 +102,15 @@ impl Scope {
 
     /// Whether this is a secret file, or a folder of them, or lies in one.
     pub(crate) fn is_secret(&self, path: &Path) -> bool {
-        path.parent().into_iter().flatten().any(|name| is_secret(name.as_ref(), true))
-            || path.file_name().is_some_and(|name| {
-                is_secret(name.as_ref(), false) != is_secret(name.as_ref(), true)
-                    && is_secret(name.as_ref(), path.is_dir())
-            })
+        let mut names = path
+            .as_os_str()
+            .as_encoded_bytes()
+            .rsplit(is_separator)
+            .filter(|name| !name.is_empty());
+        let last = names.next().unwrap_or_default();
+        names.any(is_secret_folder)
+            || (is_secret_folder(last) && path.is_dir())
+            || (is_secret_file(last) && !path.is_dir())
     }
 
     /// Whether it is secret, and the user has not allowed it.
@@ -133,7 +137,17 @@ impl Scope {
 
 /// Judges by the last name alone.
 pub(crate) fn is_secret(path: &Path, is_folder: bool) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    if is_folder { is_secret_folder(name) } else { is_secret_file(name) }
+}
+
+fn is_secret_folder(name: &[u8]) -> bool {
     const FOLDERS: [&str; 4] = [".ssh", ".aws", ".gnupg", ".kube"];
+    name.starts_with(b".")
+        && FOLDERS.contains(&String::from_utf8_lossy(name).to_lowercase().as_str())
+}
+
+fn is_secret_file(name: &[u8]) -> bool {
     const EXTENSIONS: [&str; 8] = ["env", "pem", "key", "p12", "pfx", "jks", "keystore", "ppk"];
     const TEMPLATES: [&str; 6] = ["example", "sample", "template", "tpl", "dist", "defaults"];
     const NAMES: [&str; 13] = [
@@ -151,12 +165,12 @@ pub(crate) fn is_secret(path: &Path, is_folder: bool) -> bool {
         "id_ed25519",
         "id_rsa",
     ];
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_template = name.split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part));
+    let name = String::from_utf8_lossy(name).to_lowercase();
+    let is_template = || name.split(['.', '-', '_']).any(|part| TEMPLATES.contains(&part));
     let by_name = NAMES.contains(&name.as_str())
         || name.starts_with(".env.")
         || name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension));
-    if is_folder { FOLDERS.contains(&name.as_str()) } else { by_name && !is_template }
+    by_name && !is_template()
 }
 
 #[cfg(test)]

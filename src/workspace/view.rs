@@ -21,11 +21,13 @@ pub(crate) struct View {
     proposal: ProposalHandle,
     scope: Arc<Scope>,
     is_throwaway: bool,
+    /// A folder that cannot be changed through this view.
+    guarded: Option<FilePath>,
 }
 
 impl View {
     pub(crate) fn new(proposal: ProposalHandle, scope: Scope) -> Self {
-        Self { proposal, scope: Arc::new(scope), is_throwaway: false }
+        Self { proposal, scope: Arc::new(scope), is_throwaway: false, guarded: None }
     }
 
     pub(crate) fn scope(&self) -> &Scope {
@@ -34,6 +36,10 @@ impl View {
 
     pub(crate) fn proposal(&self) -> &ProposalHandle {
         &self.proposal
+    }
+
+    pub(crate) fn guarding(&self, guarded: Option<FilePath>) -> Self {
+        Self { guarded, ..self.clone() }
     }
 
     /// The same scope, with another proposal.
@@ -129,8 +135,13 @@ impl View {
     fn change<T>(
         &self,
         paths: &[&FilePath],
-        change: impl FnOnce(&mut Changes, &Documents) -> T,
-    ) -> T {
+        change: impl FnOnce(&mut Changes, &Documents) -> Result<T, ChangeError>,
+    ) -> Result<T, ChangeError> {
+        if self.guarded.iter().any(|folder| paths.iter().any(|path| path.is_inside(folder))) {
+            return Err(ChangeError::Unusable(
+                "is an artifact, which only its own tools can change".into(),
+            ));
+        }
         self.proposal.with_state(|state, key| {
             for path in paths {
                 state.sync_with_partner(key, path);
@@ -160,7 +171,7 @@ impl View {
 
     /// The user's files alone. What is proposed to this view is dropped with it.
     pub(crate) fn without_proposal(&self) -> Self {
-        Self { proposal: self.proposal.sibling(), scope: self.scope.clone(), is_throwaway: true }
+        Self { proposal: self.proposal.sibling(), is_throwaway: true, ..self.clone() }
     }
 
     pub(crate) fn is_throwaway(&self) -> bool {

@@ -80,3 +80,25 @@ fn a_plan_is_edited_and_a_question_answered() {
     project.model.request(2);
     assert_eq!(project.model.heard("tool"), ["The user answered: Blue"]);
 }
+
+#[test]
+fn typing_steers_and_esc_cancels_at_a_question() {
+    let project = Project::new(&[]);
+    let Some(terminal) = chat(&project) else { return };
+    terminal.press(&["go", "Enter"]);
+    project.model.request(0);
+    terminal.press(&["Be"]);
+    prompt(&terminal, "(or /todos)> Be");
+    terminal.press(&[" bold", "Enter"]);
+    terminal.wait_for("Be bold\n");
+    let ask = |question| Reply::calls([("ask_user", json!({ "question": question }))]);
+    project.model.script([ask("How many?"), ask("Sure?")]);
+    prompt(&terminal, "own words)");
+    terminal.press(&["n should be 5", "Enter"]);
+    terminal.wait_for("Sure?");
+    assert_has(&project.model.heard("tool")[0], "n should be 5");
+    prompt(&terminal, "own words)");
+    terminal.press(&["Escape"]);
+    terminal.wait_for("Cancelled.");
+    prompt(&terminal, "agent>");
+}

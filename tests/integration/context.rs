@@ -384,3 +384,17 @@ fn web_fetch_asks_for_each_new_host_also_after_a_redirect() {
     );
     assert_has(&results[1], "is not an http");
 }
+
+#[test]
+fn a_mistyped_command_or_mention_is_pointed_out() {
+    let project = Project::new(&[
+        (".pairls/prompts/audit.md", "---\nmode: edit # one call\n---\nAudit @src/shpo.py"),
+        ("a", "a\n"),
+    ]);
+    let context =
+        |prompt| crate::cli::run(project.pairls().args(["context", prompt, "--file", "a"]));
+    assert_has(context("/audti").stderr, "did you mean /audit?");
+    let output = context("/audit");
+    assert_has(output.stderr, "@src/shpo.py was left out, because there is no such file");
+    assert_has(output.stdout, "prompt and code");
+}

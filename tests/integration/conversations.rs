@@ -328,7 +328,10 @@ fn format_1_opens_whole() {
     let mut editor = Editor::start(&project);
     let id = editor.command("history", json!({}))[0]["conversation"].take();
     editor.command("resume", id);
-    assert_eq!(texts(&mut editor), ["a:two\n", "a:four\n", "bin:", "old:"]);
+    assert_eq!(
+        texts(&mut editor),
+        ["a:two\n", "a:four\n", "bin:(whole file: binary, 2 bytes)\n", "old:"]
+    );
     let status = editor.status();
     assert_eq!(
         json!([
@@ -350,4 +353,36 @@ fn format_1_opens_whole() {
             && !request.contains("Second"),
         "{request}"
     );
+}
+
+#[test]
+fn a_follow_up_in_the_terminal_keeps_its_mode_and_model() {
+    let project = proposing();
+    project.model.script([Reply::text("One"), Reply::text("Two")]);
+    run(project.pairls().args(["run", "First", "--mode", "ask", "--model", "mock/other"]));
+    let id = &run(project.pairls().arg("history")).stdout[..10];
+    assert_eq!(run(project.pairls().args(["run", "--resume", id, "Second"])).stdout, "Two\n");
+    let [first, second] = [0, 1].map(|number| project.model.request(number));
+    assert_eq!((&second["model"], &second["tools"]), (&json!("other"), &first["tools"]));
+}
+
+#[test]
+fn an_export_has_cancelled_calls_and_the_pending_changes() {
+    let project = proposing();
+    let mut editor = Editor::start(&project);
+    project.model.script([
+        Reply::calls([replace("a", "2", "two")]),
+        Reply::deltas([json!({ "content": "And" })]).hang(),
+    ]);
+    editor.command("run", json!("go"));
+    editor.wait_event("text-delta");
+    editor.command("cancel", json!({}));
+    project.model.script([Reply::text("Done.")]);
+    editor.finish();
+    editor.command("continue", json!({}));
+    editor.finish();
+    editor.command("export", json!({ "format": "json" }));
+    assert_has(editor.wait_page(), "the run ended before the reply did");
+    editor.command("export", json!({}));
+    assert_has(editor.wait_page(), "-2\n+two\n");
 }

@@ -122,3 +122,35 @@ fn a_workspaces_hooks_need_trust() {
     run(project.pairls().arg("trust"));
     assert_eq!(run(project.pairls().args(["run", "go"])).code, 3);
 }
+
+#[test]
+fn only_standard_output_answers_however_it_is_laid_out() {
+    let deny = json!({ "decision": "deny" });
+    for (script, is_denied) in [
+        (format!("printf 'checking... ' >&2; echo '{deny}'"), true),
+        (format!("printf 'checking {{a}}... '; echo '  {deny:#}'"), true),
+        (format!("echo '{deny}'; echo done"), true),
+        (format!("echo '{deny}' >&2; echo 'fn f() {{ g }}'"), false),
+    ] {
+        let project = Project::new(&[("a", "a\n")]);
+        project.configure(&hook("h", "before_tool", &script));
+        let result = Editor::start(&project).call([replace("a", "a", "b")]).remove(0);
+        assert_eq!(result.starts_with("not run"), is_denied, "{script}");
+    }
+}
+
+#[test]
+fn a_call_that_ran_before_a_stop_is_known_to_have_run() {
+    let project = Project::new(&[("a", "a\n")]);
+    let stop = hook("h", "after_tool", &answer(json!({ "decision": "stop" })));
+    project.configure(&format!("{stop}checkpoints.before_tools = ['bash']"));
+    project.model.will_call([replace("a", "a", "b")]);
+    let stopped = run(project.pairls().args(["run", "go"]));
+    assert_has(
+        stopped.stderr,
+        "`bash` in `checkpoints.before_tools` matches no tool; did you mean `bash_",
+    );
+    assert_eq!(run(project.pairls().args(["run", "--resume", "--model", "mock/other"])).code, 0);
+    assert_has(&project.model.heard("tool")[0], "Edited a.");
+    assert_eq!(project.model.request(1)["model"], "other");
+}

@@ -22,6 +22,8 @@ mod files;
 mod helix;
 #[cfg(unix)]
 mod hooks;
+#[cfg(target_os = "linux")]
+mod limits;
 mod mcp;
 mod modes;
 mod neovim;
@@ -35,6 +37,7 @@ mod review;
 mod settings;
 #[cfg(unix)]
 mod shadow;
+mod simulation;
 mod structure;
 mod support;
 mod tools;

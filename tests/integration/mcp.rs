@@ -105,3 +105,25 @@ fn the_reference_server_works_over_both_transports() {
     assert_eq!(results[..2], ["Echo: hello\n"; 2]);
     assert_has(&results[2], "://");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_server_that_dies_is_quoted_and_none_leaves_a_process_behind() {
+    let Some(node) = program("PAIRLS_TEST_NODE") else { return };
+    let (project, (sleep, is_running)) = (
+        Project::new(&[("../mock.mjs", include_str!("mcp-server.mjs"))]),
+        crate::processes::sleeper(),
+    );
+    project.configure(&format!(
+        "mcp.m = {{ command = 'sh', args = ['-c', '{sleep} & {node:?} ../mock.mjs'] }}
+        mcp.dies = {{ command = 'sh', args = ['-c', 'echo API_KEY is required >&2; exit 1'] }}"
+    ));
+    let mut editor = Editor::start(&project);
+    editor.command("run", json!("go"));
+    editor.wait_message("it has ended, saying: API_KEY is required");
+    eventually(&is_running);
+    project.model.script([Reply::text("Hi")]);
+    editor.finish();
+    editor.server.close_input();
+    eventually(|| !is_running());
+}

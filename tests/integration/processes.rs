@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::*;
 
 /// A `sleep` that no other test has, and whether it is running.
-fn sleeper() -> (String, impl Fn() -> bool) {
+pub fn sleeper() -> (String, impl Fn() -> bool) {
     static NEXT: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
     let command = format!(
         "sleep 90.{}{}",

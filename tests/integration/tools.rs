@@ -179,7 +179,7 @@ fn tool_docs_are_brief_for_a_small_window() {
         request.len()
     };
     let (full, brief) = (size(""), size("tool_docs = 'brief'"));
-    assert!(brief < 4000 && full > 2 * brief && full < 11_000, "{full} {brief}");
+    assert!(brief < 4000 && full > 2 * brief && full < 11_500, "{full} {brief}");
     assert_eq!(size("providers.mock.context_window = 8000"), brief);
     assert_eq!(size("providers.mock.context_window = 8000\ntool_docs = 'full'"), full);
 }

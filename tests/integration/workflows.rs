@@ -73,6 +73,16 @@ fn errors_name_the_file_and_the_line() {
         (format!("{main}workers = ['main']"), "w.toml:1: `main` is inside itself"),
         ("[nodes.main]\ntype = 'circle'".into(), "w.toml:2: there is no type `circle`"),
         (deep(8), "limit of 8 levels"),
+        (format!("{main}model = 'nope'"), "w.toml:3: "),
+        (
+            "nodes.main = { type = 'gate', pass.check = true }".into(),
+            "only be a step of a sequence",
+        ),
+        (
+            "nodes.a.type = 'agent'\nnodes.main = { type = 'loop', steps = ['a'], max_rounds = 0 }"
+                .into(),
+            "w.toml:2: 0 is not a whole number above 0",
+        ),
     ] {
         let project = project(&text);
         for arguments in [&["workflows"][..], &["run", "go", "--mode", "w"]] {
@@ -376,4 +386,39 @@ fn a_judge_or_a_vote_chooses_among_answers() {
         "Chose attempt 2 of 2 (no changes): the judge's choice: 2, as it is calmer. Yes"
     );
     assert_eq!(status["steps"][4]["summary"], "Won with 3 of 5 samples, 1 discarded.");
+}
+
+#[test]
+fn a_gate_that_stopped_the_run_is_asked_again_and_its_reason_ends_with_it() {
+    let project = project(
+        "nodes.main = { type = 'sequence', steps = ['judge', 'gate', 'last'] }
+        nodes.judge = { type = 'agent', output_key = 'temp:ok' }
+        nodes.gate = { type = 'gate', pass.key = 'temp:ok', back_to = 'judge', max_jumps = 1 }
+        nodes.last = { type = 'agent' }",
+    );
+    project.model.script(["no", "no", "yes", "Done."].map(Reply::text));
+    let mut editor = Editor::start(&project);
+    start(&mut editor);
+    assert_eq!(editor.finish()["state"], "stopped");
+    editor.command("continue", json!({}));
+    assert_eq!(editor.finish()["state"], "done");
+    assert_has(last(&project.model.request(2)).0, "sent back");
+    assert_eq!(last(&project.model.request(3)).0, "REQUEST");
+}
+
+#[test]
+fn artifacts_change_only_by_their_tools_and_follow_the_users_edit() {
+    let project = project(
+        "nodes.main = { type = 'review', node = 'write', artifact = 'plan.md', after_edit = 'write' }
+        nodes.write = { type = 'agent', tools = ['edit'], writes = ['plan.md'] }",
+    );
+    let plan = |text| ("write_artifact", json!({ "name": "plan.md", "content": text }));
+    project.model.will_call([plan("Theirs")]);
+    project.model.will_call([plan("Theirs again"), write(".pairls/artifacts/idea.md", "x")]);
+    let mut editor = Editor::start(&project);
+    start(&mut editor);
+    editor.answer_question("modify", Some("Mine"));
+    assert_eq!(editor.finish()["hunks"][0]["newText"], "Mine\n");
+    assert_has(last(&project.model.request(2)).0, "into line with it:\nMine");
+    assert_has(&project.model.heard("tool")[1], "only its own tools can change");
 }

@@ -7,6 +7,7 @@ use crate::{
     cli::{Exit, ask, fail, model_name, print, request, screen},
     engine::{Command, CommandError, Conversation, Output},
     host::{Level, Request},
+    text::counted,
     tools::todos,
     workspace::DiffStyle,
 };
@@ -52,7 +53,12 @@ impl Chat {
                 ));
             }
             "/accept" => _ = self.engine.apply(&self.current()?, None).await,
-            "/reject" => _ = self.send("reject", json!({ "reason": rest }))?,
+            "/reject" => {
+                let count = self.send("reject", json!({ "reason": rest }))?["hunks"]
+                    .as_array()
+                    .map_or(0, Vec::len);
+                screen::notice(Level::Info, &format!("Rejected {}.", counted(count, "change")));
+            }
             "/undo" => self.undo(rest == "force").await?,
             "/check" | "/compact" => {
                 self.send(&name[1..], json!({}))?;
@@ -61,10 +67,17 @@ impl Chat {
                 conversation.check().iter().filter(|_| name == "/check").for_each(screen::check);
             }
             "/continue" => {
-                self.send("continue", json!({}))?;
+                self.engine.go_on(self.current()?, self.request.model.clone())?;
                 self.follow().await?;
             }
             "/mode" => self.choose_mode(rest)?,
+            "/model" | "/resume" if rest.is_empty() => {
+                let list = if name == "/model" { "`pairls models`" } else { "/history" };
+                return Err(fail(
+                    Exit::BadInput,
+                    &format!("{name} takes one of those that {list} lists"),
+                ));
+            }
             "/model" => {
                 self.request.model =
                     Some(model_name(rest).map_err(|problem| fail(Exit::BadInput, &problem))?)
@@ -80,7 +93,7 @@ impl Chat {
             }
             "/attempt" => _ = print(&screen::paint_diff(self.current()?.attempt_diff(number()?)?)),
             "/swap" => _ = self.send("attempt", json!({ "number": number()?, "swap": true }))?,
-            "/bring" => _ = self.send("bring", json!({}))?,
+            "/bring" => self.send("bring", json!({})).map(|_| self.show_standing())?,
             "/history" => self
                 .engine
                 .history()?
@@ -88,7 +101,10 @@ impl Chat {
                 .take(20)
                 .for_each(|summary| screen::notice(Level::Info, &summary.line())),
             "/resume" => {
-                self.conversation = Some(self.engine.resume(rest, false)?);
+                let resumed = self
+                    .engine
+                    .resume(&request::id_or_latest(&self.engine, Some(rest.into()))?, false)?;
+                self.conversation = Some(resumed);
                 self.show_standing();
             }
             "/new" => self.conversation = None,
@@ -155,7 +171,7 @@ impl Chat {
         }
         self.engine
             .execute(Command::Todos {
-                todos: Some(todos::checklist(&text)),
+                todos: Some(todos::as_edited(&text)),
                 conversation: Some(conversation.id.clone()),
             })
             .map(drop)

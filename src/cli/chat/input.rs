@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use rustyline::{
-    CompletionType, Config, Context, Editor, Helper, completion::Completer, error::ReadlineError,
-    highlight::Highlighter, hint::Hinter, history::FileHistory, validate::Validator,
+    Cmd, CompletionType, Config, Context, Editor, Helper, KeyCode, KeyEvent, Modifiers,
+    completion::Completer, error::ReadlineError, highlight::Highlighter, hint::Hinter,
+    history::FileHistory, validate::Validator,
 };
 
 use super::commands::COMMANDS;
 use crate::{
+    cli::screen,
     engine::Engine,
     settings::{self, stored},
 };
@@ -22,8 +24,11 @@ struct Completion(Engine);
 
 impl Input {
     pub(super) fn new(engine: Engine) -> rustyline::Result<Self> {
-        let mut editor =
-            Editor::with_config(Config::builder().completion_type(CompletionType::List).build())?;
+        // Without the timeout, Esc waits to become part of a longer key.
+        let config =
+            Config::builder().completion_type(CompletionType::List).keyseq_timeout(Some(50));
+        let mut editor = Editor::with_config(config.build())?;
+        editor.bind_sequence(KeyEvent(KeyCode::Esc, Modifiers::NONE), Cmd::Interrupt);
         editor.set_helper(Some(Completion(engine)));
         let folder =
             settings::data_dir().filter(|folder| stored::create_private_dir(folder).is_ok());
@@ -32,7 +37,12 @@ impl Input {
         Ok(Self { editor, history })
     }
 
-    /// Empty after Ctrl-C, and `None` at the end of the input.
+    /// A line that stays out of the history. `None` after Esc, Ctrl-C or the end of the input.
+    pub(super) fn answer(&mut self, prompt: &str) -> Option<String> {
+        self.editor.readline(&screen::printable(prompt)).ok().map(|line| line.trim().to_owned())
+    }
+
+    /// Empty after Esc or Ctrl-C, and `None` at the end of the input.
     pub(super) fn read(&mut self, prompt: &str, draft: &str) -> Option<String> {
         match self.editor.readline_with_initial(prompt, (draft, "")) {
             Ok(line) => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Chat;
 use crate::{
-    cli::{Exit, ask, screen},
+    cli::{Exit, screen},
     engine::{Command, Conversation},
     host::{HunkInfo, HunkKind, Level},
 };
@@ -14,7 +14,7 @@ const HELP: &str = "y accept this hunk\nn reject it; a reason may follow\ns skip
 
 impl Chat {
     /// Nothing is written before the end, so that one undo takes back all that was accepted.
-    pub(super) async fn review(&self, conversation: &Arc<Conversation>) -> Result<(), Exit> {
+    pub(super) async fn review(&mut self, conversation: &Arc<Conversation>) -> Result<(), Exit> {
         let hunks = conversation.snapshot().hunks;
         let mut accepted = Vec::new();
         let reject = |hunks: &[HunkInfo], reason: &str| {
@@ -32,12 +32,9 @@ impl Chat {
         'hunks: for (index, hunk) in hunks.iter().enumerate() {
             screen::hunk(&heading(hunk), &hunk.old_text, &hunk.new_text);
             loop {
-                screen::prompt(&format!(
-                    "({}/{}) Accept this hunk [y,n,s,a,d,q,?]? ",
-                    index + 1,
-                    hunks.len()
-                ));
-                let line = ask::read_line().unwrap_or_else(|| "q".into());
+                let prompt =
+                    format!("({}/{}) Accept this hunk [y,n,s,a,d,q,?]? ", index + 1, hunks.len());
+                let line = self.input.answer(&prompt).unwrap_or_else(|| "q".into());
                 let (key, reason) = line.split_once(' ').unwrap_or((&line, ""));
                 match key {
                     "y" => accepted.push(hunk.id.clone()),

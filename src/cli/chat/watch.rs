@@ -14,7 +14,7 @@ use crate::{
         screen::{self, Screen},
     },
     engine::{Command, Conversation, Output},
-    host::{Event, Request, RunState},
+    host::{Event, Level, Request, RunState},
 };
 
 const KEY_WAIT: Duration = Duration::from_millis(15);
@@ -37,7 +37,8 @@ impl Drop for RawMode {
 
 enum Pause {
     Question,
-    Steering,
+    /// With what has been typed, and whether Enter has ended it.
+    Steering(String, bool),
     End(RunState),
 }
 
@@ -51,10 +52,13 @@ impl Chat {
             match pause {
                 Pause::Question => {
                     if let Some(question) = conversation.question() {
-                        _ = conversation.answer(Some(&question.id), ask::ask(&question));
+                        match ask::ask(&question, &mut |prompt| self.input.answer(prompt)) {
+                            Some(answer) => _ = conversation.answer(Some(&question.id), answer),
+                            None => _ = conversation.cancel(),
+                        }
                     }
                 }
-                Pause::Steering => self.interject(conversation),
+                Pause::Steering(text, is_whole) => self.interject(conversation, text, is_whole),
                 // What was typed too late for this run has started another.
                 Pause::End(state) => {
                     conversation.at_rest().await;
@@ -70,9 +74,11 @@ impl Chat {
     }
 
     fn draw(&self, conversation: &Conversation, screen: &mut Screen) -> Pause {
-        let _raw = RawMode::enter();
+        let (_raw, mut typed) = (RawMode::enter(), String::new());
         loop {
-            while let Some(output) = self.engine.try_next_output() {
+            while typed.is_empty()
+                && let Some(output) = self.engine.try_next_output()
+            {
                 match output {
                     Output::Event(envelope) if envelope.conversation == conversation.id => {
                         screen.draw(&envelope);
@@ -92,21 +98,33 @@ impl Chat {
                 .and_then(|is_ready| is_ready.then(event::read).transpose())
             {
                 Ok(Some(event::Event::Key(key))) if key.kind == KeyEventKind::Press => key,
+                Ok(None) if !typed.is_empty() => return Pause::Steering(typed, false),
                 Ok(_) => continue,
                 // The terminal is gone.
                 Err(_) => KeyCode::Esc.into(),
             };
             match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
                 (KeyCode::Esc, _) | (KeyCode::Char('c'), true) => _ = conversation.cancel(),
-                (KeyCode::Enter, _) => return Pause::Steering,
+                (KeyCode::Enter, _) => {
+                    let is_whole = !typed.is_empty();
+                    return Pause::Steering(typed, is_whole);
+                }
+                // Keys that came together, as from a paste, would be lost to the line editor.
+                (KeyCode::Char(character), false) => typed.push(character),
                 _ => {}
             }
         }
     }
 
     /// The run goes on meanwhile.
-    fn interject(&mut self, conversation: &Conversation) {
-        let outcome = match self.input.read("steer (or /todos)> ", "").unwrap_or_default() {
+    fn interject(&mut self, conversation: &Conversation, mut text: String, is_whole: bool) {
+        const PROMPT: &str = "steer (or /todos)> ";
+        if is_whole {
+            screen::notice(Level::Info, &format!("{PROMPT}{text}"));
+        } else {
+            text = self.input.read(PROMPT, &text).unwrap_or_default();
+        }
+        let outcome = match text {
             text if text.is_empty() => return,
             text if text == "/todos" => self.edit_todos(conversation),
             text => self

@@ -15,7 +15,7 @@ use crate::{
     host::{Event, RunState, StepState},
     store::{self, Lease, Reopens, Row, Source, Stored, Update},
     workflow::Progress,
-    workspace::{ProposalHandle, SavedProposal, Scope},
+    workspace::{DiffStyle, ProposalHandle, SavedProposal, Scope},
 };
 
 pub(super) const PROPOSAL: &str = "proposal";
@@ -76,6 +76,8 @@ impl Conversation {
     pub(in crate::engine) fn close(&self) {
         let mut record = self.record.lock();
         record.is_closed = true;
+        // The hunks may have moved with the user's typing, which is no new revision.
+        record.revision = !self.proposal.revision();
         self.keep_proposal(&mut record);
         self.save();
         self.commands.logs.remove();
@@ -159,12 +161,19 @@ impl Conversation {
         self.send(record, Event::Reload);
         self.follow_branch_in(record);
         if record.snapshot.parked.is_none() {
-            self.proposal.restore(record.proposal());
+            self.proposal.reopen(record.proposal());
         }
         self.send_proposal(record);
         if !findings.is_empty() {
             self.send(record, Event::Findings { findings });
         }
+    }
+
+    /// The pending changes as last saved, on today's files.
+    pub(in crate::engine) fn stored_diff(&self) -> Vec<u8> {
+        let (copy, record) = (self.proposal.sibling(), self.record.lock());
+        copy.restore(record.proposal());
+        copy.diff(&record.scope, DiffStyle::Reading)
     }
 
     /// What it has, without opening it.

@@ -60,9 +60,10 @@ impl Conversation {
         let number = number.unwrap_or(count);
         let mark = number.checked_sub(1).and_then(|index| record.marks.get(index)).cloned();
         let mark = mark.ok_or_else(|| {
-            CommandError::Argument(format!(
-                "there is no message {number}; the conversation has {count}"
-            ))
+            CommandError::Argument(match count {
+                0 => "there is no message left to go back to".into(),
+                _ => format!("there is no message {number}; the conversation has {count}"),
+            })
         })?;
 
         let entries = &mut record.transcript.entries;

@@ -11,6 +11,7 @@ use crate::{
 
 /// More than this is build output that nobody has ignored.
 const MAX_FILES: usize = 1_000;
+pub(in crate::shell) const JOINED: &str = "Its changes to these files joined the proposal";
 
 /// What a command left behind.
 #[derive(Default)]
@@ -170,13 +171,10 @@ fn propose(
     let list = |heading: &str, names: Vec<String>| {
         (!names.is_empty()).then(|| format!("{heading}: {}", ellipsize(&names.join(", "), 1_000)))
     };
-    [
-        list("Its changes to these files joined the proposal", joined),
-        list("Its changes to these were dropped", dropped),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    [list(JOINED, joined), list("Its changes to these were dropped", dropped)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn too_many() -> String {

@@ -76,7 +76,7 @@ fn probe(root: &FilePath, overlay: bool, sandbox: bool) -> Result<(), String> {
         let folder = if overlay { root.to_path_buf() } else { own.join("upper") };
         let sandbox = sandbox.then(|| sandbox::describe(root, &folder, own, false, Vec::new()));
         let outcome = process::probe(&Launch {
-            input: None,
+            redirect: None,
             command: None,
             folder,
             overlay: overlay.then(|| own.to_owned()),

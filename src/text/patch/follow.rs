@@ -74,6 +74,7 @@ impl Patch {
     /// is now in the text; they leave the patch.
     pub(crate) fn follow(&mut self, after: &Rope, edits: &[LineEdit]) -> Self {
         let before = std::mem::replace(&mut self.base, after.clone());
+        self.text.take();
         // Neovim reports an empty file as one blank line, which nobody typed.
         let opened_empty = before.len_bytes() == 0 && lines::is_blank(after);
         let mut hunks = std::mem::take(&mut self.hunks).into_iter().peekable();
@@ -172,6 +173,7 @@ impl Patch {
             && let Some((_, hunks)) = self.before_conflict.take_if(|(base, _)| *base == self.base)
         {
             self.hunks = hunks;
+            self.text.take();
         }
     }
 

@@ -17,7 +17,7 @@ impl Patch {
     /// changed since stays; returns how many conflicts that made.
     pub(crate) fn merge(&mut self, seen: &Rope, wanted: &Rope) -> Result<usize, Stale> {
         let text = self.text();
-        if *seen == text {
+        if seen.is_instance(&text) || *seen == text {
             self.propose(wanted);
             return Ok(0);
         }
@@ -102,7 +102,13 @@ impl Patch {
         hunks.extend(old_hunks.map(|(hunk, _)| (*hunk).clone()));
 
         let conflicts = self.take(|hunk| hunk.conflict).hunks;
-        (self.hunks, self.before_conflict) = (hunks, None);
+        self.hunks = hunks;
+        self.forget_derived();
+        // Building the text anew costs as much as all the hunks, which an agent adds one by one.
+        let has_cr = |text: &Rope| text.chunks().any(|chunk| chunk.contains('\r'));
+        if !has_cr(&self.base) && !has_cr(wanted) {
+            self.text = wanted.clone().into();
+        }
         for conflict in conflicts {
             self.insert(conflict);
         }

@@ -2,8 +2,12 @@
 
 use std::{path::Path, process::Stdio, time::Duration};
 
+use futures::{
+    FutureExt,
+    future::{BoxFuture, OptionFuture, Shared},
+};
 use rmcp::{
-    Peer, RoleClient, ServiceExt,
+    Peer, RoleClient, ServiceError, ServiceExt,
     model::{CancelledNotificationParam, ClientConfig, ClientRequest, Implementation, RequestId},
     service::{PeerRequestOptions, RunningService},
     transport::{
@@ -11,20 +15,33 @@ use rmcp::{
     },
 };
 use serde_json::{Value, json};
-use tokio::process::{Child, Command};
+use tokio::{
+    io::AsyncReadExt,
+    process::{Child, Command},
+};
 
 use crate::{
     model,
     settings::{McpServer, Settings},
     shell,
+    text::{ellipsize, one_line},
 };
 
 const DEFAULT_TIMEOUT_S: u64 = 60;
 const MAX_PAGES: usize = 100;
+const LAST_WORDS: Duration = Duration::from_millis(500);
 
 pub(super) struct Connection {
     service: RunningService<RoleClient, ClientConfig>,
-    _process: Option<Child>,
+    process: Option<Process>,
+}
+
+/// A server's process, which takes those that it started with it.
+struct Process {
+    child: Child,
+    id: u32,
+    /// The last line of its standard error, once that has ended.
+    last_words: Shared<BoxFuture<'static, String>>,
 }
 
 /// Tells the server of a request that was given up.
@@ -38,7 +55,7 @@ impl Connection {
     ) -> Result<Self, String> {
         let mut client = ClientConfig::default();
         client.client_info = Implementation::new("pairls", env!("CARGO_PKG_VERSION"));
-        let failed = |error: &dyn std::error::Error| format!("it did not start: {error}");
+        let failed = |cause: String| format!("it did not start: {cause}");
         let (service, process) = match (&server.command, &server.url) {
             (Some(program), None) => {
                 let mut command = Command::new(program);
@@ -51,16 +68,17 @@ impl Connection {
                 // Ctrl-C in the terminal is for the run.
                 #[cfg(unix)]
                 command.process_group(0);
-                command
-                    .stdin(Stdio::piped())
-                    .stdout(Stdio::piped())
-                    .stderr(Stdio::null())
-                    .kill_on_drop(true);
-                let mut process = command
+                command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+                let child = command
                     .spawn()
                     .map_err(|error| format!("`{program}` cannot be run: {error}"))?;
-                let pipes =
-                    process.stdout.take().zip(process.stdin.take()).ok_or("it has no pipes")?;
+                let mut process = Process::new(child).ok_or("it has ended")?;
+                let pipes = process
+                    .child
+                    .stdout
+                    .take()
+                    .zip(process.child.stdin.take())
+                    .ok_or("it has no pipes")?;
                 (in_time(server, client.serve(pipes)).await?, Some(process))
             }
             (None, Some(url)) => {
@@ -70,7 +88,7 @@ impl Connection {
                         std::env::var(variable).map_err(|_| format!("{variable} is not set"))?,
                     );
                 }
-                let http = model::http_client(&url.0).map_err(|error| failed(&error))?;
+                let http = model::http_client(&url.0).map_err(|error| failed(error.to_string()))?;
                 (
                     in_time(
                         server,
@@ -82,7 +100,10 @@ impl Connection {
             }
             _ => return Err("give it either a `command` or a `url`".into()),
         };
-        Ok(Self { service: service.map_err(|error| failed(&error))?, _process: process })
+        match service {
+            Ok(service) => Ok(Self { service, process }),
+            Err(error) => Err(failed(explain(&error.to_string(), process.as_ref()).await)),
+        }
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -128,11 +149,59 @@ impl Connection {
             pending.0 = None;
             response
         };
-        in_time(server, exchange)
-            .await?
-            .map(|response| json!(response))
-            .map_err(|error| error.to_string())
+        match in_time(server, exchange).await? {
+            Ok(response) => Ok(json!(response)),
+            Err(ServiceError::McpError(error)) => Err(error.to_string()),
+            Err(error) => Err(explain(&error.to_string(), self.process.as_ref()).await),
+        }
     }
+}
+
+impl Process {
+    fn new(mut child: Child) -> Option<Self> {
+        let mut errors = child.stderr.take()?;
+        let last_words = tokio::spawn(async move {
+            let (mut tail, mut buffer) = (Vec::new(), [0; 4096]);
+            while let Ok(count @ 1..) = errors.read(&mut buffer).await {
+                tail.drain(..tail.len().saturating_sub(buffer.len()));
+                tail.extend(&buffer[..count]);
+            }
+            let tail = String::from_utf8_lossy(&tail);
+            let mut lines = tail.trim().lines();
+            lines
+                .clone()
+                .rfind(|line| line.contains("Error"))
+                .or(lines.next_back())
+                .unwrap_or_default()
+                .to_owned()
+        });
+        let last_words = last_words.map(Result::unwrap_or_default).boxed().shared();
+        Some(Self { id: child.id()?, child, last_words })
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        shell::kill_group(self.id);
+    }
+}
+
+/// What a server that has ended said last, and otherwise the error without rmcp's type names.
+async fn explain(error: &str, process: Option<&Process>) -> String {
+    let ended = process.map(|process| tokio::time::timeout(LAST_WORDS, process.last_words.clone()));
+    let cause = match OptionFuture::from(ended).await {
+        Some(Ok(words)) if words.is_empty() => "it has ended".into(),
+        Some(Ok(words)) => format!("it has ended, saying: {words}"),
+        _ => error
+            .rsplit("] error: ")
+            .next()
+            .unwrap_or(error)
+            .split('<')
+            .next()
+            .unwrap_or(error)
+            .to_owned(),
+    };
+    ellipsize(&one_line(&cause), 300)
 }
 
 async fn in_time<T>(server: &McpServer, work: impl Future<Output = T>) -> Result<T, String> {

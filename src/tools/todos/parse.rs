@@ -29,6 +29,20 @@ pub(crate) fn checklist(text: &str) -> Vec<Todo> {
     )
 }
 
+/// A list that the user has edited, where every line is an item, with a box or without.
+pub(crate) fn as_edited(text: &str) -> Vec<Todo> {
+    let contents = text.lines().map(|line| item(line).map_or(line.trim(), |(_, text)| text));
+    let contents =
+        contents.filter(|content| !content.trim_matches(['-', '[', ']', ' ']).is_empty());
+    in_order(
+        contents
+            .map(|content| {
+                boxed(content).unwrap_or_else(|| Todo::new(content, TodoStatus::Pending))
+            })
+            .collect(),
+    )
+}
+
 /// The steps of a plan in prose: its checklist, else its numbered items, else its bullets.
 pub(crate) fn steps(text: &str) -> Vec<Todo> {
     let outermost = |numbered: bool| {

@@ -119,6 +119,14 @@ impl Batch {
             (Action::RenameTo(to), _) if documents.current(to).is_some() => {
                 return Err(format!("cannot be renamed, because {} exists", to.display()));
             }
+            // Its buffer would stay behind.
+            (Action::RenameTo(_), _)
+                if !documents.editor.applies_file_operations && documents.is_unsaved(path) =>
+            {
+                return Err(
+                    "has unsaved changes that renaming it would leave behind; save it first".into(),
+                );
+            }
             (Action::RenameTo(to), _) => {
                 let edit =
                     FileEdit::Rename { uri: documents.uri(path), new_uri: documents.uri(to) };
@@ -140,7 +148,8 @@ impl Batch {
         file.require_text()?;
         let mut patch = changes.edits.get(path).ok_or("has no such change")?.patch.clone();
         patch.follow(&buffer::as_counted(documents.editor, patch.base().clone()), &[]);
-        let chosen = |hunk: &Hunk| items.iter().any(|item| item.id == hunk.id);
+        let ids: HashSet<_> = items.iter().map(|item| item.id).collect();
+        let chosen = |hunk: &Hunk| ids.contains(&hunk.id);
         let (base, result) = (patch.base(), patch.text_with(chosen));
         if !documents.editor.applies_edits {
             if documents.is_unsaved(path) {
@@ -159,7 +168,7 @@ impl Batch {
             });
             self.edit_text(documents, path, edits.collect(), result);
         }
-        self.ids.extend(items.iter().map(|item| item.id));
+        self.ids.extend(ids);
         Ok(())
     }
 

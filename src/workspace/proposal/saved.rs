@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{Decision, DecisionKind, Proposal};
-use crate::workspace::{changes::Changes, path::FilePath, review::ProposalHandle};
+use crate::workspace::{State, changes::Changes, path::FilePath, review::ProposalHandle};
 
 /// It does not follow the user's changes; it is rebased when it is restored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -63,14 +63,7 @@ impl ProposalHandle {
 
     /// Changes when there is something new to save, but not as hunks move with the user's typing.
     pub(crate) fn revision(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.with(|proposal, _| {
-            proposal.pending.ids().for_each(|(id, _)| id.hash(&mut hasher));
-            for decision in &proposal.decisions {
-                (decision.id.0, decision.saved.len()).hash(&mut hasher);
-            }
-        });
-        hasher.finish()
+        self.with(|proposal, _| proposal.revision())
     }
 
     /// Drops the pending hunks, and with `decisions` also what undo could reach.
@@ -84,19 +77,15 @@ impl ProposalHandle {
         });
     }
 
+    /// As [`Self::restore`] in a new server, which may be yet to hear of the editor's buffers.
+    pub(crate) fn reopen(&self, saved: SavedProposal) {
+        self.with_state(|state, key| state.reopen(key, saved));
+    }
+
     /// Adds `saved`, rebased on today's files.
     pub(crate) fn restore(&self, saved: SavedProposal) {
         let copy = self.sibling();
-        copy.with(|proposal, _| {
-            proposal.pending = saved.pending;
-            for SavedDecision { kind, changes, saved } in saved.decisions {
-                let id = proposal.new_decision_id();
-                proposal.decisions.push(Decision { id, kind, changes, saved });
-            }
-            // The buffer that a hunk was made for may be opened in a moment.
-            let edits = proposal.pending.edits.values_mut();
-            edits.for_each(|edits| edits.patch.checkpoint());
-        });
+        copy.with(|proposal, _| proposal.load(saved));
         let rebased = copy.with_synced(|proposal, _| std::mem::take(proposal));
         self.with_synced(|proposal, _| {
             proposal.pending.absorb(rebased.pending);
@@ -107,5 +96,57 @@ impl ProposalHandle {
             proposal.dirty = true;
         });
         self.sync();
+    }
+}
+
+impl Proposal {
+    fn revision(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.pending.ids().for_each(|(id, _)| id.hash(&mut hasher));
+        for decision in &self.decisions {
+            (decision.id.0, decision.saved.len()).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    fn load(&mut self, saved: SavedProposal) {
+        (self.pending, self.decisions, self.notes) =
+            (saved.pending, Vec::new(), Default::default());
+        for SavedDecision { kind, changes, saved } in saved.decisions {
+            let id = self.new_decision_id();
+            self.decisions.push(Decision { id, kind, changes, saved });
+        }
+        // The buffer that a hunk was made for may be opened later.
+        self.pending.edits.values_mut().for_each(|edits| edits.patch.checkpoint());
+        self.dirty = true;
+    }
+}
+
+impl State {
+    fn reopen(&mut self, key: u64, saved: SavedProposal) {
+        let proposal = self.proposals.entry(key).or_default();
+        proposal.load(saved.clone());
+        proposal.paths().iter().for_each(|path| self.sync(path));
+        let proposal = self.proposals.entry(key).or_default();
+        proposal.as_reopened = Some((saved, proposal.revision()));
+    }
+
+    /// Rebases untouched proposals anew on a buffer with unsaved text. By way of the disk's text,
+    /// they would have conflicts that the user never made.
+    pub(in crate::workspace) fn reopen_on(&mut self, path: &FilePath) {
+        let mut untouched = Vec::new();
+        for (key, proposal) in &mut self.proposals {
+            let revision = proposal.revision();
+            proposal.as_reopened.take_if(|(_, then)| *then != revision);
+            let mentions = |saved: &SavedProposal| {
+                saved.pending.mentions(path)
+                    || saved.decisions.iter().any(|decision| decision.changes.mentions(path))
+            };
+            let saved = proposal
+                .as_reopened
+                .take_if(|(saved, _)| mentions(saved) && self.documents.is_unsaved(path));
+            untouched.extend(saved.map(|(saved, _)| (*key, saved)));
+        }
+        untouched.into_iter().for_each(|(key, saved)| self.reopen(key, saved));
     }
 }

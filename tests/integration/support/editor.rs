@@ -1,6 +1,10 @@
 //! A fake editor, with the habits of the real ones.
 
-use std::{collections::HashMap, fs, path::PathBuf};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs,
+    path::PathBuf,
+};
 
 use serde_json::{Value, json};
 
@@ -19,7 +23,7 @@ pub enum Kind {
 }
 
 /// What the editor does with `workspace/applyEdit`.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
     Apply,
     /// Applies it to buffers that the server is not attached to.
@@ -88,7 +92,7 @@ impl Kind {
         }
     }
 
-    fn offset(self, text: &str, position: &Value) -> usize {
+    pub fn offset(self, text: &str, position: &Value) -> usize {
         let number = |key: &str| position[key].as_u64().unwrap() as usize;
         let start: usize = text.split_inclusive('\n').take(number("line")).map(str::len).sum();
         let mut column = 0;
@@ -136,6 +140,34 @@ impl<'a> Editor<'a> {
         editor.capabilities = editor.request("initialize", params).unwrap()["capabilities"].take();
         editor.notify("initialized", json!({}));
         editor
+    }
+
+    /// Kills the server, and starts another that is told of every buffer.
+    pub fn restart(&mut self) {
+        self.server.kill();
+        let buffers = std::mem::take(&mut self.buffers);
+        *self = Self::start_as(self.project, self.kind, |_| {});
+        self.buffers = buffers;
+        for name in self.texts().keys() {
+            self.open(name);
+        }
+    }
+
+    /// Drops the messages so far.
+    pub fn forget(&mut self) {
+        (self.log, self.taken) = Default::default();
+    }
+
+    /// Waits for all that the server has queued, and forgets it. Returns what the user was shown.
+    pub fn drain(&mut self) -> Vec<String> {
+        self.command("playbook", json!({}));
+        self.wait(|message| {
+            message["params"]["uri"].as_str().is_some_and(|uri| uri.contains("playbook"))
+        });
+        let shown =
+            [self.seen("window/showMessage"), self.seen("window/showMessageRequest")].concat();
+        self.forget();
+        shown.iter().map(|params| params["message"].as_str().unwrap().to_owned()).collect()
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {
@@ -321,6 +353,25 @@ impl<'a> Editor<'a> {
             self.notify("textDocument/didOpen", json!({ "textDocument": { "uri": uri, "languageId": "text", "version": version, "text": text } }));
         }
         self.buffers.insert(path, Buffer { uri: uri.to_owned(), text, version, is_reported });
+    }
+
+    /// Opens it, unless the server knows of its buffer.
+    pub fn show(&mut self, name: &str) {
+        if !self.is_reported(name) {
+            self.open(name);
+        }
+    }
+
+    pub fn is_reported(&self, name: &str) -> bool {
+        self.buffers.get(&self.project.path(name)).is_some_and(|buffer| buffer.is_reported)
+    }
+
+    /// Every buffer's text, by its name.
+    pub fn texts(&self) -> BTreeMap<String, String> {
+        let name = |path: &PathBuf| {
+            path.strip_prefix(&self.project.root).unwrap().to_str().unwrap().to_owned()
+        };
+        self.buffers.iter().map(|(path, buffer)| (name(path), buffer.text.clone())).collect()
     }
 
     pub fn text(&self, name: &str) -> &str {

@@ -16,6 +16,8 @@ pub struct Project {
     pub root: PathBuf,
     pub model: Model,
     pub environment: Vec<(&'static str, OsString)>,
+    /// In bytes, for the server's data.
+    pub memory_cap: Option<usize>,
     scratch: TempDir,
     lasting_settings: String,
     user: Option<u32>,
@@ -34,6 +36,7 @@ impl Project {
             root,
             model: Model::start(),
             environment: Vec::new(),
+            memory_cap: None,
             scratch,
             lasting_settings: String::new(),
             user: None,
@@ -154,6 +157,12 @@ impl Project {
     }
 
     pub fn pairls(&self) -> Command {
+        if let Some(bytes) = self.memory_cap {
+            let mut command = self.command("sh");
+            let script = format!("ulimit -d {} && exec \"$0\" \"$@\"", bytes >> 10);
+            command.args(["-c", &script, env!("CARGO_BIN_EXE_pairls")]);
+            return command;
+        }
         self.command(if self.is_unprivileged() {
             self.path("../pairls")
         } else {

@@ -48,6 +48,11 @@ impl Server {
         self.output.recv_timeout(PATIENCE).expect("the server sent nothing more")
     }
 
+    pub fn kill(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+
     pub fn close_input(&mut self) {
         self.input = None;
     }
@@ -66,8 +71,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
+        self.kill();
     }
 }
 
