@@ -33,6 +33,11 @@ export function iconButton(name: string, label: string, onClick: () => void): HT
   return button({ class: "icon", title: label, "aria-label": label }, onClick, icon(name));
 }
 
+/** The server's messages put commands and keys between backticks. */
+export function withCode(message: string): Child[] {
+  return message.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
+}
+
 /** Returns a function that refills `element`, only when the data differ. With nothing, it hides. */
 export function drawer<Data>(element: HTMLElement, draw: (data: Data) => Child[]) {
   let drawn: string | undefined;

@@ -3,7 +3,7 @@
 import type { Health, PanelState } from "../messages";
 import { canContinue } from "../summary";
 import { count } from "../words";
-import { button, h, icon, type Child } from "./dom";
+import { button, h, icon, withCode, type Child } from "./dom";
 import { command } from "./host";
 
 export function welcome(health: Health | undefined): Child[] {
@@ -46,7 +46,7 @@ export function outcome(run: ReturnType<typeof standing>): Child[] {
       "div",
       { class: "row" },
       icon(name),
-      h("span", {}, reason ? `${text}: ${reason}` : text),
+      h("span", {}, ...withCode(reason ? `${text}: ${reason}` : text)),
       resume("link"),
     ),
   ];
@@ -102,9 +102,4 @@ function failure(title: string, message: string, ...actions: Child[]): Node {
       button({ class: "link" }, command("showLog"), "Log"),
     ),
   );
-}
-
-/** The server's messages put commands and keys between backticks. */
-function withCode(message: string): Child[] {
-  return message.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 }

@@ -1,7 +1,7 @@
 // The open question: its buttons, or the text that one of them needs.
 
 import type { Choice, Question, QuestionKind } from "../protocol";
-import { button, h, icon, type Child } from "./dom";
+import { button, h, icon, withCode, type Child } from "./dom";
 import { keep, kept, post } from "./host";
 import { Markdown } from "./markdown";
 
@@ -26,7 +26,8 @@ export function question(question: Question | null): Child[] {
   const { answer } = kept();
   if (answer?.question === question.id) edit(answer.choice, answer.text);
   else body.append(...asking);
-  return [h("header", { role: "alert" }, icon("question"), h("h2", {}, question.title)), body];
+  const title = h("h2", {}, ...withCode(question.title));
+  return [h("header", { role: "alert" }, icon("question"), title), body];
 }
 
 function choices(question: Question, edit: (choice: Choice, text: string) => void): Node[] {

@@ -69,7 +69,7 @@ export const scenarios = {
     world.configure("limits.max_iterations = 1");
     await code.send("Search");
     await model.reply(calls(["find_files", { pattern: "*.none" }]));
-    await code.sees(".question", "max_iterations");
+    await code.sees(".question code", "max_iterations");
     await code.screenshot("limit", ".part.sidebar");
     await code.click("Go on for 1 more");
     await finish(world);
