@@ -9,7 +9,11 @@ pub(super) enum IndentMap {
     Prefix { from: String, to: String },
     /// Widths lie on a line through `origin`: each `from_step` of the model's is `to_step` `unit`s.
     Scale { origin: (isize, isize), from_step: isize, to_step: isize, unit: char },
+    /// Each `from` stands for a `to`, and the spaces left over align the line, as in ` * comment`.
+    Levels { from: &'static str, to: &'static str },
 }
+
+const LEVELS: [&str; 4] = ["\t", "    ", "  ", "        "];
 
 impl IndentMap {
     /// Finds the rule behind `pairs` of the model's and the file's indentation, if there is one.
@@ -37,6 +41,7 @@ impl IndentMap {
         scale
             .into_iter()
             .chain([prefix])
+            .chain(LEVELS.into_iter().flat_map(|from| LEVELS.map(|to| Self::Levels { from, to })))
             .find(|map| pairs.iter().all(|(from, to)| map.translate(from).as_deref() == Some(to)))
     }
 
@@ -53,6 +58,10 @@ impl IndentMap {
         match self {
             Self::Prefix { from, to } => {
                 Some(format!("{to}{}", indent.strip_prefix(from.as_str())?))
+            }
+            Self::Levels { from, to } => {
+                let alignment = indent.trim_start_matches(from);
+                Some(to.repeat((indent.len() - alignment.len()) / from.len()) + alignment)
             }
             Self::Scale { origin, from_step, to_step, unit } => {
                 let scaled = (width(indent) - origin.0) * to_step;

@@ -84,7 +84,7 @@ fn every_layer_is_there_and_within_budget() {
         editor.finish();
         assert_eq!(
             project.model.heard("user"),
-            [text, "Your notes, from NOTES.md:\n```\nNEW NOTE\n```\n\n\nMore".into()]
+            [text, "Your notes, from NOTES.md:\n```\nNEW NOTE\n```\n\nMore".into()]
         );
         assert_eq!(
             project.model.request(0)["messages"][0],

@@ -38,6 +38,10 @@ fn file_operations_are_accepted_and_undone_in_every_editor() {
         let ids = |hunks: &[Value]| hunks.iter().map(|hunk| hunk["id"].clone()).collect::<Value>();
         assert_eq!(ids(&editor.hunks()), ids(&hunks), "{kind:?}");
         assert_eq!(editor.text("old.txt"), "a\nb\n");
+        if kind == Kind::Eglot {
+            // Its buffers do not follow a rename, so their text went by way of the disk.
+            editor.save("old.txt");
+        }
         assert_eq!(project.contents(), before, "{kind:?}");
     }
 }

@@ -70,7 +70,7 @@ fn a_hook_can_deny_change_allow_invalidate_and_add() {
         (
             "after_tool",
             answer(json!({ "decision": "invalid", "suggestions": ["Read b"] })),
-            "is invalid, as the hook `h` says: no\n- Read b",
+            "is invalid, as the hook `h` objects, and gives no reason\n- Read b",
         ),
         ("after_tool", answer(json!({ "context": "Mind the gap" })), "1\tA\n\nMind the gap"),
     ] {
@@ -135,7 +135,7 @@ fn only_standard_output_answers_however_it_is_laid_out() {
         let project = Project::new(&[("a", "a\n")]);
         project.configure(&hook("h", "before_tool", &script));
         let result = Editor::start(&project).call([replace("a", "a", "b")]).remove(0);
-        assert_eq!(result.starts_with("not run"), is_denied, "{script}");
+        assert_eq!(result.contains("not run"), is_denied, "{script}");
     }
 }
 

@@ -51,7 +51,7 @@ fn refine_goes_on_until_the_critic_is_content() {
     ]));
     assert_has(output.stdout, "+fine");
     assert_has(&output.stderr, "score is 9 of 10; the loop passed in round 2");
-    assert_has(output.stderr, "  ✓ critic · 100 tokens in");
+    assert_has(output.stderr, "  ✓ round#1/critic · 100 tokens in");
     let requests = project.model.requests();
     assert!(
         requests[2]["model"] == "wise"

@@ -21,7 +21,7 @@ const SLIPS: [(&str, Slip); 8] = [
             format!("{}{indent}", if indent.contains('\t') { "\t" } else { "    " })
         })
     }),
-    ("Indentation halved", |line, _| indented(line, |indent| indent.replace("    ", "  "))),
+    ("Indentation halved", |line, _| indented(line, |indent| indent.replace("  ", " "))),
     ("Tabs for spaces", |line, _| indented(line, |indent| indent.replace("    ", "\t"))),
     ("Spaces for tabs", |line, _| indented(line, |indent| indent.replace('\t', "    "))),
     ("Curly quotes and dashes", |line, _| {

@@ -44,6 +44,7 @@ fn new_lines_take_the_files_indentation() {
     );
     check("\ta\n\tb\n", "a\nb", "a\n    c\nb", "\ta\n\t\tc\n\tb\n");
     check("\t a\n\t b\n", "a\nb", "a\nc", "\t a\n\t c\n");
+    check("    /*\n     * a\n", "\t/*\n\t * a", "\t/*\n\t * b", "    /*\n     * b\n");
 }
 
 #[test]

@@ -77,6 +77,7 @@ impl Patch {
         self.text.take();
         // Neovim reports an empty file as one blank line, which nobody typed.
         let opened_empty = before.len_bytes() == 0 && lines::is_blank(after);
+        let edits = self.split_at_returns(edits, &before);
         let mut hunks = std::mem::take(&mut self.hunks).into_iter().peekable();
         let mut edits = edits.iter().peekable();
         let mut landed = Self::new(after.clone());
@@ -159,6 +160,24 @@ impl Patch {
         landed
     }
 
+    /// A diff joins lines that come back at a hunk's edge with other changes next to them. Apart
+    /// from those, they can end its conflict, or show that its insertion has been made.
+    fn split_at_returns(&self, edits: &[LineEdit], before: &Rope) -> Vec<LineEdit> {
+        let mut parts = Vec::with_capacity(edits.len());
+        for edit in edits {
+            let mut rest = edit.clone();
+            let first = self.hunks.partition_point(|hunk| hunk.lines.end < edit.old.start);
+            for hunk in
+                self.hunks[first..].iter().take_while(|hunk| hunk.lines.start <= edit.old.end)
+            {
+                parts.extend(hunk.find_return(&mut rest, before, &self.base).into_iter().flatten());
+            }
+            parts.push(rest);
+        }
+        parts.retain(|part| !part.old.is_empty() || !part.new.is_empty());
+        parts
+    }
+
     /// Marks the start of one action of the user's, which may arrive as several edits.
     pub(crate) fn checkpoint(&mut self) {
         if self.hunks.iter().all(|hunk| !hunk.conflict) {
@@ -197,6 +216,46 @@ impl Hunk {
             && (!only_final_newline || text.ends_with('\n') == self.replacement.ends_with('\n'))
     }
 
+    /// If `edit` brings the text that this hunk awaits, cuts off its parts up to and with that.
+    fn find_return(
+        &self,
+        edit: &mut LineEdit,
+        before: &Rope,
+        after: &Rope,
+    ) -> Option<[LineEdit; 2]> {
+        let awaited = match (self.conflict, self.lines.is_empty()) {
+            (true, _) if !self.original.is_empty() => &self.original,
+            (_, true) => &self.replacement,
+            _ => return None,
+        };
+        // The hunk's lines outside the edit stay, and must be the ends of what it awaits.
+        let [start, end] =
+            [self.lines.start, self.lines.end].map(|line| line.clamp(edit.old.start, edit.old.end));
+        let [above, below] = [self.lines.start.min(start)..start, end..self.lines.end.max(end)]
+            .map(|kept| lines::slice(before, &kept));
+        let (awaited, above, below) = (contents(awaited), contents(&above), contents(&below));
+        let missing = awaited
+            .strip_prefix(&above[..])?
+            .strip_suffix(&below[..])
+            .filter(|missing| !missing.is_empty())?;
+        let inserted = lines::slice(after, &edit.new);
+        let inserted = contents(&inserted);
+        let is_there = |at: &usize| {
+            inserted[*at..].starts_with(missing)
+                && (above.is_empty() || *at == 0)
+                && (below.is_empty() || at + missing.len() == inserted.len())
+        };
+        let mut places = (0..inserted.len()).filter(is_there);
+        let at = edit.new.start + places.next().filter(|_| places.next().is_none())?;
+        let new = at..at + missing.len();
+        let cut = [
+            LineEdit { old: edit.old.start..start, new: edit.new.start..at },
+            LineEdit { old: start..end, new: new.clone() },
+        ];
+        (edit.old.start, edit.new.start) = (end, new.end);
+        Some(cut)
+    }
+
     /// Whether `edit` puts back lines that were deleted from the edge of this conflict.
     fn is_healed_by(&self, edit: &LineEdit, before: &Rope, after: &Rope) -> bool {
         let at_start = edit.old.start == self.lines.start;
@@ -228,6 +287,10 @@ fn widen(first: Hunk, others: &[Hunk], span: &LineRange, base: &Rope) -> Hunk {
     let rest = lines::slice(base, &(at..span.end));
     add(&rest, &rest);
     Hunk { original, replacement, ..first }
+}
+
+fn contents(text: &str) -> Vec<&str> {
+    lines::split(text).map(lines::content).collect()
 }
 
 fn append(text: &mut String, more: &str) {

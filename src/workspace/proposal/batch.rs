@@ -53,6 +53,7 @@ impl Batch {
         {
             return Err("now leads through a symbolic link".into());
         }
+        let leaves_text = !documents.editor.applies_file_operations && documents.is_unsaved(path);
         let current = documents.current(path);
         let Some(operation) = changes.operations.iter_mut().find(|operation| operation.id == *id)
         else {
@@ -120,12 +121,13 @@ impl Batch {
                 return Err(format!("cannot be renamed, because {} exists", to.display()));
             }
             // Its buffer would stay behind.
-            (Action::RenameTo(_), _)
-                if !documents.editor.applies_file_operations && documents.is_unsaved(path) =>
-            {
+            (Action::RenameTo(_), _) if leaves_text && !is_undo => {
                 return Err(
                     "has unsaved changes that renaming it would leave behind; save it first".into(),
                 );
+            }
+            (Action::RenameTo(to), Some(current)) if leaves_text => {
+                self.write(|| disk::rename(path, to).and_then(|()| disk::overwrite(to, &current)))?
             }
             (Action::RenameTo(to), _) => {
                 let edit =

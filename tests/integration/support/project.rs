@@ -166,7 +166,10 @@ impl Project {
         self.command(if self.is_unprivileged() {
             self.path("../pairls")
         } else {
-            env!("CARGO_BIN_EXE_pairls").into()
+            // A long simulation goes faster on a release build.
+            std::env::var_os("PAIRLS_TEST_BINARY")
+                .unwrap_or(env!("CARGO_BIN_EXE_pairls").into())
+                .into()
         })
     }
 
