@@ -51,6 +51,9 @@ pub(crate) struct Hunk {
     pub(crate) replacement: String,
     /// The base no longer has `original` there.
     pub(crate) conflict: bool,
+    /// In the inverse of an accepted conflict, what that was written to replace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) overruled: Option<String>,
 }
 
 /// Unique in the process, so that a stale id can never name another hunk. It changes when the
@@ -236,6 +239,7 @@ fn hunks_between(old: &str, new: &str, first_line: usize) -> Vec<Hunk> {
             original: old_lines[edit.old].concat(),
             replacement: new_lines[edit.new].concat(),
             conflict: false,
+            overruled: None,
         })
         .collect()
 }

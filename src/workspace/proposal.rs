@@ -59,7 +59,7 @@ pub(crate) enum DecisionKind {
     Reject,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct SentAccept {
     decision: DecisionId,
     /// For a conflict, the user's text that it replaces and the text that it was written for.
@@ -192,8 +192,8 @@ impl Proposal {
         }
         for changes in returned.into_iter().filter(|changes| !changes.is_empty()) {
             let changes = changes.inverted(|hunk| {
-                if let Some((_, original)) = self.overruled(hunk.id) {
-                    hunk.original.clone_from(original);
+                if let Some(original) = hunk.overruled.take() {
+                    hunk.original = original;
                 }
             });
             self.note(&changes, &Verdict::Undone);
@@ -217,22 +217,18 @@ impl Proposal {
     }
 
     fn record_landing(&mut self, id: HunkId, change: Changes) {
-        let Some(decision) = self.accepts_sent.get(&id).map(|sent| sent.decision) else {
+        let Some(sent) = self.accepts_sent.get(&id).cloned() else {
             return self.note(&change, &Verdict::MadeByHand);
         };
         self.note(&change, &Verdict::Accepted);
         let inverse = change.inverted(|hunk| {
-            if let Some((users_text, _)) = self.overruled(hunk.id) {
-                hunk.replacement.clone_from(users_text);
+            if let Some((users_text, original)) = &sent.overruled {
+                (hunk.replacement, hunk.overruled) = (users_text.clone(), Some(original.clone()));
             }
         });
-        let decision = self.decision(decision, DecisionKind::Accept);
+        let decision = self.decision(sent.decision, DecisionKind::Accept);
         decision.saved.retain(|path| !inverse.mentions(path));
         decision.changes.absorb(inverse);
-    }
-
-    fn overruled(&self, id: HunkId) -> Option<&(String, String)> {
-        self.accepts_sent.get(&id)?.overruled.as_ref()
     }
 
     fn new_decision_id(&mut self) -> DecisionId {

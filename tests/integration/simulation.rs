@@ -62,8 +62,7 @@ fn episode(kind: Kind, seed: u64) -> bool {
         }
     }));
     if outcome.is_err() {
-        let recent = &world.story[world.story.len().saturating_sub(120)..];
-        println!("{kind:?} failed with seed {seed}, after:\n{}\n", recent.join("\n"));
+        println!("{kind:?} failed with seed {seed}, after:\n{}\n", world.story.join("\n"));
     }
     outcome.is_ok()
 }

@@ -170,7 +170,10 @@ impl Patch {
             for hunk in
                 self.hunks[first..].iter().take_while(|hunk| hunk.lines.start <= edit.old.end)
             {
-                parts.extend(hunk.find_return(&mut rest, before, &self.base).into_iter().flatten());
+                let cut = hunk
+                    .awaited()
+                    .find_map(|text| hunk.find_return(text, &mut rest, before, &self.base));
+                parts.extend(cut.into_iter().flatten());
             }
             parts.push(rest);
         }
@@ -216,18 +219,21 @@ impl Hunk {
             && (!only_final_newline || text.ends_with('\n') == self.replacement.ends_with('\n'))
     }
 
-    /// If `edit` brings the text that this hunk awaits, cuts off its parts up to and with that.
+    /// The texts that would settle it. The longer comes first, as it may hold the other.
+    fn awaited(&self) -> impl Iterator<Item = &str> {
+        let mut texts = [self.original.as_str(), self.replacement.as_str()];
+        texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
+        texts.into_iter().filter(|_| self.conflict || self.lines.is_empty())
+    }
+
+    /// If `edit` brings `awaited` to this hunk's place, cuts off its parts up to and with that.
     fn find_return(
         &self,
+        awaited: &str,
         edit: &mut LineEdit,
         before: &Rope,
         after: &Rope,
     ) -> Option<[LineEdit; 2]> {
-        let awaited = match (self.conflict, self.lines.is_empty()) {
-            (true, _) if !self.original.is_empty() => &self.original,
-            (_, true) => &self.replacement,
-            _ => return None,
-        };
         // The hunk's lines outside the edit stay, and must be the ends of what it awaits.
         let [start, end] =
             [self.lines.start, self.lines.end].map(|line| line.clamp(edit.old.start, edit.old.end));

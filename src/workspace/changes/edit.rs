@@ -86,9 +86,10 @@ impl Changes {
         let source = match self.source(path) {
             Source::Removed => return Err(ChangeError::Missing),
             Source::Created(_)
-                if documents
-                    .current(path)
-                    .is_some_and(|file| !file.text().is_some_and(lines::is_blank)) =>
+                if documents.disk(path).is_some()
+                    || documents
+                        .current(path)
+                        .is_some_and(|file| !file.text().is_some_and(lines::is_blank)) =>
             {
                 path.clone()
             }

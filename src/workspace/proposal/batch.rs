@@ -71,6 +71,7 @@ impl Batch {
                     original: String::new(),
                     replacement,
                     conflict: true,
+                    overruled: None,
                 });
                 let edits = [(path.clone(), Edits { patch, orphaned: false })].into();
                 changes.take(|item| item.id == *id);

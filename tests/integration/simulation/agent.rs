@@ -37,10 +37,6 @@ fn call(world: &mut World, calls: Vec<Call>) -> Vec<String> {
     outputs
 }
 
-fn doom(world: &mut World, old: &str, new: &str) {
-    world.doomed.extend(old.lines().filter(|line| !new.contains(line)).map(String::from));
-}
-
 fn assert_view(world: &mut World, expected: &Files) {
     world.check();
     assert_same_lines(&world.view(), expected, "the hunks are not what was meant");
@@ -51,7 +47,7 @@ pub fn edit(world: &mut World) {
     let Some((name, before)) = world.pick_file(&view) else { return };
     let before = before.split_whitespace().collect::<Vec<_>>().join("\n");
     let (old, new) = world.change_in(&before, "agent");
-    doom(world, &old, &new);
+    world.doom(&old, &new);
     let outputs = call(world, vec![read(&name), replace(&name, &old, &new)]);
     assert!(outputs[0].lines().eq(before.lines()), "the agent should see {before:?}");
     view.insert(name, before.replacen(&old, &new, 1));
@@ -64,7 +60,7 @@ pub fn rewrite_while_user_types(world: &mut World) {
     let Some((name, before)) = world.pick_file(&view) else { return };
     let before = before.split_whitespace().flat_map(|line| [line, "\n"]).collect::<String>();
     let (old, new) = world.change_in(&before, "agent");
-    doom(world, &old, &new);
+    world.doom(&old, &new);
     world.project.model.script([Reply::calls([read(&name)])]);
     begin(world);
     world.editor.wait_event("tool-end");
@@ -79,7 +75,7 @@ pub fn operate(world: &mut World) {
     let (mut view, fresh) = (world.view(), world.name());
     match world.pick_file(&view).filter(|_| view.len() > 2) {
         Some((name, text)) if view.len() > 4 || world.one_in(3) => {
-            doom(world, &text, "");
+            world.doom(&text, "");
             call(world, vec![read(&name), delete(&name)]);
             view.remove(&name);
         }

@@ -30,11 +30,20 @@ pub fn accept(world: &mut World) {
     let (chosen, argument) = if world.one_in(4) {
         (pending.iter().filter(|hunk| hunk["conflict"] == false).cloned().collect(), json!({}))
     } else {
-        let chosen = some_hunks(world);
+        let mut chosen = some_hunks(world);
+        // A conflict's side may have lines that have since turned up elsewhere, as the user can see.
+        chosen.retain(|hunk| {
+            let file = before.get(text(&hunk["path"])).map_or("", String::as_str);
+            let is_elsewhere = |line| file.contains(line) && !text(&hunk["oldText"]).contains(line);
+            hunk["conflict"] == false || !text(&hunk["newText"]).lines().any(is_elsewhere)
+        });
         let argument = json!({ "hunks": ids(&chosen) });
         (chosen, argument)
     };
     let Some(first) = chosen.first() else { return };
+    for hunk in chosen.iter().filter(|hunk| hunk["kind"] == "delete") {
+        world.doom(before.get(text(&hunk["path"])).map_or("", String::as_str), "");
+    }
     let name = text(&first["path"]);
     // An editor that claims an edit which it never reports is waited for, so that is rare here.
     let is_reported = chosen
@@ -65,7 +74,8 @@ pub fn accept(world: &mut World) {
     }
     let messages = settle(world);
 
-    let remaining = world.editor.hunks();
+    world.check();
+    let remaining = world.hunks.clone();
     let has_landed = |hunk: &&Value| !ids(&remaining).contains(&&hunk["id"]);
     let landed: Vec<_> = pending.iter().filter(has_landed).collect();
     assert!(landed.iter().all(|hunk| chosen.contains(hunk)), "another hunk has gone");

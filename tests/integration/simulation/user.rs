@@ -11,16 +11,16 @@ pub fn type_somewhere(world: &mut World) {
     }
 }
 
-/// Returns the lines that it removed and added.
-pub fn type_in(world: &mut World, name: &str) -> (String, String) {
+pub fn type_in(world: &mut World, name: &str) {
     world.editor.show(name);
     let text = world.editor.text(name).to_owned();
     let (old, new) = world.change_in(&text, "user");
     world.note(format!("{name}: {old:?} to {new:?}"));
     world.editor.type_over(name, &old, &new);
+    // If they close it unsaved, this comes back as part of the accepted hunk that it touched.
+    world.doom(&old, &new);
     world.outdated.remove(name);
     world.agree();
-    (old, new)
 }
 
 fn on_a_buffer(world: &mut World, act: fn(&mut World, &str)) {
@@ -61,8 +61,7 @@ pub fn rename(world: &mut World) {
 }
 
 pub fn change_disk(world: &mut World) {
-    let mut disk = world.disk();
-    disk.retain(|_, text| !text.is_empty());
+    let disk = world.disk();
     let Some((name, text)) = world.pick_file(&disk) else { return };
     let buffer = world.editor.texts().remove(&name);
     if buffer.is_some() {

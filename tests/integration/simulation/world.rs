@@ -19,8 +19,8 @@ pub struct World<'a> {
     pub hunks: Vec<Value>,
     /// Buffers that matched the disk until it changed.
     pub outdated: BTreeSet<String>,
-    /// The lines that the agent has set out to remove.
-    pub doomed: BTreeSet<String>,
+    /// The lines that the agent or the user has set out to remove.
+    doomed: BTreeSet<String>,
     /// The lines on the proposed side of a conflict, at any time.
     pub offered: BTreeSet<String>,
     lines: BTreeSet<String>,
@@ -72,6 +72,7 @@ impl<'a> World<'a> {
     }
 
     pub fn pick_file(&mut self, files: &Files) -> Option<(String, String)> {
+        let files: Vec<_> = files.iter().filter(|(_, text)| !text.is_empty()).collect();
         self.random.choice(files).map(|(name, text)| (name.clone(), text.clone()))
     }
 
@@ -80,6 +81,10 @@ impl<'a> World<'a> {
         let line = format!("{author}{}{};", self.count, ["", "é", "😀"][self.count % 3]);
         self.lines.insert(line.clone());
         line
+    }
+
+    pub fn doom(&mut self, old: &str, new: &str) {
+        self.doomed.extend(old.lines().filter(|line| !new.contains(line)).map(String::from));
     }
 
     pub fn name(&mut self) -> String {
