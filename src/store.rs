@@ -11,7 +11,7 @@ mod write;
 use std::{
     collections::HashSet,
     sync::{Arc, OnceLock, mpsc},
-    time::{Duration, SystemTime, UNIX_EPOCH},
+    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
 };
 
 use rusqlite::TransactionBehavior;
@@ -27,6 +27,9 @@ pub(crate) use self::{
 /// How long a read waits for this process's own writes.
 const READ_PATIENCE: Duration = Duration::from_millis(250);
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
+/// After a write the thread rests for a multiple of its time, so that a busy run keeps the processor.
+const REST_FACTOR: u32 = 8;
+const MAX_REST: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub(crate) struct Store {
@@ -53,6 +56,11 @@ enum Job {
 pub(crate) fn now() -> u64 {
     let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     elapsed.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+/// Null if `value` has no JSON form, which no stored type lacks.
+pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_else(|_| "null".into())
 }
 
 impl Store {
@@ -120,8 +128,16 @@ struct Writer {
 
 impl Writer {
     fn serve(&mut self, jobs: &mpsc::Receiver<Job>) {
+        let mut rest_until = Instant::now();
         while let Ok(first) = jobs.recv() {
-            let batch: Vec<_> = std::iter::once(first).chain(jobs.try_iter()).collect();
+            let mut batch = vec![first];
+            while !matches!(batch.last(), Some(Job::Flush(_)))
+                && let Some(rest) = rest_until.checked_duration_since(Instant::now())
+            {
+                batch.extend(jobs.recv_timeout(rest));
+            }
+            batch.extend(jobs.try_iter());
+            let started = Instant::now();
             // A damaged file makes room for a new one, which gets a second try.
             for _ in 0..2 {
                 let Err(error) = self.commit(&batch) else { break };
@@ -132,6 +148,7 @@ impl Writer {
                     break;
                 }
             }
+            rest_until = Instant::now() + (started.elapsed() * REST_FACTOR).min(MAX_REST);
             for job in batch {
                 if let Job::Flush(done) = job {
                     _ = done.send(());

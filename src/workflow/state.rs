@@ -27,7 +27,7 @@ pub(super) struct State {
     progress: Arc<Progress>,
     keeper: Arc<dyn Keeper>,
     /// The request's values, and the items of the for-each nodes around.
-    given: Arc<Value>,
+    given: BTreeMap<String, Arc<Value>>,
     /// An attempt's writes, which count only if it is chosen.
     draft: Option<Arc<Mutex<Map<String, Value>>>>,
 }
@@ -40,8 +40,7 @@ impl Progress {
     /// As JSON, if it has changed since this was last asked.
     pub(crate) fn take_json(&self, always: bool) -> Option<String> {
         let mut stored = self.0.lock();
-        (std::mem::take(&mut stored.is_dirty) || always)
-            .then(|| serde_json::json!(*stored).to_string())
+        (std::mem::take(&mut stored.is_dirty) || always).then(|| crate::store::to_json(&*stored))
     }
 
     /// Forgets the last run's steps and `temp:` values.
@@ -60,12 +59,17 @@ impl Progress {
 
 impl State {
     pub(super) fn new(progress: Arc<Progress>, keeper: Arc<dyn Keeper>, given: Value) -> Self {
-        Self { progress, keeper, given: Arc::new(given), draft: None }
+        let given = given
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.clone(), Arc::new(value.clone())));
+        Self { progress, keeper, given: given.collect(), draft: None }
     }
 
     pub(super) fn with(&self, name: &str, value: Value) -> Self {
         let mut state = self.clone();
-        Arc::make_mut(&mut state.given)[name] = value;
+        state.given.insert(name.to_owned(), Arc::new(value));
         state
     }
 
@@ -84,17 +88,17 @@ impl State {
     pub(super) fn get(&self, path: &str) -> Value {
         let mut parts = path.split('.');
         let key = parts.next().unwrap_or_default();
-        let drafted = || self.draft.as_ref()?.lock().get(key).cloned();
-        let value = self
-            .given
-            .get(key)
-            .cloned()
-            .or_else(drafted)
-            .or_else(|| self.progress.0.lock().values.get(key).cloned());
-        parts.fold(value.unwrap_or_default(), |value, part| match part.parse::<usize>() {
-            Ok(index) if value.is_array() => value[index].clone(),
-            _ => value[part].clone(),
-        })
+        let inside = |whole: &Value| {
+            let found = parts.clone().try_fold(whole, |value, part| match part.parse::<usize>() {
+                Ok(index) if value.is_array() => value.get(index),
+                _ => value.get(part),
+            });
+            found.cloned().unwrap_or_default()
+        };
+        (self.given.get(key).map(|whole| inside(whole)))
+            .or_else(|| self.draft.as_ref()?.lock().get(key).map(inside))
+            .or_else(|| self.progress.0.lock().values.get(key).map(inside))
+            .unwrap_or_default()
     }
 
     pub(super) fn set(&self, key: &str, value: Value) {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{Conversation, Mark, Record, Window};
 use crate::{
@@ -238,8 +237,8 @@ impl Source for Conversation {
 
         let parts = (proposals
             .into_iter()
-            .map(|(proposal, name)| (name, proposal.map(|proposal| json!(proposal).to_string()))))
-        .chain(request.map(|(name, request)| (name, Some(json!(request).to_string()))))
+            .map(|(proposal, name)| (name, proposal.map(|proposal| store::to_json(&proposal)))))
+        .chain(request.map(|(name, request)| (name, Some(store::to_json(&request)))))
         .chain(progress.map(|progress| (PROGRESS.to_owned(), Some(progress))));
         let snapshot = &state.snapshot;
         Update {
@@ -253,11 +252,11 @@ impl Source for Conversation {
                 true if !is_closed => Reopens::IfLatest,
                 _ => Reopens::No,
             },
-            state: json!(state).to_string(),
+            state: store::to_json(&state),
             messages,
             entries: entries
                 .into_iter()
-                .map(|(position, entry)| (position, json!(entry).to_string()))
+                .map(|(position, entry)| (position, store::to_json(&entry)))
                 .collect(),
             entry_count,
             parts: parts.collect(),
