@@ -15,11 +15,10 @@ use crate::context;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BashLog {
-    /// The log's number, from the result of bash_run.
+    /// From the result of bash_run.
     id: usize,
-    /// The first line, counted from 1.
     offset: Option<usize>,
-    /// A regular expression; only lines that match are shown.
+    /// A regular expression to filter by.
     pattern: Option<String>,
 }
 

@@ -18,13 +18,13 @@ const MAX_COMMAND_BYTES: usize = 48 << 10;
 pub(super) struct BashRun {
     command: String,
     timeout_s: Option<u64>,
-    /// Ask the user for the network, to install a dependency or reach a local database.
+    /// Ask the user for it, as for an install or a local database.
     #[serde(default)]
     network: bool,
-    /// Ask the user for these secret files, such as `.env`. Their values are masked.
+    /// Ask the user for these, such as `.env`. Values are masked.
     #[serde(default)]
     secret_files: Vec<String>,
-    /// Ask the user to accept your edits and run it on their real files, as `git commit` needs.
+    /// Ask the user to accept your edits and run it there, as `git commit` needs.
     #[serde(default)]
     real_workspace: bool,
 }

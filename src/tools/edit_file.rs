@@ -31,12 +31,12 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub(super) struct EditFile {
     file_path: String,
-    /// Text to replace, copied from the file. It must occur once.
+    /// Copied from the file. It must occur once.
     old_string: Option<String>,
     new_string: Option<String>,
-    /// The first line to replace, counted from 1.
+    /// Counted from 1.
     start_line: Option<usize>,
-    /// The last line to replace; by default `start_line`.
+    /// Inclusive; by default `start_line`.
     end_line: Option<usize>,
     new_content: Option<String>,
     /// Like `old_string`, but `*` and `?` match within a line, and a run of spaces matches any.
@@ -69,7 +69,7 @@ impl Call for EditFile {
                   `new_content`; `search_pattern` (with `*` and `?`) and `replacement`; or `instruction`.",
         returns: "The changed lines with their new numbers, or why nothing changed.",
         hints: &[
-            "Prefer `old_string`, with just enough lines to be unique.",
+            "Prefer `old_string`, just long enough to be unique.",
             "Several edits of one file can go in one reply, in any order.",
             "To insert before line N, give `start_line` N and `end_line` N-1.",
         ],
@@ -79,7 +79,7 @@ impl Call for EditFile {
         ],
         constraints: &[
             "New text is literal.",
-            "Line numbers are refused if those lines have moved or changed since you saw them, also by your own edit.",
+            "Line numbers are refused once those lines move or change, also by your own edit.",
             "A comment that stands in for existing code is refused.",
         ],
         not_for: "New files; use write_file.",

@@ -18,9 +18,9 @@ const PAGE: usize = 200;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FindFiles {
-    /// A glob. Without a slash it matches names at any depth.
+    /// With no slash, it matches names at any depth.
     pattern: String,
-    /// The folder to look in; by default the workspace.
+    /// A folder; by default all.
     path: Option<String>,
     #[serde(default)]
     offset: usize,

@@ -27,12 +27,12 @@ const MAX_CONTEXT: usize = 50;
 #[serde(deny_unknown_fields)]
 pub(super) struct Grep {
     pattern: String,
-    /// A file or folder to search; by default the workspace.
+    /// A file or folder; by default all.
     path: Option<String>,
-    /// Lines to show before and after each match.
+    /// Lines around each match.
     #[serde(default)]
     context: usize,
-    /// The most matches to show; by default 100.
+    /// By default 100.
     max_results: Option<usize>,
     #[serde(default)]
     offset: usize,

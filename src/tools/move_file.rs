@@ -12,7 +12,7 @@ use super::{
 #[serde(deny_unknown_fields)]
 pub(super) struct MoveFile {
     file_path: String,
-    /// Its new path, with the file name.
+    /// With the file name.
     to: String,
 }
 

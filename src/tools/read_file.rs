@@ -18,12 +18,11 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub(super) struct ReadFile {
     file_path: String,
-    /// The first line, counted from 1.
     offset: Option<usize>,
     limit: Option<usize>,
-    /// `numbered` (default), `plain`, or `snippet`: a fenced block under the path.
+    /// By default `numbered`. A `snippet` is a fenced block.
     format: Option<Format>,
-    /// Where each line starts, counted from 1. For very long lines.
+    /// For very long lines: where to start, from 1.
     column: Option<usize>,
 }
 

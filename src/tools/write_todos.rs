@@ -23,7 +23,7 @@ impl Call for WriteTodos {
     const DOCS: Docs = Docs {
         summary: "Replace your todo list, which the user watches.",
         returns: "How many items are open.",
-        hints: &["Update it as each step starts and ends, in the same reply as other calls."],
+        hints: &["Update it at each step, in the same reply as other calls."],
         edge_cases: &["An empty list clears it."],
         constraints: &["At most one item is in progress.", "One call a reply."],
         not_for: "Work of fewer than three steps.",
