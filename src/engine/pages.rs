@@ -26,8 +26,8 @@ impl Pages {
     fn write(&self, name: &str, extension: &str, content: &[u8]) -> io::Result<PathBuf> {
         let mut pages = self.folder.lock();
         let (folder, count) = match &mut *pages {
-            Some(existing) => existing,
-            None => pages.insert((stored::scratch_dir("pages-")?, 0)),
+            Some(existing) if existing.0.path().exists() => existing,
+            other => other.insert((stored::scratch_dir("pages-")?, 0)),
         };
         *count += 1;
         let path = folder.path().join(format!("{name}-{count}.{extension}"));

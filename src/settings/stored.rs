@@ -4,6 +4,7 @@ use std::{
     fmt::Write,
     fs, io,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use serde::{Serialize, de::DeserializeOwned};
@@ -65,5 +66,21 @@ pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
 pub(crate) fn scratch_dir(prefix: &str) -> io::Result<tempfile::TempDir> {
     let parent = super::cache_dir().unwrap_or_else(std::env::temp_dir).join("scratch");
     create_private_dir(&parent)?;
+    static SWEEP: std::sync::Once = std::sync::Once::new();
+    SWEEP.call_once(|| {
+        let parent = parent.clone();
+        std::thread::spawn(move || remove_abandoned(&parent));
+    });
     tempfile::Builder::new().prefix(prefix).tempdir_in(parent)
+}
+
+/// A process that was killed leaves its scratch folders behind.
+fn remove_abandoned(parent: &Path) {
+    const AGE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+    for entry in parent.read_dir().into_iter().flatten().flatten() {
+        let modified = entry.metadata().and_then(|metadata| metadata.modified());
+        if modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > AGE)) {
+            _ = fs::remove_dir_all(entry.path());
+        }
+    }
 }

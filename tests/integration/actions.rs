@@ -143,3 +143,19 @@ fn hunks_are_hints_with_their_text_on_hover() {
     editor.command("reject", json!({}));
     assert_eq!(editor.wait(is_published)["params"]["diagnostics"], json!([]));
 }
+
+#[test]
+fn the_pages_of_a_killed_server_go_after_a_week() {
+    let project = Project::new(&[]);
+    let [old, recent] = [8, 6].map(|days| {
+        let folder = format!("../home/.cache/pairls/scratch/pages-{days}");
+        project.write(&format!("{folder}/proposal-1.diff"), "");
+        let then = std::time::SystemTime::now() - std::time::Duration::from_secs(days * 86_400);
+        std::fs::File::open(project.path(&folder)).unwrap().set_modified(then).unwrap();
+        folder
+    });
+    let mut editor = Editor::start_plain(&project);
+    editor.command("history", json!({}));
+    eventually(|| !project.has(&old));
+    assert!(project.has(&recent));
+}
