@@ -11,7 +11,10 @@ use std::{
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use crate::text::{ellipsize, lines::LineRange};
+use crate::text::{
+    diff, ellipsize,
+    lines::{self, LineRange},
+};
 
 /// Larger files are generated or minified.
 pub(crate) const MAX_SOURCE_BYTES: usize = 1 << 20;
@@ -65,8 +68,14 @@ fn signature(line: &str) -> String {
 
 /// The zero-based line of the first syntax error in `after`, if `before` had none.
 pub(crate) fn new_error(path: &Path, before: &str, after: &str) -> Option<usize> {
+    let is_sound = |text: &str| parse(path, text).is_some_and(|tree| !tree.root_node().has_error());
+    // In a long file, sound definitions in place of sound ones settle it far sooner.
+    let (old, new) = around_change(before, after);
+    if old.len() + new.len() < after.len() && is_sound(new) && is_sound(old) {
+        return None;
+    }
     let tree = parse(path, after).filter(|tree| tree.root_node().has_error())?;
-    parse(path, before).filter(|tree| !tree.root_node().has_error())?;
+    is_sound(before).then_some(())?;
     let mut line = None;
     walk(&tree, |node| {
         if node.is_error() || node.is_missing() {
@@ -75,6 +84,26 @@ pub(crate) fn new_error(path: &Path, before: &str, after: &str) -> Option<usize>
         line.is_none() && node.has_error()
     });
     line.or(Some(0))
+}
+
+/// The changed part of each text, out to unindented lines that follow a blank one.
+fn around_change<'a>(before: &'a str, after: &'a str) -> (&'a str, &'a str) {
+    let (first_line, old, _) = diff::changed_part(before, after);
+    let start: usize = lines::split(before).take(first_line).map(str::len).sum();
+    let is_boundary = |at: &usize| {
+        let (above, below) = before.split_at(*at);
+        (above.ends_with("\n\n") || above.ends_with("\n\r\n"))
+            && !below.starts_with(char::is_whitespace)
+    };
+    let end = start + old.len();
+    let start =
+        before[..start].rmatch_indices('\n').map(|(at, _)| at + 1).find(is_boundary).unwrap_or(0);
+    let end = before[end..]
+        .match_indices('\n')
+        .map(|(at, _)| end + at + 1)
+        .find(is_boundary)
+        .unwrap_or(before.len());
+    (&before[start..end], &after[start..after.len() - (before.len() - end)])
 }
 
 fn parse(path: &Path, text: &str) -> Option<Tree> {

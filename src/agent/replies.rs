@@ -40,6 +40,9 @@ pub(super) fn fault(
         _ if is_cut => Some(("was cut off at the token limit", "Go on, in smaller steps.")),
         Some(_) => None,
         None if text.trim().is_empty() => Some(("was empty", "Go on.")),
+        None if text.trim_start().starts_with("<tool_response>") => {
+            Some(("posed as a tool's result", "Call a tool, or answer in your own words."))
+        }
         None => spells_a_call(&text, tools)
             .then_some(("had a tool call as text", "Make it a real tool call.")),
     }

@@ -183,3 +183,31 @@ fn tool_docs_are_brief_for_a_small_window() {
     assert_eq!(size("providers.mock.context_window = 8000"), brief);
     assert_eq!(size("providers.mock.context_window = 8000\ntool_docs = 'full'"), full);
 }
+
+#[test]
+fn minus_one_means_no_limit_but_names_no_line() {
+    let project = Project::new(&[("a", "1\n2\n")]);
+    let results = Editor::start(&project).call([
+        ("read_file", json!({ "file_path": "a", "offset": 0, "limit": -1 })),
+        (
+            "edit_file",
+            json!({ "file_path": "a", "start_line": 1, "end_line": -1, "new_content": "x" }),
+        ),
+    ]);
+    assert_eq!(results[0], "1\t1\n2\t2\n");
+    assert_has(&results[1], "wrong argument `end_line`");
+}
+
+#[test]
+fn a_syntax_error_is_found_in_a_long_file_also_from_afar() {
+    let functions: String = (0..2000).map(|number| format!("fn f{number}() {{}}\n\n")).collect();
+    let project = Project::new(&[("a.rs", &format!("mod all {{\n\n{functions}}}\n"))]);
+    let results = Editor::start(&project).call([
+        replace("a.rs", "f1000() {}", "f1000() { g() }"),
+        replace("a.rs", "f1001() {}", "f1001() { g( }"),
+        replace("a.rs", "{ g( }", "{}"),
+        replace("a.rs", "mod all {\n", ""),
+    ]);
+    let warns: Vec<_> = results.iter().map(|result| result.contains("syntax error")).collect();
+    assert_eq!(warns, [false, true, false, true]);
+}
