@@ -213,11 +213,16 @@ impl Changes {
     /// Adds the items of `other`, except where one of these has taken their place.
     pub(super) fn absorb(&mut self, other: Self) {
         for (path, edits) in other.edits {
-            if !matches!(
-                self.operation_on(&path),
-                Some(Operation { action: Action::Delete(_) | Action::Replace { .. }, .. })
-            ) {
-                self.add_edits(&path, edits);
+            match self.operations.iter_mut().find(|operation| operation.path == path) {
+                Some(Operation { action: Action::Delete(_) | Action::Replace { .. }, .. }) => {}
+                // Both were accepted and then closed unsaved, so the edits hold all the later text.
+                Some(Operation { action: Action::Create(file), id, .. })
+                    if lines::is_blank(edits.patch.base()) =>
+                {
+                    (*file, *id) =
+                        (file.with_text(edits.patch.text_with(|_| true)), HunkId::fresh());
+                }
+                _ => self.add_edits(&path, edits),
             }
         }
         for operation in other.operations {

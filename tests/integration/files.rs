@@ -230,3 +230,19 @@ fn a_single_file_needs_no_folder() {
     assert_eq!(project.model.heard("tool")[0], "1\tl\n");
     assert_has(&project.model.heard("tool")[1], "outside the workspace");
 }
+
+#[test]
+fn a_new_file_that_is_closed_unsaved_is_pending_with_its_later_edits() {
+    let project = Project::new(&[]);
+    let mut editor = Editor::start(&project);
+    for call in [write("new.txt", "a\nb\n"), replace("new.txt", "b", "B")] {
+        editor.call([call]);
+        editor.accept(json!({}));
+    }
+    editor.close("new.txt");
+    let hunks = editor.hunks();
+    assert_eq!(
+        json!([hunks.len(), hunks[0]["kind"], hunks[0]["newText"]]),
+        json!([1, "create", "a\nB\n"])
+    );
+}

@@ -152,7 +152,9 @@ impl Patch {
             if let Some(first) = parts.first_mut() {
                 first.id = hunk.id;
             }
-            parts.into_iter().for_each(|part| self.keep(part));
+            for part in parts {
+                self.keep(Hunk { overruled: hunk.overruled.clone(), ..part });
+            }
         }
         if !landed.hunks.is_empty() {
             self.before_conflict = None;

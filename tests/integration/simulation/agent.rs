@@ -56,9 +56,10 @@ pub fn edit(world: &mut World) {
 
 pub fn rewrite_while_user_types(world: &mut World) {
     let mut view = world.view();
-    view.retain(|name, _| world.files().contains_key(name));
+    view.retain(|name, _| world.files().get(name).is_some_and(|text| !text.is_empty()));
     let Some((name, before)) = world.pick_file(&view) else { return };
-    let before = before.split_whitespace().flat_map(|line| [line, "\n"]).collect::<String>();
+    let last = if before.ends_with('\n') { "\n" } else { "" };
+    let before = before.split_whitespace().collect::<Vec<_>>().join("\n") + last;
     let (old, new) = world.change_in(&before, "agent");
     world.doom(&old, &new);
     world.project.model.script([Reply::calls([read(&name)])]);

@@ -117,8 +117,26 @@ pub fn undo(world: &mut World) {
     let after = world.files();
     let lost = &all_lines(&before) - &all_lines(&after);
     // Taking the proposed side of a conflict can bring back lines, which undo removes again.
-    let is_ours = |line: &&str| line.starts_with("agent") || world.offered.contains(*line);
+    let is_ours = |line: &&str| line.starts_with("agent") || world.contested.contains(*line);
     assert!(lost.iter().all(is_ours), "undo took {lost:?}");
+    // It also brings back the user's side, which they may have got back elsewhere since.
+    for (name, text) in &after {
+        let mut seen = BTreeSet::new();
+        let repeated = text.split_inclusive('\n').filter(|line| !seen.insert(line.trim_end()));
+        for line in repeated
+            .map(str::trim_end)
+            .filter(|line| world.contested.contains(*line))
+            .collect::<Vec<_>>()
+        {
+            world.editor.show(name);
+            world.editor.type_over(
+                name,
+                text.split_inclusive('\n').find(|own| own.trim_end() == line).unwrap(),
+                "",
+            );
+        }
+    }
+    world.agree();
 }
 
 /// Says whether the command was taken.

@@ -21,8 +21,8 @@ pub struct World<'a> {
     pub outdated: BTreeSet<String>,
     /// The lines that the agent or the user has set out to remove.
     doomed: BTreeSet<String>,
-    /// The lines on the proposed side of a conflict, at any time.
-    pub offered: BTreeSet<String>,
+    /// The lines on either side of a conflict, at any time.
+    pub contested: BTreeSet<String>,
     lines: BTreeSet<String>,
     count: usize,
     /// The disk and the buffers, as the user and their accepts have left them.
@@ -40,7 +40,7 @@ impl<'a> World<'a> {
             hunks: Vec::new(),
             outdated: BTreeSet::new(),
             doomed: BTreeSet::new(),
-            offered: BTreeSet::new(),
+            contested: BTreeSet::new(),
             lines: BTreeSet::new(),
             count: 0,
             expected: Default::default(),
@@ -176,7 +176,7 @@ impl<'a> World<'a> {
         for hunk in &self.hunks {
             let (old, new) = (text(&hunk["oldText"]), text(&hunk["newText"]));
             if hunk["conflict"] == true {
-                self.offered.extend(new.lines().map(String::from));
+                self.contested.extend(new.lines().chain(old.lines()).map(String::from));
                 continue;
             }
             if hunk["kind"] == "edit" {
