@@ -181,27 +181,30 @@ impl Patch {
     pub(crate) fn absorb(&mut self, mut other: Self) {
         other.rebase(&self.base);
         for hunk in other.hunks {
-            self.rest_on(&hunk);
-            self.insert(hunk);
+            if !self.rest_on(&hunk) {
+                self.insert(hunk);
+            }
         }
     }
 
-    /// A conflict that was written on top of `earlier` comes to do the work of both.
-    fn rest_on(&mut self, earlier: &Hunk) {
+    /// A conflict that was written on top of `earlier` comes to do the work of both, if there is one.
+    fn rest_on(&mut self, earlier: &Hunk) -> bool {
         let covers = |later: &&mut Hunk| {
             later.conflict
                 && later.lines.start <= earlier.lines.start
                 && earlier.lines.end <= later.lines.end
         };
-        let Some(later) = self.hunks.iter_mut().find(covers) else { return };
+        let Some(later) = self.hunks.iter_mut().find(covers) else { return false };
         let [above, below] =
             [later.lines.start..earlier.lines.start, earlier.lines.end..later.lines.end]
                 .map(|lines| lines::slice(&self.base, &lines));
-        if !earlier.conflict
-            && lines::same(&format!("{above}{}{below}", earlier.replacement), &later.original)
-        {
+        let rests = !earlier.conflict
+            && lines::same(&format!("{above}{}{below}", earlier.replacement), &later.original);
+        if rests {
             (later.original, later.conflict) = (lines::slice(&self.base, &later.lines), false);
+            self.forget_derived();
         }
+        rests
     }
 
     /// Lets `change` rewrite the texts of each hunk.

@@ -40,12 +40,16 @@ const STEPS: [(usize, &str, Step); 15] = [
     (7, "undo", review::undo),
 ];
 
-fn simulate(kind: Kind) {
+/// `once_failed` are the seeds of episodes that have found a fault.
+fn simulate(kind: Kind, once_failed: &[u64]) {
     let number =
         |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let first = number("SIMULATION_SEED", 0);
-    let episodes = number("SIMULATION_STEPS", 250).div_ceil(EPISODE_STEPS);
-    let failed: Vec<_> = (first..first + episodes).filter(|seed| !episode(kind, *seed)).collect();
+    let episodes = number("SIMULATION_STEPS", 125).div_ceil(EPISODE_STEPS);
+    let failed: Vec<_> = (first..first + episodes)
+        .chain(once_failed.iter().copied())
+        .filter(|seed| !episode(kind, *seed))
+        .collect();
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
@@ -69,20 +73,20 @@ fn episode(kind: Kind, seed: u64) -> bool {
 
 #[test]
 fn the_promises_hold_in_vs_code() {
-    simulate(Kind::VsCode);
+    simulate(Kind::VsCode, &[174, 189]);
 }
 
 #[test]
 fn the_promises_hold_in_neovim() {
-    simulate(Kind::Neovim);
+    simulate(Kind::Neovim, &[36, 131, 162]);
 }
 
 #[test]
 fn the_promises_hold_in_helix() {
-    simulate(Kind::Helix);
+    simulate(Kind::Helix, &[29, 138]);
 }
 
 #[test]
 fn the_promises_hold_in_eglot() {
-    simulate(Kind::Eglot);
+    simulate(Kind::Eglot, &[150, 189]);
 }

@@ -86,9 +86,11 @@ impl Patch {
         let moved = |line: usize, (old, new): (usize, usize)| new + (line - old);
 
         while let Some(hunk) = hunks.next() {
-            let heals = |edit: &LineEdit| hunk.is_healed_by(edit, &before, after);
+            let touches = |edit: &LineEdit| {
+                hunk.is_healed_by(edit, &before, after) || hunk.is_begun_by(edit, after)
+            };
             while let Some(edit) = edits.next_if(|edit| {
-                edit.old.end <= hunk.lines.start && edit.old != hunk.lines && !heals(edit)
+                edit.old.end <= hunk.lines.start && edit.old != hunk.lines && !touches(edit)
             }) {
                 anchor = (edit.old.end, edit.new.end);
             }
@@ -108,7 +110,7 @@ impl Patch {
                             .is_some_and(|next| edit.old == (span.end..next.start))
                 };
                 if let Some(edit) = edits
-                    .next_if(|edit| diff::overlap(&edit.old, &span) || heals(edit) || joins(edit))
+                    .next_if(|edit| diff::overlap(&edit.old, &span) || touches(edit) || joins(edit))
                 {
                     overlapped.extend(hunks.next_if(|_| joins(edit)));
                     span = union(&span, &edit.old);
@@ -169,9 +171,12 @@ impl Patch {
         for edit in edits {
             let mut rest = edit.clone();
             let first = self.hunks.partition_point(|hunk| hunk.lines.end < edit.old.start);
-            for hunk in
-                self.hunks[first..].iter().take_while(|hunk| hunk.lines.start <= edit.old.end)
-            {
+            let near =
+                self.hunks[first..].iter().take_while(|hunk| hunk.lines.start <= edit.old.end);
+            let is_a_hunk = near.clone().any(|hunk| {
+                hunk.lines == edit.old && hunk.is_applied_in(&lines::slice(&self.base, &edit.new))
+            });
+            for hunk in near.filter(|_| !is_a_hunk) {
                 let cut = hunk
                     .awaited()
                     .find_map(|text| hunk.find_return(text, &mut rest, before, &self.base));
@@ -262,6 +267,25 @@ impl Hunk {
         ];
         (edit.old.start, edit.new.start) = (end, new.end);
         Some(cut)
+    }
+
+    /// Whether `edit` puts the first or last line of this insertion right beside it, where the
+    /// insertion would repeat it. Typing within a line may pass through any text, and does not count.
+    fn is_begun_by(&self, edit: &LineEdit, after: &Rope) -> bool {
+        if !self.lines.is_empty()
+            || edit.new.is_empty()
+            || (edit.old.len(), edit.new.len()) == (1, 1)
+        {
+            return false;
+        }
+        let repeats = |own: Option<&str>, line: usize| {
+            own.is_some_and(|own| {
+                own.contains(char::is_alphanumeric) && lines::same(own, &lines::line(after, line))
+            })
+        };
+        let mut own = lines::split(&self.replacement);
+        (edit.old.end == self.lines.start && repeats(own.clone().next(), edit.new.end - 1))
+            || (edit.old.start == self.lines.start && repeats(own.next_back(), edit.new.start))
     }
 
     /// Whether `edit` puts back lines that were deleted from the edge of this conflict.

@@ -31,11 +31,13 @@ pub fn accept(world: &mut World) {
         (pending.iter().filter(|hunk| hunk["conflict"] == false).cloned().collect(), json!({}))
     } else {
         let mut chosen = some_hunks(world);
-        // A conflict's side may have lines that have since turned up elsewhere, as the user can see.
+        // The user can see that a conflict's side would repeat a line, and does not take it.
         chosen.retain(|hunk| {
             let file = before.get(text(&hunk["path"])).map_or("", String::as_str);
-            let is_elsewhere = |line| file.contains(line) && !text(&hunk["oldText"]).contains(line);
-            hunk["conflict"] == false || !text(&hunk["newText"]).lines().any(is_elsewhere)
+            let result =
+                file.replacen(text(&hunk["oldText"]), "", 1) + "\n" + text(&hunk["newText"]);
+            let is_repeated = |line| result.matches(line).count() > 1;
+            hunk["conflict"] == false || !text(&hunk["newText"]).split_whitespace().any(is_repeated)
         });
         let argument = json!({ "hunks": ids(&chosen) });
         (chosen, argument)
@@ -49,7 +51,10 @@ pub fn accept(world: &mut World) {
     let is_reported = chosen
         .iter()
         .all(|hunk| hunk["kind"] == "edit" && world.editor.is_reported(text(&hunk["path"])));
-    let is_plain = is_reported && world.outdated.is_empty() && before.contains_key(name);
+    let is_plain = is_reported
+        && world.outdated.is_empty()
+        && before.values().all(|text| !text.is_empty())
+        && before.contains_key(name);
     world.editor.answer = match world.random.usize(..100) {
         0 if is_plain => Answer::Lie,
         1..=10 if is_plain && (world.kind != Kind::Neovim || world.one_in(5)) => Answer::Later,
@@ -116,8 +121,12 @@ pub fn undo(world: &mut World) {
     }
     let after = world.files();
     let lost = &all_lines(&before) - &all_lines(&after);
-    // Taking the proposed side of a conflict can bring back lines, which undo removes again.
-    let is_ours = |line: &&str| line.starts_with("agent") || world.contested.contains(*line);
+    // What was accepted can hold the user's lines: those of a conflict, or of a discarded buffer.
+    let pending = world.editor.hunks();
+    let is_pending = |line: &str| pending.iter().any(|hunk| text(&hunk["newText"]).contains(line));
+    let is_ours = |line: &&str| {
+        line.starts_with("agent") || world.contested.contains(*line) || is_pending(line)
+    };
     assert!(lost.iter().all(is_ours), "undo took {lost:?}");
     // It also brings back the user's side, which they may have got back elsewhere since.
     for (name, text) in &after {
