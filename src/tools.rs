@@ -276,7 +276,12 @@ impl ToolContext {
 
 impl From<PathError> for ToolError {
     fn from(error: PathError) -> Self {
-        Self(error.to_string())
+        let advice = if matches!(error, PathError::Outside(_)) {
+            "; give a relative path, as find_files lists them"
+        } else {
+            ""
+        };
+        Self(format!("{error}{advice}"))
     }
 }
 

@@ -148,7 +148,7 @@ fn paths_are_checked_after_links_are_followed() {
     ];
     for result in editor.call(outside) {
         assert_has(&result, project.root.parent().unwrap().to_str().unwrap());
-        assert_has(&result, "is outside the workspace");
+        assert_has(&result, "is outside the workspace; give a relative path");
     }
     let results = editor.call([
         write(".git/hooks/pre-commit", ""),
