@@ -56,9 +56,11 @@ pub(super) fn parse<T: DeserializeOwned + JsonSchema>(mut arguments: Value) -> T
             *value = unquoted;
         }
     }
-    // They also write -1 for "no limit", which for a line to edit would be a guess.
+    // They also write -1 for "no limit". For a line or an offset, its meaning would be a guess.
     if let Some(object) = arguments.as_object_mut() {
-        object.retain(|name, value| *value != -1 || name.ends_with("_line"));
+        object.retain(|name, value| {
+            *value != -1 || !["limit", "max_results", "timeout_s"].contains(&name.as_str())
+        });
     }
     serde_path_to_error::deserialize(arguments).map_err(|error| {
         let problem = error.inner().to_string().replace("usize", "a whole number");
