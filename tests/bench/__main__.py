@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import agents, attempts, commands, floor, peers, process, scale, symbol_map
+from bench import agents, attempts, commands, floor, peers, process, review, scale, symbol_map
 from bench.setup import Bench
 from harness import Failure, pairls_binary, positive, require
 
@@ -16,6 +16,7 @@ PARTS = {
     "peers": peers.measure,
     "floor": floor.measure,
     "scale": scale.measure,
+    "review": review.measure,
     "commands": commands.measure,
     "map": symbol_map.measure,
     "attempts": attempts.measure,
@@ -27,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("part", nargs="?", choices=PARTS, help="by default, every part")
     add("--binary", type=Path, metavar="PATH", help="by default, a release build")
+    add("--baseline", type=Path, metavar="PATH", help="an older binary, for review to compare with")
     add("--rounds", type=int, default=5, metavar="N", help="repeats of each measure (5)")
     add("--size", type=positive, default=1.0, help="scales the work: 0.02 is a quick check")
     add("--aider", action="store_true", help="add Aider, slow to install, to the peers")
@@ -51,6 +53,7 @@ def main() -> None:
     arguments = parse_arguments()
     require(sys.platform == "linux", "the benchmarks read /proc, so they need Linux")
     binary = pairls_binary(arguments.binary)
+    baseline = pairls_binary(arguments.baseline) if arguments.baseline else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     process.adopt_orphans()
     if arguments.isolated:
@@ -62,7 +65,9 @@ def main() -> None:
         print(f"## {part}\n\n{len(os.sched_getaffinity(0))} cores,", end=" ")
         print(f"load {os.getloadavg()[0]:.1f} at the start.\n", flush=True)
         with tempfile.TemporaryDirectory(prefix="pairls-bench.") as scratch:
-            bench = Bench(binary, Path(scratch), arguments.rounds, arguments.size, arguments.aider)
+            bench = Bench(
+                binary, Path(scratch), arguments.rounds, arguments.size, arguments.aider, baseline
+            )
             try:
                 print(PARTS[part](bench), flush=True)
             finally:

@@ -7,13 +7,16 @@ import subprocess
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlparse
 
 from bench.process import TIMEOUT_S, now
 from harness import Failure, Json, require
 
 EVENT_TOKEN = "events"
+INFO_MESSAGE = 3
 CAPABILITIES = {
     "window": {"workDoneProgress": True},
     "workspace": {"applyEdit": True, "workspaceEdit": {"documentChanges": True}},
@@ -23,6 +26,29 @@ CAPABILITIES = {
 }
 
 
+@dataclass
+class Document:
+    """Changes are only noted until the text is asked for, so that they cost no timed work."""
+
+    base: str
+    changes: list[Json] = field(default_factory=list)
+
+    def text(self) -> str:
+        lines = self.base.split("\n")
+        for change in self.changes:
+            start, end = change["range"]["start"], change["range"]["end"]
+            # The files are ASCII, so a column is an index.
+            head = lines[start["line"]][: start["character"]]
+            tail = lines[end["line"]][end["character"] :]
+            lines[start["line"] : end["line"] + 1] = (head + change["text"] + tail).split("\n")
+        self.base, self.changes = "\n".join(lines), []
+        return self.base
+
+
+def start_of(edit: Json) -> tuple[int, int]:
+    return edit["range"]["start"]["line"], edit["range"]["start"]["character"]
+
+
 class Editor:
     def __init__(self, server: "subprocess.Popen[bytes]") -> None:
         assert server.stdin and server.stdout
@@ -30,6 +56,10 @@ class Editor:
         self._buffer = bytearray()
         self._unread: deque[tuple[float, bytes]] = deque()
         self._last_id = self._version = 0
+        self._documents: dict[str, Document] = {}
+        self._deciding: int | None = None
+        # When the server said that the last accept or undo was done.
+        self.decided: float | None = None
 
     def send(self, *messages: Json) -> float:
         """Writes the messages at once, and returns when it began to."""
@@ -67,10 +97,41 @@ class Editor:
             for arrived, body in self._receive(sent + TIMEOUT_S):
                 if b'"method":' in body[:60]:
                     self._unread.append((arrived, body))
+                elif (answer := json.loads(body)).get("id") == self._last_id:
+                    response = arrived - sent, answer
                 else:
-                    response = arrived - sent, json.loads(body)
-        require(response[1].get("id") == self._last_id, f"a stray answer to {method}")
+                    self._check_decision(answer)
         return response
+
+    def _check_decision(self, answer: Json) -> None:
+        require(self._deciding and answer.get("id") == self._deciding, f"a stray answer: {answer}")
+        require("error" not in answer, f"an accept or undo failed: {answer.get('error')}")
+
+    def begin_decision(self, name: str, **argument: object) -> None:
+        """Sends an accept or an undo and does not wait, so that keys can be typed meanwhile."""
+        self._last_id += 1
+        self._deciding, self.decided = self._last_id, None
+        params = {"command": f"pairls.{name}", "arguments": [argument]}
+        self.send({"id": self._last_id, "method": "workspace/executeCommand", "params": params})
+
+    def decide(self, name: str, **argument: object) -> None:
+        self.begin_decision(name, **argument)
+        deadline = now() + TIMEOUT_S
+        while not self.decided:
+            require(now() < deadline, f"pairls.{name} did not end")
+            self.listen(0.001)
+            self.catch_up()
+
+    def listen(self, seconds: float) -> None:
+        """Keeps the server's output flowing for that long, and parses none of it."""
+        deadline = now() + seconds
+        while now() < deadline:
+            self._unread += self._receive(deadline)
+
+    def catch_up(self) -> None:
+        """Serves the requests that have come, and drops the events."""
+        for _ in self.events(0):
+            pass
 
     def command(self, name: str, **argument: object) -> Any:
         params = {"command": f"pairls.{name}", "arguments": [argument]}
@@ -87,8 +148,14 @@ class Editor:
                 continue
             arrived, body = self._unread.popleft()
             message = json.loads(body)
-            if "id" in message:
+            if "method" not in message:
+                self._check_decision(message)
+            elif "id" in message:
                 self._serve(message)
+            elif message["method"] == "window/showMessage" and self._deciding:
+                shown = message["params"]
+                require(shown["type"] == INFO_MESSAGE, f"pairls said: {shown['message']}")
+                self.decided = arrived
             elif message["method"] == "$/progress" and message["params"]["token"] == EVENT_TOKEN:
                 yield arrived, message["params"]["value"]
 
@@ -96,10 +163,13 @@ class Editor:
         result = None
         if request["method"] == "workspace/applyEdit":
             for document in request["params"]["edit"]["documentChanges"]:
+                uri = document["textDocument"]["uri"]
+                if uri not in self._documents:
+                    self.open(Path(unquote(urlparse(uri).path)))
                 # From the end, so that no edit moves the next.
-                edits = sorted(document["edits"], key=lambda edit: -edit["range"]["start"]["line"])
+                edits = reversed(sorted(document["edits"], key=start_of))
                 changes = [{"range": edit["range"], "text": edit["newText"]} for edit in edits]
-                self.send(self.change(document["textDocument"]["uri"], changes))
+                self.send(self.change(uri, changes))
             result = {"applied": True}
         self.send({"id": request["id"], "result": result})
 
@@ -113,8 +183,8 @@ class Editor:
             require(not is_trouble and event.get("ok", True), f"waiting for {kind}, got {event}")
         raise Failure(f"no {kind} came")
 
-    def run_to_end(self) -> Json:
-        run: Json = self.command("run", prompt="Go on.")
+    def run_to_end(self, **argument: object) -> Json:
+        run: Json = self.command("run", prompt="Go on.", **argument)
         _, end = self.wait_for("run-end", run)
         require(end["state"] == "done", f"the run ended with {end}")
         return run
@@ -124,10 +194,26 @@ class Editor:
 
     def open(self, path: Path) -> None:
         text = path.read_text()
+        self._documents[path.as_uri()] = Document(text)
         document = {"uri": path.as_uri(), "languageId": "python", "version": 0, "text": text}
         self.send({"method": "textDocument/didOpen", "params": {"textDocument": document}})
 
+    def save(self, path: Path) -> None:
+        path.write_text(self._documents[path.as_uri()].text())
+        params = {"textDocument": {"uri": path.as_uri()}}
+        self.send({"method": "textDocument/didSave", "params": params})
+
+    def close(self, path: Path) -> None:
+        del self._documents[path.as_uri()]
+        params = {"textDocument": {"uri": path.as_uri()}}
+        self.send({"method": "textDocument/didClose", "params": params})
+
+    def require_text(self, path: Path, text: str) -> None:
+        document = self._documents.get(path.as_uri())
+        require(document and document.text() == text, f"{path.name} has the wrong text")
+
     def change(self, uri: str, changes: list[Json]) -> Json:
+        self._documents[uri].changes += changes
         self._version += 1
         params = {"textDocument": {"uri": uri, "version": self._version}, "contentChanges": changes}
         return {"method": "textDocument/didChange", "params": params}

@@ -123,6 +123,12 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def bytes_written(pid: int) -> int:
+    """All that the process has passed to `write`, whether for a file or a pipe."""
+    counts = dict(line.split(": ") for line in Path(f"/proc/{pid}/io").read_text().splitlines())
+    return int(counts["wchar"])
+
+
 def adopt_orphans() -> None:
     """Keeps a peer's daemons among our descendants, to be counted and ended."""
     require(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0, "prctl failed")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-UNITS = {"ms": 1e-3, "s": 1.0, "KB": 1e3, "MiB": 2.0**20}
+UNITS = {"ms": 1e-3, "s": 1.0, "KB": 1e3, "MB": 1e6, "MiB": 2.0**20}
 
 
 def p99(samples: Sequence[float]) -> float:

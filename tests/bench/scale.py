@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -52,6 +53,11 @@ def long_file(root: Path, kilobytes: int) -> Job:
     return edit_job(root, kilobytes * 1000, 10, [[made] for made in calls])
 
 
+def many_hunks(root: Path, count: int, most: int) -> Job:
+    """The file has room for `most` whatever the count, so that only the hunks grow."""
+    return edit_job(root, most * 300, count, [])
+
+
 def many_turns(root: Path, count: int) -> Job:
     write(root / "notes.txt", "".join(f"note {number}\n" for number in range(count)))
     reads = [
@@ -82,7 +88,10 @@ def carry_out(bench: Bench, job: Job) -> tuple[float, int]:
             )
             accept_all(editor, run)
             require(not editor.hunks(run), "hunks are left after the accept")
-            return now() - began, process.memory(editor.pid)[1]
+            seconds, peak = now() - began, process.memory(editor.pid)[1]
+            edited = workspaces.edited(job.opened.read_text(), job.turns[-1])
+            editor.require_text(job.opened, workspaces.typed(edited, job.keys))
+            return seconds, peak
 
 
 def row(bench: Bench, name: str, usual: int, make: Callable[[Path, int], Job]) -> list[str]:
@@ -98,15 +107,10 @@ def row(bench: Bench, name: str, usual: int, make: Callable[[Path, int], Job]) -
 
 def measure(bench: Bench) -> str:
     hunks = bench.sized(100)
-
-    # The file is as long at both sizes, so that only the hunks grow.
-    def many_hunks(root: Path, count: int) -> Job:
-        return edit_job(root, hunks * GROWTH * 300, count, [])
-
     rows = [
         row(bench, "files", bench.sized(5000, least=10), many_files),
         row(bench, "KB in one file", bench.sized(1000, least=5), long_file),
-        row(bench, "hunks", hunks, many_hunks),
+        row(bench, "hunks", hunks, partial(many_hunks, most=hunks * GROWTH)),
         row(bench, "turns", bench.sized(50), many_turns),
     ]
     header = ["Sizes", "Time", "At 10x", "Ratio", "Peak memory", "At 10x", "Ratio"]

@@ -19,6 +19,7 @@ class Bench:
     rounds: int
     size: float
     with_aider: bool
+    baseline: Path | None
 
     def sized(self, count: int, least: int = 1) -> int:
         return max(least, round(count * self.size))

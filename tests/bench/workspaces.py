@@ -50,6 +50,19 @@ def spread_edits(path: Path, functions: int, count: int) -> list[Call]:
     ]
 
 
+def edited(text: str, edits: list[Call]) -> str:
+    """What `text` must be once these edits are accepted."""
+    for edit in edits:
+        text = text.replace(edit.arguments["old_string"], edit.arguments["new_string"])
+    return text
+
+
+def typed(text: str, keys: list[tuple[int, str]]) -> str:
+    """What `text` must be after these keys of `typing`."""
+    *above, rest = text.split("\n", keys[0][0])
+    return "\n".join([*above, "".join(key for _, key in reversed(keys)) + rest])
+
+
 def typing(functions: int, count: int) -> list[tuple[int, str]]:
     """Lines and keys, on a blank line halfway down a `long_file`.
 
