@@ -6,6 +6,7 @@
 mod actions;
 mod catalog;
 mod command;
+mod consent;
 mod conversation;
 mod deliver;
 mod history;
@@ -32,6 +33,7 @@ use serde_json::{Value, json};
 pub(crate) use self::{
     actions::{ActionKind, Diagnostic},
     command::{Command, CommandError, ExportFormat, RunArguments},
+    consent::Consent,
     conversation::Conversation,
     jobs::check_advice,
     outbox::{Envelope, Output},
@@ -105,16 +107,21 @@ impl Engine {
         let (publisher, mut changes) = (engine.clone(), engine.workspace.changes());
         tokio::spawn(async move {
             while changes.changed().await.is_ok() {
-                for conversation in publisher.conversations() {
-                    if conversation.is_live() && publisher.owns(&conversation) {
-                        conversation.follow_branch();
-                    }
-                    conversation.publish_hunks();
-                }
+                let publisher = publisher.clone();
+                _ = tokio::task::spawn_blocking(move || publisher.publish()).await;
                 tokio::time::sleep(PUBLISH_PAUSE).await;
             }
         });
         engine
+    }
+
+    fn publish(&self) {
+        for conversation in self.conversations() {
+            if conversation.is_live() && self.owns(&conversation) {
+                conversation.follow_branch();
+            }
+            conversation.publish_hunks();
+        }
     }
 
     pub(crate) fn workspace(&self) -> &Workspace {
@@ -122,11 +129,11 @@ impl Engine {
     }
 
     pub(crate) async fn next_output(&self) -> Output {
-        self.outbox.next().await
+        self.outbox.next(&self.store).await
     }
 
     pub(crate) fn try_next_output(&self) -> Option<Output> {
-        self.outbox.try_next()
+        self.outbox.try_next(&self.store)
     }
 
     /// Whether the output that is waiting has the start of a run.
@@ -166,8 +173,14 @@ impl Engine {
             Command::Review { conversation } => {
                 self.review(&self.require(conversation.as_deref())?)
             }
-            Command::Accept { hunks, conversation } => {
-                self.accept(&self.require(conversation.as_deref())?, hunks.as_deref())
+            Command::Accept { hunks, conflicts, conversation } => {
+                // Finding the conversation may open it, and so bring news that the user has not had.
+                let open = self.find_open(conversation.as_deref());
+                let told = open.map(|open| open.told_hunks()).unwrap_or_default();
+                self.accept(
+                    &self.require(conversation.as_deref())?,
+                    &Consent { hunks, conflicts, told },
+                )
             }
             Command::Reject { hunks, reason, conversation } => {
                 self.reject(&*self.require(conversation.as_deref())?, hunks.as_deref(), reason)
@@ -292,6 +305,16 @@ impl Engine {
         self.outbox.request(Request::Notify { level, message: message.into() });
     }
 
+    /// The user has renamed a file or a folder in the editor.
+    pub(crate) fn renamed(&self, old_uri: &str, new_uri: &str) {
+        if let Some((from, to)) = FilePath::from_uri(old_uri).zip(FilePath::from_uri(new_uri)) {
+            self.workspace.rename(&from, &to);
+            self.conversations()
+                .iter()
+                .for_each(|conversation| conversation.follow_rename(&from, &to));
+        }
+    }
+
     pub(crate) fn cancel_run(&self, run: &str) {
         for conversation in
             self.conversations().iter().filter(|conversation| conversation.ids()["run"] == run)
@@ -315,12 +338,15 @@ impl Engine {
         self.shared.conversations.lock().clone()
     }
 
+    fn find_open(&self, id: Option<&str>) -> Option<Arc<Conversation>> {
+        self.conversations()
+            .into_iter()
+            .rfind(|own| id.is_none_or(|id| own.id == id) && self.owns(own))
+    }
+
     /// The conversation with this id, also a stored one, or with no id the latest, if there is one.
     fn find(&self, id: Option<&str>) -> Result<Option<Arc<Conversation>>, CommandError> {
-        let found = self
-            .conversations()
-            .into_iter()
-            .rfind(|own| id.is_none_or(|id| own.id == id) && self.owns(own));
+        let found = self.find_open(id);
         found.iter().for_each(|conversation| conversation.follow_branch());
         match (found, id) {
             (None, Some(id)) => self.resume(id, false).map(Some),

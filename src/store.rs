@@ -1,8 +1,9 @@
 //! The database that all of the user's windows and terminals share.
 //!
-//! Writes go to one thread and nobody waits for them. Whatever is wrong with the database costs a
+//! Writes go to one thread, and only the news of a new hunk waits for them. Whatever is wrong with the database costs a
 //! warning, and never the run.
 
+mod blobs;
 mod database;
 mod lease;
 mod read;
@@ -10,7 +11,11 @@ mod write;
 
 use std::{
     collections::HashSet,
-    sync::{Arc, OnceLock, mpsc},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+        mpsc,
+    },
     time::{Duration, Instant, SystemTime, UNIX_EPOCH},
 };
 
@@ -21,11 +26,13 @@ pub(crate) use self::{
     database::StoreError,
     lease::Lease,
     read::{Stored, Summary, Table},
-    write::{Reopens, Row, Update},
+    write::{PartUpdate, Reopens, Row, Update},
 };
 
 /// How long a read waits for this process's own writes.
 const READ_PATIENCE: Duration = Duration::from_millis(250);
+/// How long a hunk is held back until it is stored. Only a database in trouble takes that long.
+const HUNK_PATIENCE: Duration = Duration::from_secs(2);
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
 /// After a write the thread rests for a multiple of its time, so that a busy run keeps the processor.
 const REST_FACTOR: u32 = 8;
@@ -36,6 +43,18 @@ pub(crate) struct Store {
     /// The thread starts with the first write.
     jobs: Arc<OnceLock<mpsc::Sender<Job>>>,
     warn: Arc<dyn Fn(String) + Send + Sync>,
+    tickets: Arc<Tickets>,
+}
+
+/// Stands for a save, and all those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Ticket(u64);
+
+#[derive(Default)]
+struct Tickets {
+    issued: AtomicU64,
+    /// The last one that is written, or that is no longer worth waiting for.
+    served: AtomicU64,
 }
 
 /// A conversation, which is asked for its changes when the writer gets to it.
@@ -65,11 +84,25 @@ pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
 
 impl Store {
     pub(crate) fn new(warn: impl Fn(String) + Send + Sync + 'static) -> Self {
-        Self { jobs: Arc::default(), warn: Arc::new(warn) }
+        Self { jobs: Arc::default(), warn: Arc::new(warn), tickets: Arc::default() }
     }
 
-    pub(crate) fn save(&self, source: Arc<dyn Source>) {
+    pub(crate) fn save(&self, source: Arc<dyn Source>) -> Ticket {
         self.send(Job::Save(source));
+        Ticket(self.tickets.issued.fetch_add(1, Ordering::SeqCst) + 1)
+    }
+
+    pub(crate) fn is_served(&self, Ticket(number): Ticket) -> bool {
+        self.tickets.served.load(Ordering::SeqCst) >= number
+    }
+
+    /// Waits until the save with this ticket would survive a `kill -9`.
+    pub(crate) fn wait_for(&self, ticket: Ticket) {
+        if !self.is_served(ticket) {
+            let issued = self.tickets.issued.load(Ordering::SeqCst);
+            self.flush(HUNK_PATIENCE);
+            self.tickets.served.fetch_max(issued, Ordering::SeqCst);
+        }
     }
 
     pub(crate) fn write(&self, row: Row) {

@@ -4,6 +4,9 @@
 //! A line ends at LF, and a CR before it belongs to the terminator. Line ranges are zero-based and
 //! half-open.
 
+pub(crate) mod align;
+mod blocks;
+pub(crate) mod compare;
 pub(crate) mod diff;
 pub(crate) mod fence;
 mod indent;
@@ -12,7 +15,8 @@ pub(crate) mod matching;
 pub(crate) mod patch;
 pub(crate) mod placeholder;
 pub(crate) mod position;
-pub(crate) mod serde_as;
+pub(crate) mod splice;
+pub(crate) mod step;
 #[cfg(test)]
 pub(crate) mod strategies;
 

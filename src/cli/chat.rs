@@ -14,7 +14,7 @@ use super::{
     screen,
 };
 use crate::{
-    engine::{Conversation, Engine, RunArguments},
+    engine::{Consent, Conversation, Engine, RunArguments},
     host::Level,
     settings::Review,
     text::counted,
@@ -104,7 +104,7 @@ impl Chat {
         if is_done && conversation.traits().edits && !conversation.proposal.items().is_empty() {
             conversation.check().iter().for_each(screen::check);
             if conversation.settings().review == Review::Apply {
-                self.engine.apply(&conversation, None).await;
+                self.engine.apply(&conversation, &Consent::default()).await;
             } else {
                 self.review(&conversation).await?;
             }

@@ -10,7 +10,7 @@ use super::{
     screen::{self, Screen},
 };
 use crate::{
-    engine::{Conversation, Engine, Output, RunArguments, check_advice},
+    engine::{Consent, Conversation, Engine, Output, RunArguments, check_advice},
     host::{Answer, CheckState, Choice, Event, Level, Request, RunState},
     settings::Review,
     shell::project,
@@ -78,7 +78,7 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
     let applies = exit == Exit::Done
         && (!items.is_empty() || is_parked)
         && (arguments.apply || conversation.settings().review == Review::Apply);
-    if applies && !engine.apply(&conversation, None).await {
+    if applies && !engine.apply(&conversation, &Consent::default()).await {
         exit = Exit::NotApplied;
     }
     let printed = if arguments.json {

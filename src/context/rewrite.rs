@@ -156,7 +156,7 @@ impl<'a> Rewrite<'a> {
             return format!("{before}{}{after}", fence::reindent(code, &old));
         }
         // The first line starts in mid-line, so only the others take indentation.
-        let first_line = lines::line(text, self.lines.start);
+        let first_line = lines::content_at(text, self.lines.start);
         let margin = lines::indentation(&first_line);
         let is_flush = |line: &str| !line.trim().is_empty() && !line.starts_with(margin);
         let code = if code.starts_with([' ', '\t'])

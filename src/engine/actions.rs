@@ -235,6 +235,16 @@ fn review_actions(conversation: &Conversation, selection: &Selection, actions: &
         actions.push(action(title, ActionKind::QuickFix, command, argument));
     };
     let hunks = |items: &[&Item]| json!({ "hunks": items.iter().map(|item| item.id.to_string()).collect::<Value>() });
+    // A menu may stay open while the text changes, so it says what the user chose to replace.
+    let accepting = |items: &[&Item]| {
+        let replaced = conversation
+            .proposal
+            .replaced_texts(items.iter().copied().filter(|item| item.conflict));
+        let mut argument = hunks(items);
+        argument["conflicts"] =
+            replaced.into_iter().map(|(id, text)| (id.to_string(), text)).collect();
+        argument
+    };
 
     let can_check = conversation.check().is_some() && !conversation.is_running();
     let pending = conversation.proposal.items();
@@ -248,12 +258,12 @@ fn review_actions(conversation: &Conversation, selection: &Selection, actions: &
             HunkKind::Delete => " deleting this file",
             HunkKind::Rename => " renaming this file",
         };
-        add(&format!("Accept{subject}"), "pairls.accept", hunks(group));
+        add(&format!("Accept{subject}"), "pairls.accept", accepting(group));
         add(&format!("Reject{subject}"), "pairls.reject", hunks(group));
     }
     if !conflicts.is_empty() {
         add("Keep mine", "pairls.reject", hunks(&conflicts));
-        add("Take proposed", "pairls.accept", hunks(&conflicts));
+        add("Take proposed", "pairls.accept", accepting(&conflicts));
         add("Redo on my text", "pairls.redo", hunks(&conflicts));
     }
     // A proposal may be all in files that are not open, or that do not exist yet.

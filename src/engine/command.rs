@@ -1,5 +1,7 @@
 //! The commands and their arguments, as the protocol names them.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -35,7 +37,11 @@ pub(crate) enum Command {
     #[serde(rename = "pairls.review")]
     Review { conversation: Option<String> },
     #[serde(rename = "pairls.accept")]
-    Accept { hunks: Option<Vec<String>>, conversation: Option<String> },
+    Accept {
+        hunks: Option<Vec<String>>,
+        conflicts: Option<HashMap<String, String>>,
+        conversation: Option<String>,
+    },
     #[serde(rename = "pairls.reject")]
     Reject { hunks: Option<Vec<String>>, reason: Option<String>, conversation: Option<String> },
     #[serde(rename = "pairls.redo")]

@@ -28,13 +28,13 @@ use super::{
 };
 use crate::{
     agent::Session,
-    host::{Answer, Check, Event, Failure, Question, RunState, Todo},
+    host::{Answer, Check, Event, Failure, HunkInfo, Question, RunState, Todo},
     model::Image,
     settings::{ModelName, Settings},
     shell,
-    store::{self, Lease, Row, Store},
+    store::{self, Lease, Row, Store, Ticket},
     workflow::Progress,
-    workspace::{ProposalHandle, SavedProposal, Scope},
+    workspace::{Blobs, ProposalHandle, SavedProposal, Scope},
 };
 
 pub(crate) struct Conversation {
@@ -49,6 +49,8 @@ pub(crate) struct Conversation {
     window: Window,
     this: Weak<Self>,
     record: Mutex<Record>,
+    /// The files that each part had when it was last handed to the store.
+    stored_blobs: Mutex<BTreeMap<String, Blobs>>,
 }
 
 /// What all of a process's conversations report to.
@@ -77,6 +79,8 @@ struct Record {
     /// The proposal as it was last saved, and its other versions, by the names of their parts.
     proposals: BTreeMap<String, SavedProposal>,
     revision: u64,
+    /// No hunk is shown before the save with this ticket is done.
+    hunks_stored: Ticket,
     unstored_parts: BTreeSet<String>,
     is_closed: bool,
     quiet_until: Instant,
@@ -115,6 +119,7 @@ impl Conversation {
             marks: Vec::new(),
             proposals: BTreeMap::new(),
             revision: proposal.revision(),
+            hunks_stored: Ticket::default(),
             unstored_parts: BTreeSet::new(),
             is_closed: false,
             quiet_until: Instant::now(),
@@ -132,6 +137,7 @@ impl Conversation {
             window,
             this: this.clone(),
             record,
+            stored_blobs: Mutex::default(),
         })
     }
 
@@ -262,7 +268,7 @@ impl Conversation {
 
     /// Whether it has a run going, or something left to review.
     pub(super) fn is_live(&self) -> bool {
-        self.is_running() || self.parked().is_some() || !self.proposal.items().is_empty()
+        self.is_running() || self.parked().is_some() || self.proposal.has_pending()
     }
 
     /// The parts of the snapshot that code actions depend on.
@@ -319,6 +325,11 @@ impl Conversation {
         self.record.lock().snapshot.check.clone()
     }
 
+    /// The hunks as they were last sent to the front end.
+    pub(super) fn told_hunks(&self) -> Arc<Vec<HunkInfo>> {
+        self.record.lock().snapshot.hunks.clone()
+    }
+
     pub(super) fn title(&self) -> String {
         self.record.lock().snapshot.title.clone()
     }
@@ -337,13 +348,17 @@ impl Conversation {
         let mut record = self.record.lock();
         self.send_proposal(&mut record);
         let (conversation, run) = (Some(self.id.clone()), Some(record.run.id.clone()));
-        Snapshot {
+        let snapshot = Snapshot {
             conversation,
             run,
             seq: self.window.outbox.seal(&record.run.id),
             transcript: record.transcript.entries.clone(),
             ..record.snapshot.clone()
-        }
+        };
+        let ticket = record.hunks_stored;
+        drop(record);
+        self.window.store.wait_for(ticket);
+        snapshot
     }
 }
 

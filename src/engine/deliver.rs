@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use tokio::{
     sync::{OwnedMutexGuard, oneshot},
+    task::block_in_place,
     time::timeout,
 };
 
@@ -43,15 +44,16 @@ impl Engine {
     ) -> bool {
         loop {
             let refusal = self.send_batches(&conversation, &mut delivery, turn).await.err();
-            conversation.publish_hunks();
+            block_in_place(|| conversation.publish_hunks());
             if conversation.settings().save_accepted.unwrap_or(true) {
-                self.save(
-                    &conversation,
-                    delivery.files.iter().filter(|path| !delivery.were_unsaved.contains(path)),
-                )
-                .await;
+                // Anything else in the buffer is the user's to save, or an edit that the editor garbled.
+                let is_only_ours = |path: &&FilePath| {
+                    !delivery.were_unsaved.contains(path)
+                        && conversation.proposal.is_as_sent(&delivery, path)
+                };
+                self.save(&conversation, delivery.files.iter().filter(is_only_ours)).await;
             }
-            let arrived = self.report(&conversation, &delivery, refusal);
+            let arrived = block_in_place(|| self.report(&conversation, &delivery, refusal));
             if arrived && !delivery.is_undo() && self.editor.is_interactive {
                 self.offer_install(&conversation, &delivery.files);
             }
@@ -60,7 +62,7 @@ impl Engine {
             }
             let paths: Vec<_> = delivery.waiting.iter().map(|item| item.path.clone()).collect();
             let proposal = &conversation.proposal;
-            self.until(|| !paths.iter().any(|path| proposal.is_outdated(path))).await;
+            self.until(|| !paths.iter().any(|path| proposal.is_stale(path))).await;
             // The user typed on instead of reloading, so this is no longer what they accepted.
             if paths.iter().any(|path| proposal.is_unsaved(path)) {
                 self.notify(
@@ -86,7 +88,7 @@ impl Engine {
     ) -> Result<(), String> {
         let proposal = &conversation.proposal;
         let (mut turn, mut outcome) = (Some(turn), Ok(()));
-        while let Some(edits) = proposal.next_batch(delivery) {
+        while let Some(edits) = block_in_place(|| proposal.next_batch(delivery)) {
             if edits.is_empty() {
                 continue;
             }
@@ -114,9 +116,10 @@ impl Engine {
             };
             outcome = answer.unwrap_or_else(|_| Err("it did not answer".into()));
             if outcome.is_err() {
+                block_in_place(|| proposal.abandon(delivery));
                 break;
             }
-            proposal.believe(delivery);
+            block_in_place(|| proposal.assume_applied(delivery));
         }
         _ = timeout(REPORT_PATIENCE, self.until(|| proposal.has_landed(delivery))).await;
         outcome
@@ -200,9 +203,13 @@ impl Engine {
                 && !delivery.waiting.iter().any(|waiting| waiting.id == item.id)
         });
         if !missing.is_empty() && !delivery.is_preview {
-            let cause = refusal.map_or("the editor has not reported the edit".into(), |reason| {
-                format!("the editor did not apply the edit ({reason})")
-            });
+            let cause = match refusal {
+                Some(reason) => format!("the editor did not apply the edit ({reason})"),
+                None if missing.iter().all(|item| item.conflict) => {
+                    "the editor has other text there than it was sent".into()
+                }
+                None => "the editor has not reported the edit".into(),
+            };
             self.notify(
                 Level::Warning,
                 format!(

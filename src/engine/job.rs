@@ -5,7 +5,11 @@ use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    host::fresh_id, model::Image, settings::ModelName, workflow::Traits, workspace::Selection,
+    host::fresh_id,
+    model::Image,
+    settings::ModelName,
+    workflow::Traits,
+    workspace::{Blob, Part, Selection},
 };
 
 /// What a run was asked, which a follow-up inherits.
@@ -66,6 +70,21 @@ impl Job {
 }
 
 impl RunRequest {
+    const SELECTED_FILE: &str = "selection";
+
+    pub(super) fn to_part(&self) -> Part {
+        let file = self.selection.iter().map(|selection| Blob::Text(selection.text.clone()));
+        Part::new(self, file.map(|file| (Self::SELECTED_FILE.to_owned(), file)).collect())
+    }
+
+    pub(super) fn from_part(part: &Part) -> serde_json::Result<Self> {
+        let mut request: Self = serde_json::from_str(&part.json)?;
+        if let Some(selection) = request.selection.as_mut().filter(|_| !part.blobs.is_empty()) {
+            selection.text = part.text(Self::SELECTED_FILE)?;
+        }
+        Ok(request)
+    }
+
     /// Only an edit cannot do without its selection; the other modes have the history.
     pub(super) fn follow_up(self, prompt: String, images: Vec<Image>) -> Self {
         let selection = self.selection.filter(|_| self.traits.is_one_edit);

@@ -1,5 +1,5 @@
 //! The ordered stream from the engine to its front end. Nothing waits to add to it; while the
-//! front end is slow, deltas merge instead of piling up.
+//! front end is slow, deltas merge instead of piling up. A new hunk goes out only once it is stored.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use crate::{
     host::{Event, Request},
-    store::now,
+    store::{Store, Ticket, now},
 };
 
 #[derive(Debug)]
@@ -42,7 +42,8 @@ pub(super) struct Outbox {
 
 #[derive(Default)]
 struct State {
-    queue: VecDeque<Output>,
+    /// Each with the save that must be done before it goes out.
+    queue: VecDeque<(Output, Ticket)>,
     counters: HashMap<String, Counter>,
 }
 
@@ -54,25 +55,34 @@ struct Counter {
 }
 
 impl Outbox {
-    pub(super) fn event(&self, conversation: &str, run: &str, step: Option<&str>, event: Event) {
+    pub(super) fn event(
+        &self,
+        conversation: &str,
+        run: &str,
+        step: Option<&str>,
+        event: Event,
+        ticket: Ticket,
+    ) {
         let State { queue, counters } = &mut *self.state.lock();
         let counter = counters.entry(run.to_owned()).or_default();
-        let last_of_run = queue.iter_mut().rev().find_map(|output| match output {
-            Output::Event(envelope) if envelope.run == run => Some(&mut envelope.event),
+        let last_of_run = queue.iter_mut().rev().find_map(|(output, ticket)| match output {
+            Output::Event(envelope) if envelope.run == run => Some((&mut envelope.event, ticket)),
             Output::Event(_) | Output::Request(_) => None,
         });
         match (last_of_run.filter(|_| counter.last > counter.sealed), event) {
             (
-                Some(Event::TextDelta { id, content }),
+                Some((Event::TextDelta { id, content }, _)),
                 Event::TextDelta { id: next, content: more },
             )
             | (
-                Some(Event::ReasoningDelta { id, content }),
+                Some((Event::ReasoningDelta { id, content }, _)),
                 Event::ReasoningDelta { id: next, content: more },
             ) if *id == next => {
                 content.push_str(&more);
             }
-            (Some(Event::Proposal { hunks }), Event::Proposal { hunks: newer }) => *hunks = newer,
+            (Some((Event::Proposal { hunks }, earlier)), Event::Proposal { hunks: newer }) => {
+                (*hunks, *earlier) = (newer, ticket);
+            }
             (_, event) => {
                 counter.last += 1;
                 let envelope = Envelope {
@@ -83,32 +93,50 @@ impl Outbox {
                     step: step.map(Into::into),
                     event,
                 };
-                queue.push_back(Output::Event(envelope));
+                queue.push_back((Output::Event(envelope), ticket));
                 self.filled.notify_one();
             }
         }
     }
 
     pub(super) fn request(&self, request: Request) {
-        self.state.lock().queue.push_back(Output::Request(request));
+        self.state.lock().queue.push_back((Output::Request(request), Ticket::default()));
         self.filled.notify_one();
     }
 
-    pub(super) async fn next(&self) -> Output {
+    pub(super) async fn next(&self, store: &Store) -> Output {
         loop {
-            if let Some(output) = self.try_next() {
-                return output;
+            match self.take(store) {
+                Ok(Some(output)) => return output,
+                Ok(None) => self.filled.notified().await,
+                Err(ticket) => {
+                    let store = store.clone();
+                    _ = tokio::task::spawn_blocking(move || store.wait_for(ticket)).await;
+                }
             }
-            self.filled.notified().await;
         }
     }
 
-    pub(super) fn try_next(&self) -> Option<Output> {
-        self.state.lock().queue.pop_front()
+    pub(super) fn try_next(&self, store: &Store) -> Option<Output> {
+        loop {
+            match self.take(store) {
+                Ok(output) => return output,
+                Err(ticket) => store.wait_for(ticket),
+            }
+        }
+    }
+
+    /// Fails with the ticket that the next output waits for.
+    fn take(&self, store: &Store) -> Result<Option<Output>, Ticket> {
+        let queue = &mut self.state.lock().queue;
+        match queue.front() {
+            Some((_, ticket)) if !store.is_served(*ticket) => Err(*ticket),
+            _ => Ok(queue.pop_front().map(|(output, _)| output)),
+        }
     }
 
     pub(super) fn has_run_start(&self) -> bool {
-        self.state.lock().queue.iter().any(|output| {
+        self.state.lock().queue.iter().any(|(output, _)| {
             matches!(output, Output::Event(Envelope { event: Event::RunStart { .. }, .. }))
         })
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{CommandError, Conversation, Engine, job::Job, jobs::check_advice};
+use super::{CommandError, Consent, Conversation, Engine, job::Job, jobs::check_advice};
 use crate::{host::Level, settings::Review, shell::project, text::counted};
 
 /// A longer reply is opened as a page, since editors show a message on one line.
@@ -50,7 +50,7 @@ impl Engine {
             );
         }
         if has_proposal && conversation.settings().review == Review::Apply {
-            return self.accept(conversation, None);
+            return self.accept(conversation, &Consent::default());
         }
         let reply = conversation.reply();
         let reply = reply.trim();

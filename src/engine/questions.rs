@@ -235,7 +235,7 @@ impl Engine {
     ) -> Result<(), String> {
         if accepts
             && !conversation.proposal.items().is_empty()
-            && !self.apply(conversation, None).await
+            && !self.apply(conversation, &super::Consent::default()).await
         {
             return Err(
                 "not all of the proposal could be accepted; the user must resolve that first"

@@ -1,12 +1,17 @@
 //! The user's decisions on hunks.
 
-use std::{fmt::Write, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Write,
+    sync::Arc,
+};
 
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::{
     CommandError, Conversation, Engine,
+    consent::{Choice, Consent},
     job::{Job, RunRequest},
 };
 use crate::{
@@ -22,7 +27,7 @@ impl Engine {
         let mut plain = choose(conversation, None)?;
         plain.retain(|item| !item.conflict);
         if self.editor.previews_edits && !plain.is_empty() {
-            let mut delivery = conversation.proposal.accept(&plain);
+            let mut delivery = conversation.proposal.accept(&plain, HashMap::new());
             delivery.is_preview = true;
             self.send(conversation.clone(), delivery);
             return Ok(Value::Null);
@@ -44,18 +49,16 @@ impl Engine {
         self.show_page("proposal", "diff", &[page.as_bytes(), &diff].concat())
     }
 
-    /// A conflict is taken only if `ids` names it.
     pub(super) fn accept(
         &self,
         conversation: &Arc<Conversation>,
-        ids: Option<&[String]>,
+        consent: &Consent,
     ) -> Result<Value, CommandError> {
-        let (chosen, skipped) = self.choose_to_accept(conversation, ids)?;
-        let result = json!({ "hunks": id_strings(&chosen), "skipped": id_strings(&skipped) });
-        if !chosen.is_empty() {
-            self.send(conversation.clone(), conversation.proposal.accept(&chosen));
+        let Choice { taken, skipped, agreed } = self.choose_to_accept(conversation, consent)?;
+        if !taken.is_empty() {
+            self.send(conversation.clone(), conversation.proposal.accept(&taken, agreed));
         }
-        Ok(result)
+        Ok(json!({ "hunks": id_strings(&taken), "skipped": id_strings(&skipped) }))
     }
 
     fn send(&self, conversation: Arc<Conversation>, delivery: Delivery) {
@@ -64,32 +67,27 @@ impl Engine {
         });
     }
 
-    /// Accepts these hunks or all, and says whether all of it arrived.
-    pub(crate) async fn apply(
-        &self,
-        conversation: &Arc<Conversation>,
-        ids: Option<&[String]>,
-    ) -> bool {
+    /// Accepts, and says whether all of it arrived.
+    pub(crate) async fn apply(&self, conversation: &Arc<Conversation>, consent: &Consent) -> bool {
         let choice = self
-            .choose_to_accept(conversation, ids)
+            .choose_to_accept(conversation, consent)
             .inspect_err(|error| self.notify(Level::Error, error.to_string()));
-        let Ok((chosen, skipped)) = choice else { return false };
+        let Ok(Choice { taken, skipped, agreed }) = choice else { return false };
         let turn = self.shared.edit_turn.clone().lock_owned().await;
-        self.clone()
-            .deliver(conversation.clone(), conversation.proposal.accept(&chosen), turn)
-            .await
-            && skipped.is_empty()
+        let delivery = conversation.proposal.accept(&taken, agreed);
+        self.clone().deliver(conversation.clone(), delivery, turn).await && skipped.is_empty()
     }
 
     fn choose_to_accept(
         &self,
         conversation: &Conversation,
-        ids: Option<&[String]>,
-    ) -> Result<(Vec<Item>, Vec<Item>), CommandError> {
-        let (chosen, skipped): (Vec<_>, Vec<_>) = choose(conversation, ids)?
-            .into_iter()
-            .partition(|item| ids.is_some() || !item.conflict);
+        consent: &Consent,
+    ) -> Result<Choice, CommandError> {
+        let choice =
+            consent.choose(choose(conversation, consent.hunks.as_deref())?, &conversation.proposal);
+        let Choice { taken, skipped, .. } = &choice;
         if !skipped.is_empty() {
+            conversation.publish_hunks();
             let places: Vec<_> = skipped.iter().map(|item| place(conversation, item)).collect();
             let conflicts = counted(skipped.len(), "conflict");
             self.notify(
@@ -104,10 +102,10 @@ impl Engine {
                 "the proposal is parked; go back to {}, or bring it along",
                 parked.branch
             )));
-        } else if chosen.is_empty() {
+        } else if taken.is_empty() {
             self.notify(Level::Info, "There is nothing to accept.");
         }
-        Ok((chosen, skipped))
+        Ok(choice)
     }
 
     pub(super) fn reject(
@@ -134,7 +132,7 @@ impl Engine {
         }
         conversation
             .proposal
-            .reject(&chosen.iter().map(|item| item.id).collect::<Vec<_>>(), reason);
+            .reject(&chosen.iter().map(|item| item.id).collect::<Vec<_>>(), reason.as_deref());
         conversation.publish_hunks();
         Ok(json!({ "hunks": id_strings(&chosen) }))
     }
@@ -177,7 +175,7 @@ impl Engine {
             self.start(Some(conversation.clone()), Job::Prompt(Box::new(self.settle(request)?)))?;
         }
         let ids: Vec<_> = chosen.iter().map(|item| item.id).collect();
-        conversation.proposal.reject(&ids, Some("it is to be redone on their text".into()));
+        conversation.proposal.reject(&ids, Some("it is to be redone on their text"));
         conversation.publish_hunks();
         Ok(conversation.ids())
     }
@@ -238,15 +236,16 @@ fn choose(conversation: &Conversation, ids: Option<&[String]>) -> Result<Vec<Ite
     conversation.proposal.sync();
     let mut items = conversation.proposal.items();
     let Some(ids) = ids else { return Ok(items) };
+    let known: HashSet<_> = items.iter().map(|item| item.id).collect();
     let pending = |id: &String| {
-        let found = id.parse::<HunkId>().ok().filter(|id| items.iter().any(|item| item.id == *id));
+        let found = id.parse::<HunkId>().ok().filter(|id| known.contains(id));
         found.ok_or_else(|| {
             CommandError::Argument(format!(
                 "the hunk `{id}` is not pending; it was decided, or the agent changed it"
             ))
         })
     };
-    let ids = ids.iter().map(pending).collect::<Result<Vec<_>, _>>()?;
+    let ids = ids.iter().map(pending).collect::<Result<HashSet<_>, _>>()?;
     items.retain(|item| ids.contains(&item.id));
     Ok(items)
 }

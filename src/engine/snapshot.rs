@@ -1,5 +1,7 @@
 //! What `pairls.status` returns: all that a panel needs to redraw.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::transcript::Entry;
@@ -31,7 +33,7 @@ pub(crate) struct Snapshot {
     #[serde(deserialize_with = "afresh")]
     pub(crate) check: Option<Check>,
     #[serde(deserialize_with = "afresh")]
-    pub(crate) hunks: Vec<HunkInfo>,
+    pub(crate) hunks: Arc<Vec<HunkInfo>>,
     #[serde(deserialize_with = "afresh")]
     pub(crate) parked: Option<Parked>,
     /// Of the last run, in the order that they started.

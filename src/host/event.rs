@@ -126,7 +126,7 @@ pub(crate) enum Event {
         reason: String,
     },
     Proposal {
-        hunks: Vec<HunkInfo>,
+        hunks: std::sync::Arc<Vec<HunkInfo>>,
     },
     Usage {
         usage: UsageInfo,

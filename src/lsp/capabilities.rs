@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 use tower_lsp::lsp_types::{
-    CodeActionKind, CodeActionOptions, ExecuteCommandOptions, InitializeParams, OneOf,
+    CodeActionKind, CodeActionOptions, ExecuteCommandOptions, FileOperationFilter,
+    FileOperationPattern, FileOperationRegistrationOptions, InitializeParams, OneOf,
     PositionEncodingKind, ServerCapabilities, TextDocumentSyncKind, TextDocumentSyncOptions,
-    WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
+    WorkspaceFileOperationsServerCapabilities, WorkspaceFoldersServerCapabilities,
+    WorkspaceServerCapabilities,
 };
 
 use crate::{engine::Command, host::Editor, text::position::Encoding};
@@ -103,6 +105,10 @@ impl Abilities {
             supported: Some(true),
             change_notifications: Some(OneOf::Left(true)),
         };
+        let any_file = FileOperationFilter {
+            scheme: Some("file".into()),
+            pattern: FileOperationPattern { glob: "**/*".into(), ..Default::default() },
+        };
         ServerCapabilities {
             position_encoding: ENCODINGS
                 .into_iter()
@@ -119,7 +125,10 @@ impl Abilities {
             }),
             workspace: Some(WorkspaceServerCapabilities {
                 workspace_folders: Some(folders),
-                file_operations: None,
+                file_operations: Some(WorkspaceFileOperationsServerCapabilities {
+                    did_rename: Some(FileOperationRegistrationOptions { filters: vec![any_file] }),
+                    ..Default::default()
+                }),
             }),
             ..Default::default()
         }

@@ -76,8 +76,8 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
             Output::Request(Request::ApplyEdit { label, edits, is_preview, reply }) => {
                 let mut params =
                     json!({ "label": label, "edit": workspace_edit(edits, &abilities) });
-                if is_preview {
-                    annotate(&mut params["edit"]);
+                if abilities.editor.previews_edits && abilities.takes_document_changes {
+                    annotate(&mut params["edit"], is_preview);
                 }
                 tokio::spawn(apply_edit(client.clone(), params, reply));
             }
@@ -170,16 +170,16 @@ async fn save(client: Client, uris: Vec<String>, reply: oneshot::Sender<()>) {
     _ = reply.send(());
 }
 
-/// Marks every step as needing confirmation, which opens VS Code's Refactor Preview.
-fn annotate(edit: &mut Value) {
+/// Steps that need confirmation open VS Code's Refactor Preview. The others need an annotation too:
+/// VS Code trims an edit that has none by UTF-16 units, which cuts an emoji in half.
+fn annotate(edit: &mut Value, needs_confirmation: bool) {
     for step in edit["documentChanges"].as_array_mut().into_iter().flatten() {
         match step.get_mut("edits").and_then(Value::as_array_mut) {
             Some(edits) => edits.iter_mut().for_each(|edit| edit["annotationId"] = "pairls".into()),
             None => step["annotationId"] = "pairls".into(),
         }
     }
-    edit["changeAnnotations"] =
-        json!({ "pairls": { "label": "Proposed by pairls", "needsConfirmation": true } });
+    edit["changeAnnotations"] = json!({ "pairls": { "label": "Proposed by pairls", "needsConfirmation": needs_confirmation } });
 }
 
 fn workspace_edit(edits: Vec<FileEdit>, abilities: &Abilities) -> Value {

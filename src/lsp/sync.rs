@@ -19,6 +19,8 @@ enum Notification {
     Save { text_document: Named },
     #[serde(rename = "textDocument/didClose")]
     Close { text_document: Named },
+    #[serde(rename = "workspace/didRenameFiles")]
+    Rename { files: Vec<Renamed> },
     #[serde(rename = "workspace/didChangeWorkspaceFolders")]
     Folders { event: FolderChange },
     #[serde(rename = "workspace/didChangeConfiguration")]
@@ -49,6 +51,13 @@ struct Named {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Renamed {
+    old_uri: String,
+    new_uri: String,
+}
+
+#[derive(Deserialize)]
 struct FolderChange {
     added: Vec<Named>,
     removed: Vec<Named>,
@@ -58,7 +67,8 @@ pub(super) fn handles(method: &str) -> bool {
     method.starts_with("textDocument/did")
         || matches!(
             method,
-            "workspace/didChangeWorkspaceFolders"
+            "workspace/didRenameFiles"
+                | "workspace/didChangeWorkspaceFolders"
                 | "workspace/didChangeConfiguration"
                 | "window/workDoneProgress/cancel"
         )
@@ -81,6 +91,9 @@ pub(super) fn notification(engine: &Engine, method: &str, params: Value) {
         }
         Ok(Notification::Save { text_document }) => engine.saved(&text_document.uri),
         Ok(Notification::Close { text_document }) => workspace.close(&text_document.uri),
+        Ok(Notification::Rename { files }) => {
+            files.iter().for_each(|file| engine.renamed(&file.old_uri, &file.new_uri));
+        }
         Ok(Notification::Folders { event }) => {
             workspace.change_folders(&uris(event.added), &uris(event.removed))
         }

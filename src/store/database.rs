@@ -7,7 +7,7 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior, config::DbConfig};
 use crate::settings::{self, stored};
 
 /// The format's version is their number. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 pub(super) struct Database {
     pub(super) connection: Connection,
@@ -60,7 +60,8 @@ impl Database {
             transaction.commit()?;
         }
         connection.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 0",
+            "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 0;
+             PRAGMA wal_autocheckpoint = 256",
         )?;
         Ok(Self { connection, identity: identity() })
     }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::{Connection, OptionalExtension, Params, types::ValueRef};
+use rusqlite::{
+    Connection, OptionalExtension, Params, Transaction, TransactionBehavior, types::ValueRef,
+};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Lease, Reopens, Store, StoreError};
+use super::{Lease, Reopens, Store, StoreError, blobs};
+use crate::workspace::Part;
 
 /// A line of the history.
 #[derive(Clone, Debug, Serialize)]
@@ -32,7 +35,7 @@ pub(crate) struct Stored {
     pub(crate) state: String,
     pub(crate) messages: Vec<String>,
     pub(crate) entries: Vec<String>,
-    pub(crate) parts: BTreeMap<String, String>,
+    pub(crate) parts: BTreeMap<String, Part>,
 }
 
 /// Rows, by their columns' names.
@@ -91,9 +94,11 @@ let reopens = match reopens { 0_u8 => Reopens::No, 1 => Reopens::IfLatest, _ => 
                     format!("SELECT body FROM {table} WHERE conversation = ? ORDER BY position");
                 database.prepare(&sql)?.query_map([id], |row| row.get(0))?.collect::<Result<_, _>>()
             };
-            let mut parts =
-                database.prepare("SELECT name, body FROM parts WHERE conversation = ?")?;
-            let parts = parts.query_map([id], |row| row.try_into())?.collect::<Result<_, _>>()?;
+            let mut parts = BTreeMap::new();
+            for (name, json) in stored_parts(&database, id)? {
+                let blobs = blobs::read(&database, id, &name)?;
+                parts.insert(name, Part { json, blobs });
+            }
             Ok(Some(Stored {
                 state,
                 messages: bodies("messages")?,
@@ -169,7 +174,10 @@ let reopens = match reopens { 0_u8 => Reopens::No, 1 => Reopens::IfLatest, _ => 
         lease.release();
         let id = [lease.conversation()];
         self.read(|database| {
-            let transaction = database.unchecked_transaction()?;
+            let transaction = Transaction::new_unchecked(database, TransactionBehavior::Immediate)?;
+            for (name, _) in stored_parts(&transaction, id[0])? {
+                blobs::write(&transaction, id[0], &name, &BTreeMap::new())?;
+            }
             for name in ["model_calls", "tool_calls", "rewards"] {
                 transaction.execute(&format!("DELETE FROM {name} WHERE {OF_CONVERSATION}"), id)?;
             }
@@ -184,6 +192,15 @@ let reopens = match reopens { 0_u8 => Reopens::No, 1 => Reopens::IfLatest, _ => 
             Ok(count > 0)
         })
     }
+}
+
+/// The name and the JSON of each.
+fn stored_parts(
+    database: &Connection,
+    conversation: &str,
+) -> rusqlite::Result<Vec<(String, String)>> {
+    let mut query = database.prepare("SELECT name, body FROM parts WHERE conversation = ?")?;
+    query.query_map([conversation], |row| row.try_into())?.collect()
 }
 
 fn table(database: &Connection, sql: &str, values: impl Params) -> rusqlite::Result<Table> {

@@ -1,11 +1,11 @@
 //! What is written to the database.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use rusqlite::{Transaction, params};
 
-use super::{StoreError, now};
-use crate::{host::Attempt, model::Message};
+use super::{StoreError, blobs, now};
+use crate::{host::Attempt, model::Message, workspace::Blob};
 
 /// A conversation's changes. Bodies are JSON.
 pub(crate) struct Update {
@@ -21,7 +21,13 @@ pub(crate) struct Update {
     pub(crate) entries: Vec<(usize, String)>,
     pub(crate) entry_count: usize,
     /// `None` removes one.
-    pub(crate) parts: Vec<(String, Option<String>)>,
+    pub(crate) parts: Vec<(String, Option<PartUpdate>)>,
+}
+
+pub(crate) struct PartUpdate {
+    pub(crate) json: String,
+    /// `None` for a blob that is as it was last handed over.
+    pub(crate) blobs: BTreeMap<String, Option<Blob>>,
 }
 
 /// Whether the next window on the workspace opens a conversation unasked.
@@ -98,9 +104,13 @@ impl Update {
         for (position, body) in self.entries {
             run("REPLACE INTO entries VALUES (?, ?, ?)", params![id, position, body])?;
         }
-        for (name, body) in self.parts {
-            match body {
-                Some(body) => run("REPLACE INTO parts VALUES (?, ?, ?)", params![id, name, body])?,
+        for (name, part) in self.parts {
+            let none = BTreeMap::new();
+            blobs::write(database, id, &name, part.as_ref().map_or(&none, |part| &part.blobs))?;
+            match part {
+                Some(part) => {
+                    run("REPLACE INTO parts VALUES (?, ?, ?)", params![id, name, part.json])?
+                }
                 None => {
                     run("DELETE FROM parts WHERE conversation = ? AND name = ?", params![id, name])?
                 }

@@ -5,13 +5,24 @@ use std::time::{Duration, Instant};
 use ropey::Rope;
 use similar::{Algorithm, DiffTag};
 
-use super::lines::{self, LineRange};
+use super::{
+    blocks, compare,
+    lines::{self, LineRange},
+};
 
 /// Lines `old` of one text became lines `new` of another.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct LineEdit {
     pub(crate) old: LineRange,
     pub(crate) new: LineRange,
+}
+
+impl LineEdit {
+    /// For texts that begin at these lines of longer ones.
+    pub(super) fn moved(self, old_start: usize, new_start: usize) -> Self {
+        let moved = |lines: LineRange, by| lines.start + by..lines.end + by;
+        Self { old: moved(self.old, old_start), new: moved(self.new, new_start) }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,28 +90,59 @@ pub(crate) fn changed_part<'a, 'b>(old: &'a str, new: &'b str) -> (usize, &'a st
 }
 
 pub(crate) fn diff_ropes(old: &Rope, new: &Rope, final_newline: FinalNewline) -> Vec<LineEdit> {
-    if old.is_instance(new) {
-        return Vec::new();
-    }
-    let everything = LineEdit { old: 0..lines::count(old), new: 0..lines::count(new) };
-    refine(old, new, &everything, final_newline)
+    /// Room for the diff to slide a change to its best place.
+    const MARGIN: usize = 100;
+    let Some(changed) = changed_lines(old, new) else { return Vec::new() };
+    let first = changed.old.start.saturating_sub(MARGIN);
+    let [old, new] = [(old, changed.old), (new, changed.new)]
+        .map(|(text, lines)| lines::slice(text, &(first..lines.end + MARGIN)));
+    diff(&old, &new, final_newline).into_iter().map(|edit| edit.moved(first, first)).collect()
 }
 
-/// Narrows `window`, outside which the texts are known to be equal, to the lines that changed.
-pub(crate) fn refine(
-    old: &Rope,
-    new: &Rope,
-    window: &LineEdit,
-    final_newline: FinalNewline,
-) -> Vec<LineEdit> {
-    let moved = |range: LineRange, by: usize| range.start + by..range.end + by;
-    diff(&lines::slice(old, &window.old), &lines::slice(new, &window.new), final_newline)
-        .into_iter()
-        .map(|edit| LineEdit {
-            old: moved(edit.old, window.old.start),
-            new: moved(edit.new, window.new.start),
-        })
-        .collect()
+/// The lines from the first byte that differs to the last. Both ranges start at the same line.
+pub(super) fn changed_lines(old: &Rope, new: &Rope) -> Option<LineEdit> {
+    let (start, end) = compare::shared_ends(old, new);
+    if start == old.len_bytes() && start == new.len_bytes() {
+        return None;
+    }
+    let first = old.byte_to_line(start);
+    let below = lines::count(old).saturating_sub(old.byte_to_line(old.len_bytes() - end) + 1);
+    Some(LineEdit { old: first..lines::count(old) - below, new: first..lines::count(new) - below })
+}
+
+/// Where an insertion or a removal could stand at several places, moves it to the most natural.
+/// A new function then begins at its first line, and not at the `}` of the function above.
+pub(super) fn slide(edits: &mut [LineEdit], old: &Rope, new: &Rope) {
+    const REACH: usize = 50;
+    for index in 0..edits.len() {
+        let edit = &edits[index];
+        let (text, run) = match (edit.old.is_empty(), edit.new.is_empty()) {
+            (true, false) => (new, &edit.new),
+            (false, true) => (old, &edit.old),
+            _ => continue,
+        };
+        // One equal line must stay between two edits.
+        let ceiling = index.checked_sub(1).map_or(0, |above| edits[above].old.end + 1);
+        let floor = edits.get(index + 1).map_or(lines::count(old), |below| below.old.start - 1);
+        let line = |at: usize| (at < lines::count(text)).then(|| lines::content_at(text, at));
+        let up = (1..=(edit.old.start - ceiling).min(REACH))
+            .take_while(|by| line(run.start - by) == line(run.end - by))
+            .count();
+        let down = (0..(floor - edit.old.end).min(REACH))
+            .take_while(|by| line(run.start + by) == line(run.end + by))
+            .count();
+        let cost = |at: usize| {
+            let (upper, lower) = (at.checked_sub(1).and_then(line), line(at));
+            blocks::cut_cost(upper.as_deref(), lower.as_deref())
+        };
+        let costs = |by: &usize| {
+            let [top, bottom] = [run.start, run.end].map(|edge| cost(edge + by - up));
+            (top.max(bottom), top.min(bottom))
+        };
+        let best = (0..=up + down).rev().min_by_key(costs).unwrap_or(up);
+        let moved = |lines: &LineRange| lines.start + best - up..lines.end + best - up;
+        edits[index] = LineEdit { old: moved(&edit.old), new: moved(&edit.new) };
+    }
 }
 
 /// Where `range` is after `edits`, grown to cover the edits that overlap it.

@@ -4,6 +4,8 @@ use std::{borrow::Cow, ops::Range};
 
 use ropey::Rope;
 
+use super::compare;
+
 pub(crate) type LineRange = Range<usize>;
 
 /// The number of lines, not counting the empty one after a final newline.
@@ -26,8 +28,16 @@ pub(crate) fn slice(text: &Rope, lines: &LineRange) -> String {
     text.slice(chars(text, lines)).into()
 }
 
-pub(crate) fn line(text: &Rope, line: usize) -> String {
-    slice(text, &(line..line + 1))
+/// One line, without its terminator.
+pub(crate) fn content_at(text: &Rope, line: usize) -> String {
+    let mut line = slice(text, &(line..line + 1));
+    line.truncate(content(&line).len());
+    line
+}
+
+/// The lines, without their terminators.
+pub(crate) fn contents(text: &str) -> Vec<&str> {
+    split(text).map(content).collect()
 }
 
 /// Splits into lines that keep their terminators.
@@ -48,13 +58,23 @@ pub(crate) fn same(a: &str, b: &str) -> bool {
     split(a).map(content).eq(split(b).map(content))
 }
 
-/// [`same`] for whole files, where one blank line also counts as empty, as Neovim reports it.
+/// [`same`] for whole files.
 pub(crate) fn same_file(a: &Rope, b: &Rope) -> bool {
-    a == b || (is_blank(a) && is_blank(b)) || same(&String::from(a), &String::from(b))
+    let total = count(a);
+    total == count(b) && {
+        let first = a.byte_to_line(compare::shared_start(a, b));
+        let pairs = a.lines_at(first).zip(b.lines_at(first)).take(total.saturating_sub(first));
+        pairs.map(|(a, b)| (Cow::from(a), Cow::from(b))).all(|(a, b)| content(&a) == content(&b))
+    }
 }
 
+/// Whether it is empty, or one empty line.
 pub(crate) fn is_blank(text: &Rope) -> bool {
     text.len_bytes() <= 2 && content(&String::from(text)).is_empty()
+}
+
+pub(crate) fn has_cr(text: &Rope) -> bool {
+    text.chunks().any(|chunk| memchr::memchr(b'\r', chunk.as_bytes()).is_some())
 }
 
 pub(crate) fn to_lf(text: &str) -> Cow<'_, str> {
@@ -66,6 +86,14 @@ pub(crate) fn with_ending(text: &str, ending: &str) -> String {
     split(text)
         .flat_map(|line| [content(line), if line.ends_with('\n') { ending } else { "" }])
         .collect()
+}
+
+/// `text` with a terminator after its last line too.
+pub(crate) fn terminated(mut text: String) -> String {
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text
 }
 
 /// The terminator for text that is put at `line`: that line's own, or the nearest above it.

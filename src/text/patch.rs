@@ -1,293 +1,181 @@
-//! Proposed changes to one text, as hunks that keep their identity while the text changes.
+//! The agent's edits to one file, which stay with their lines whatever the user does to the text.
+//!
+//! The **weave** holds, in order, every line that an edit may refer to: the file as the agent found
+//! it, and the lines that the agent wrote. A line's id is its number there. An **edit** names the
+//! ids that it removes and adds, and **links** say which id each of the user's lines is. Typing
+//! changes only the links. The hunks, their places and their conflicts are derived from the three,
+//! and never stored. `docs/architecture.md` has a worked example.
 
+mod decide;
+mod edits;
 mod follow;
+mod ids;
+mod links;
+mod locate;
+mod memory;
 mod propose;
+mod relink;
+mod stored;
 #[cfg(test)]
 mod tests;
+mod weave;
 
 use std::{
-    fmt,
-    str::FromStr,
-    sync::{
-        OnceLock,
-        atomic::{AtomicU64, Ordering},
-    },
+    collections::HashSet,
+    sync::{Arc, OnceLock},
 };
 
 use ropey::Rope;
-use serde::{Deserialize, Serialize};
 
-pub(crate) use self::propose::Stale;
+use self::{
+    decide::InFlight,
+    edits::{Change, Edit, Edits},
+    ids::LineIds,
+    links::{Link, Links, Run},
+    locate::State,
+    memory::Memory,
+};
+pub(crate) use self::{
+    edits::{DecisionId, Fate, Verdict},
+    ids::HunkId,
+    propose::Stale,
+    stored::StoredPatch,
+    weave::Draft,
+};
 use super::{
-    diff::{self, FinalNewline},
     lines::{self, LineRange},
-    position::CharRange,
+    splice::{self, Replacement, Splice},
 };
 
-/// Hunks on top of the user's text. They are sorted and never overlap.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Cheap to clone.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Patch {
-    #[serde(with = "super::serde_as::rope")]
-    base: Rope,
-    hunks: Vec<Hunk>,
-    /// Forgotten when anything but the user's typing changes the hunks.
-    #[serde(skip)]
-    before_conflict: Option<(Rope, Vec<Hunk>)>,
-    /// [`Self::text`], until the base or the hunks change.
-    #[serde(skip)]
-    text: OnceLock<Rope>,
+    /// The user's text.
+    text: Rope,
+    /// Every line of it is terminated.
+    weave: Rope,
+    links: Links,
+    edits: Arc<Edits>,
+    memory: Memory,
+    in_flight: Option<Arc<InFlight>>,
+    /// The saved accepts that the last change took back, if that change seemed to come from the disk.
+    reverted_on_disk: Vec<HunkId>,
+    hunks: OnceLock<Arc<[Hunk]>>,
+    view: OnceLock<Rope>,
 }
 
-/// Whole changed lines, with no context.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Whole changed lines, with no context. Hunks are sorted, and never overlap.
+#[derive(Clone, Debug)]
 pub(crate) struct Hunk {
-    #[serde(skip, default = "HunkId::fresh")]
     pub(crate) id: HunkId,
-    /// Where it is in the patch's base.
+    /// Where it is in the user's text.
     pub(crate) lines: LineRange,
-    /// The lines that it was written to replace.
-    pub(crate) original: String,
-    /// Its terminators are made to fit when it is applied.
-    pub(crate) replacement: String,
-    /// The base no longer has `original` there.
+    /// Those are not the lines that it was written to replace.
     pub(crate) conflict: bool,
-    /// In the inverse of an accepted conflict, what that was written to replace.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) overruled: Option<String>,
-}
-
-/// Unique in the process, so that a stale id can never name another hunk. It changes when the
-/// agent changes the hunk, so that nobody accepts text that they have not seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct HunkId(u64);
-
-/// The exact replacement that applies a hunk.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Splice {
-    pub(crate) chars: CharRange,
-    pub(crate) text: String,
+    change: Arc<Change>,
 }
 
 impl Patch {
-    pub(crate) fn new(base: Rope) -> Self {
-        Self { base, hunks: Vec::new(), before_conflict: None, text: OnceLock::new() }
+    pub(crate) fn new(text: Rope) -> Self {
+        let mut weave = text.clone();
+        if !lines::is_terminated(&weave) {
+            weave.insert(weave.len_chars(), lines::ending_near(&text, usize::MAX));
+        }
+        let links = std::iter::once(Run::new(0..lines::count(&text), Link::Kept)).collect();
+        Self { text, weave, links, ..Self::default() }
     }
 
-    pub(crate) fn between(base: Rope, wanted: &Rope) -> Self {
-        let hunks = hunks_between(&String::from(&base), &String::from(wanted), 0);
-        Self { hunks, ..Self::new(base) }
+    pub(crate) fn between(text: Rope, wanted: &Rope) -> Self {
+        let mut patch = Self::new(text);
+        patch.propose(wanted);
+        patch
     }
 
-    pub(crate) fn base(&self) -> &Rope {
-        &self.base
+    /// The user's text.
+    pub(crate) fn text(&self) -> &Rope {
+        &self.text
     }
 
+    /// The undecided changes that are not in the user's text.
     pub(crate) fn hunks(&self) -> &[Hunk] {
-        &self.hunks
+        self.hunks.get_or_init(|| self.hunks_of(self.edits.open()).into())
     }
 
-    /// The base with the hunks applied. In a conflict the user's text stays.
-    pub(crate) fn text(&self) -> Rope {
-        let build = || self.text_with(|hunk| !hunk.conflict);
-        let text = self.text.get_or_init(build);
-        #[cfg(test)]
-        assert_eq!(*text, build());
-        text.clone()
+    fn hunks_of(&self, changes: &[Arc<Change>]) -> Vec<Hunk> {
+        let mut end = 0;
+        let hunks = changes.iter().filter_map(|change| {
+            let (lines, state) = self.locate(change);
+            let conflict = match state {
+                State::Pending => false,
+                State::Conflict => true,
+                State::Applied | State::Void => return None,
+            };
+            // Where two changes have the same typed lines in their place, the first gets them.
+            let lines = lines.start.max(end)..lines.end.max(end);
+            end = lines.end;
+            Some(Hunk { id: change.id, lines, conflict, change: change.clone() })
+        });
+        hunks.collect()
+    }
+
+    /// The user's text with the hunks applied. In a conflict the user's lines stay.
+    pub(crate) fn view(&self) -> Rope {
+        self.view.get_or_init(|| self.text_with(|hunk| !hunk.conflict)).clone()
     }
 
     pub(crate) fn text_with(&self, chosen: impl Fn(&Hunk) -> bool) -> Rope {
-        let mut text = self.base.clone();
-        for splice in self.splices(chosen).iter().rev() {
-            text.remove(splice.chars.clone());
-            text.insert(splice.chars.start, &splice.text);
-        }
-        text
+        splice::apply(&self.text, &self.splices(self.hunks().iter().filter(|hunk| chosen(hunk))))
     }
 
-    /// The smallest splices that apply the chosen hunks, in order, for an editor.
-    pub(crate) fn minimal_splices(&self, chosen: impl Fn(&Hunk) -> bool) -> Vec<Splice> {
-        let mut splices: Vec<_> =
-            self.splices(chosen).iter().map(|splice| splice.minimal(&self.base)).collect();
-        splices.retain(|splice| !splice.chars.is_empty() || !splice.text.is_empty());
-        // Neovim adds a blank line to text that is inserted after the final newline.
-        let ending = lines::ending_near(&self.base, usize::MAX);
-        let before_ending = self.base.len_chars().checked_sub(ending.len());
-        if let Some((last, others)) = splices.split_last_mut()
-            && let Some((at, text)) = before_ending.zip(last.text.strip_suffix(ending))
-            && last.chars.start == self.base.len_chars()
-            && lines::is_terminated(&self.base)
-            && others.last().is_none_or(|above| above.chars.end <= at)
-        {
-            *last = Splice { chars: at..at, text: format!("{ending}{text}") };
-        }
-        splices
+    pub(crate) fn splices<'a>(&self, hunks: impl IntoIterator<Item = &'a Hunk>) -> Vec<Splice> {
+        splice::splices(&self.text, hunks.into_iter().map(|hunk| self.replacement(hunk)))
     }
 
-    fn splices(&self, chosen: impl Fn(&Hunk) -> bool) -> Vec<Splice> {
-        let mut splices: Vec<Splice> = Vec::new();
-        for hunk in self.hunks.iter().filter(|hunk| chosen(hunk)) {
-            let mut splice = self.splice(hunk);
-            // The hunk above may already have ended the last line.
-            if let Some(above) = splices.last()
-                && above.chars.end == splice.chars.start
-                && (above.text.is_empty() || above.text.ends_with('\n'))
-                && self.appends_to_open_line(&splice.chars)
-            {
-                splice.text.drain(..splice.text.find('\n').map_or(0, |end| end + 1));
-            }
-            splices.push(splice);
-        }
-        splices
+    /// The lines that a hunk was written to replace.
+    pub(crate) fn original(&self, hunk: &Hunk) -> String {
+        self.text_of(&hunk.change.before)
     }
 
-    pub(crate) fn splice(&self, hunk: &Hunk) -> Splice {
-        let chars = lines::chars(&self.base, &hunk.lines);
-        let ending = lines::ending_near(&self.base, hunk.lines.start);
-        let text = lines::with_ending(&hunk.replacement, ending);
-        let is_open = |text: &str| !text.is_empty() && !text.ends_with('\n');
-        let replaces_open_line = !chars.is_empty() && self.base.char(chars.end - 1) != '\n';
-        // Only a hunk that is still at the end, and sees the final newline that it was written
-        // for, gets to decide whether there is one.
-        let decides_final_newline =
-            chars.end == self.base.len_chars() && is_open(&hunk.original) == replaces_open_line;
-        let text = match lines::content(&text) {
-            _ if text.is_empty() => text,
-            content if self.appends_to_open_line(&chars) => format!("{ending}{content}"),
-            _ if decides_final_newline => text,
-            content if replaces_open_line => content.to_owned(),
-            content => format!("{content}{ending}"),
+    pub(crate) fn replacement(&self, hunk: &Hunk) -> Replacement {
+        let Change { after, final_newline, .. } = &*hunk.change;
+        Replacement {
+            lines: hunk.lines.clone(),
+            text: self.text_of(after),
+            final_newline: *final_newline,
+        }
+    }
+
+    /// The chosen hunks, to [add](Self::add) to another patch on the same text.
+    pub(crate) fn drafts(&self, chosen: impl Fn(&Hunk) -> bool) -> Vec<Draft> {
+        let draft = |hunk: &Hunk| Draft {
+            id: hunk.id,
+            replacement: self.replacement(hunk),
+            original: hunk.conflict.then(|| self.original(hunk)),
         };
-        Splice { chars, text }
+        self.hunks().iter().filter(|hunk| chosen(hunk)).map(draft).collect()
     }
 
-    fn appends_to_open_line(&self, chars: &CharRange) -> bool {
-        chars.start == self.base.len_chars() && !lines::is_terminated(&self.base)
+    /// Every edit's id and fate, also of those that are no hunk.
+    pub(crate) fn fates(&self) -> impl Iterator<Item = (HunkId, Fate)> {
+        self.edits.iter().map(|edit| (edit.id, edit.fate))
     }
 
-    /// Removes and returns the chosen hunks.
-    pub(crate) fn take(&mut self, chosen: impl Fn(&Hunk) -> bool) -> Self {
-        let hunks: Vec<_> = self.hunks.extract_if(.., |hunk| chosen(hunk)).collect();
-        if !hunks.is_empty() {
-            self.forget_derived();
-        }
-        Self { hunks, ..Self::new(self.base.clone()) }
+    /// The ids of the edits that make up these hunks.
+    fn members<'a>(&self, hunks: impl IntoIterator<Item = &'a Hunk>) -> HashSet<HunkId> {
+        let members = hunks.into_iter().flat_map(|hunk| &hunk.change.members);
+        members.map(|member| self.edits[*member].id).collect()
+    }
+
+    fn text_of(&self, ids: &LineIds) -> String {
+        ids.ranges().iter().map(|ids| lines::slice(&self.weave, ids)).collect()
+    }
+
+    fn update_edits(&mut self, update: impl FnOnce(&mut Vec<Edit>)) {
+        self.forget_derived();
+        Edits::update(&mut self.edits, update);
     }
 
     fn forget_derived(&mut self) {
-        (self.before_conflict, self.text) = Default::default();
-    }
-
-    /// Adds the hunks of `other` that have room.
-    pub(crate) fn absorb(&mut self, mut other: Self) {
-        other.rebase(&self.base);
-        for hunk in other.hunks {
-            if !self.rest_on(&hunk) {
-                self.insert(hunk);
-            }
-        }
-    }
-
-    /// A conflict that was written on top of `earlier` comes to do the work of both, if there is one.
-    fn rest_on(&mut self, earlier: &Hunk) -> bool {
-        let covers = |later: &&mut Hunk| {
-            later.conflict
-                && later.lines.start <= earlier.lines.start
-                && earlier.lines.end <= later.lines.end
-        };
-        let Some(later) = self.hunks.iter_mut().find(covers) else { return false };
-        let [above, below] =
-            [later.lines.start..earlier.lines.start, earlier.lines.end..later.lines.end]
-                .map(|lines| lines::slice(&self.base, &lines));
-        let rests = !earlier.conflict
-            && lines::same(&format!("{above}{}{below}", earlier.replacement), &later.original);
-        if rests {
-            (later.original, later.conflict) = (lines::slice(&self.base, &later.lines), false);
-            self.forget_derived();
-        }
-        rests
-    }
-
-    /// Lets `change` rewrite the texts of each hunk.
-    pub(crate) fn rewrite(&mut self, change: impl Fn(&mut Hunk)) {
-        for mut hunk in std::mem::take(&mut self.hunks) {
-            change(&mut hunk);
-            self.insert(hunk);
-        }
-    }
-
-    /// Adds a hunk whose lines refer to this patch's base, unless another is in its place.
-    pub(crate) fn insert(&mut self, mut hunk: Hunk) {
-        self.forget_derived();
-        if self.hunks.iter().any(|other| diff::overlap(&other.lines, &hunk.lines)) {
-            return;
-        }
-        hunk.conflict = !lines::same(&lines::slice(&self.base, &hunk.lines), &hunk.original);
-        let place = |hunk: &Hunk| (hunk.lines.start, hunk.lines.end);
-        let index = self.hunks.partition_point(|other| place(other) < place(&hunk));
-        self.hunks.insert(index, hunk);
-    }
-}
-
-/// New hunks that turn `old`, which starts at `first_line`, into `new`.
-fn hunks_between(old: &str, new: &str, first_line: usize) -> Vec<Hunk> {
-    let (skipped, old, new) = diff::changed_part(old, new);
-    let first_line = first_line + skipped;
-    let old_lines: Vec<_> = lines::split(old).collect();
-    let new_lines: Vec<_> = lines::split(new).collect();
-    diff::diff(old, new, FinalNewline::Counts)
-        .into_iter()
-        .map(|edit| Hunk {
-            id: HunkId::fresh(),
-            lines: first_line + edit.old.start..first_line + edit.old.end,
-            original: old_lines[edit.old].concat(),
-            replacement: new_lines[edit.new].concat(),
-            conflict: false,
-            overruled: None,
-        })
-        .collect()
-}
-
-impl Splice {
-    /// Drops what the old and the new text share at both ends, so that the cursor and marks stay.
-    fn minimal(&self, base: &Rope) -> Self {
-        let old: Vec<char> = base.slice(self.chars.clone()).chars().collect();
-        let new: Vec<char> = self.text.chars().collect();
-        // No position can name the middle of a CRLF.
-        let splits_crlf = |text: &[char], at: usize| {
-            at > 0 && text[at - 1] == '\r' && text.get(at) == Some(&'\n')
-        };
-
-        let mut prefix = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
-        prefix -= usize::from(splits_crlf(&old, prefix) || splits_crlf(&new, prefix));
-        let tails = old[prefix..].iter().rev().zip(new[prefix..].iter().rev());
-        let mut suffix = tails.take_while(|(a, b)| a == b).count();
-        if splits_crlf(&old, old.len() - suffix) || splits_crlf(&new, new.len() - suffix) {
-            suffix = suffix.saturating_sub(1);
-        }
-        Self {
-            chars: self.chars.start + prefix..self.chars.end - suffix,
-            text: new[prefix..new.len() - suffix].iter().collect(),
-        }
-    }
-}
-
-impl HunkId {
-    pub(crate) fn fresh() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        Self(NEXT.fetch_add(1, Ordering::Relaxed))
-    }
-}
-
-impl fmt::Display for HunkId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "h{}", self.0)
-    }
-}
-
-impl FromStr for HunkId {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        text.strip_prefix('h').and_then(|number| number.parse().ok()).map(Self).ok_or(())
+        (self.hunks, self.view) = Default::default();
     }
 }

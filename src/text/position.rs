@@ -9,10 +9,9 @@ use super::lines::{self, LineRange};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Coordinates {
     pub(crate) encoding: Encoding,
-    /// LSP says that a lone CR ends a line, but Neovim, Helix and Emacs do not count it. Ropes
-    /// never do, so this takes a slow path: set it only for a text that has one.
+    /// Ropes never count a lone CR, so this takes a slow path: set it only for a text that has one.
     pub(crate) lone_cr_ends_line: bool,
-    /// In a file with mixed endings, Neovim has the CR of a CRLF as the last column of its line.
+    /// The CR of a CRLF is the last column of its line.
     pub(crate) cr_is_a_column: bool,
 }
 
@@ -118,8 +117,9 @@ pub(crate) fn lines_of(text: &Rope, chars: &CharRange) -> LineRange {
     text.char_to_line(chars.start)..text.char_to_line(last) + 1
 }
 
-pub(crate) fn has_lone_cr(text: &str) -> bool {
-    text.match_indices('\r').any(|(at, _)| text.as_bytes().get(at + 1) != Some(&b'\n'))
+pub(crate) fn has_lone_cr(text: &Rope) -> bool {
+    let following = text.bytes().skip(1).map(Some).chain([None]);
+    text.bytes().zip(following).any(|(byte, next)| byte == b'\r' && next != Some(b'\n'))
 }
 
 fn line_starts_counting_cr(text: &Rope) -> impl Iterator<Item = usize> {

@@ -18,7 +18,7 @@ use crate::{
     },
     model::{Finish, Message, Prompt, Visibility},
     text::{
-        counted,
+        compare, counted,
         diff::{self, FinalNewline, LineEdit},
         ellipsize,
         lines::{self, LineRange},
@@ -184,7 +184,7 @@ impl EditFile {
         };
         let replaced = replaced.map_err(|error| explain(context, path, before, error))?;
         refuse_placeholder(&text, &replaced.text)?;
-        Ok((replaced.text.into(), replaced.count))
+        Ok((compare::sharing(before, &replaced.text), replaced.count))
     }
 
     fn line_range(

@@ -7,9 +7,11 @@ use ropey::Rope;
 
 use crate::{
     text::{
+        compare,
         diff::{self, FinalNewline},
         lines::{self, LineRange},
         patch::{Hunk, Patch},
+        step::Origin,
     },
     workspace::FilePath,
 };
@@ -57,6 +59,9 @@ impl Seen {
         let believed = earlier.map_or_else(
             || text.clone(),
             |earlier| {
+                if compare::equal(earlier, text) {
+                    return text.clone();
+                }
                 let is_shown = |hunk: &Hunk| {
                     sighting
                         .lines
@@ -84,11 +89,11 @@ impl Seen {
     /// The model changed the file from `before` to `after`.
     pub(crate) fn edited(&mut self, path: &FilePath, before: &Rope, after: &Rope) {
         let apply = |believed: &mut Rope| {
-            if believed == before {
+            if compare::equal(believed, before) {
                 return believed.clone_from(after);
             }
             let mut edit = Patch::between(before.clone(), after);
-            edit.rebase(believed);
+            edit.rebase(believed, Origin::Editor);
             *believed = edit.text_with(|_| true);
         };
         apply(&mut self.file(path, before).believed);

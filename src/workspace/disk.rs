@@ -2,8 +2,8 @@
 
 use std::{
     fs::{self, Metadata},
-    io::{self, Write},
-    path::Path,
+    io::{self, Write as _},
+    path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -11,29 +11,26 @@ use std::{
 use ropey::Rope;
 use serde::{Deserialize, Serialize};
 
-use crate::text::{lines, serde_as};
+use super::quirks;
+use crate::text::compare;
 
 pub(crate) const MAX_FILE_BYTES: u64 = 20 << 20;
 const NANOSECONDS: i64 = 1_000_000_000;
 const BOM: &str = "\u{feff}";
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct File {
     pub(crate) content: Content,
     /// Unix permission bits, if it came from the disk.
     pub(crate) mode: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq)]
 pub(crate) enum Content {
     /// Editors leave the BOM out of their text, so it is kept apart here too.
-    Text {
-        #[serde(with = "serde_as::rope")]
-        text: Rope,
-        bom: bool,
-    },
+    Text { text: Rope, bom: bool },
     /// Holds a NUL, or is not UTF-8.
-    Binary(#[serde(with = "serde_as::base64")] Arc<[u8]>),
+    Binary(Arc<[u8]>),
     /// With the reason, worded to follow the file's name.
     Unreadable(String),
 }
@@ -48,6 +45,46 @@ pub(crate) struct Stamp {
     /// catch a replaced file and a forged time.
     #[serde(rename = "i")]
     identity: u64,
+}
+
+/// A change that pairls makes to the disk itself.
+#[derive(Clone, Debug)]
+pub(super) enum Write {
+    Create(File),
+    Overwrite(File),
+    Remove,
+    SetMode(Option<u32>),
+    Rename { to: PathBuf, content: Option<File> },
+}
+
+impl Write {
+    pub(super) fn carry_out(&self, path: &Path) -> io::Result<()> {
+        match self {
+            Self::Create(file) => file.create(path),
+            Self::Overwrite(file) => overwrite(path, file),
+            Self::Remove => fs::remove_file(path),
+            Self::SetMode(mode) => set_mode(path, *mode),
+            Self::Rename { to, content } => {
+                fs::create_dir_all(to.parent().unwrap_or(to))?;
+                fs::rename(path, to)?;
+                content.as_ref().map_or(Ok(()), |file| overwrite(to, file))
+            }
+        }
+    }
+}
+
+/// Texts that share most of their memory compare fast.
+impl PartialEq for Content {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text { text, bom }, Self::Text { text: other, bom: other_bom }) => {
+                bom == other_bom && compare::equal(text, other)
+            }
+            (Self::Binary(a), Self::Binary(b)) => a == b,
+            (Self::Unreadable(a), Self::Unreadable(b)) => a == b,
+            _ => false,
+        }
+    }
 }
 
 impl File {
@@ -101,6 +138,15 @@ impl File {
         Self { content: Content::Text { text, bom }, mode: self.mode }
     }
 
+    /// In bytes.
+    pub(super) fn len(&self) -> usize {
+        match &self.content {
+            Content::Text { text, bom } => text.len_bytes() + if *bom { BOM.len() } else { 0 },
+            Content::Binary(bytes) => bytes.len(),
+            Content::Unreadable(_) => 0,
+        }
+    }
+
     pub(crate) fn bytes(&self) -> Option<Vec<u8>> {
         match &self.content {
             Content::Text { text, bom } => {
@@ -115,7 +161,7 @@ impl File {
     /// Equal but for what editors change on their own.
     pub(super) fn same(&self, other: &Self) -> bool {
         match (self.text(), other.text()) {
-            (Some(a), Some(b)) => lines::same_file(a, b),
+            (Some(a), Some(b)) => quirks::same_text(a, b),
             _ => self.content == other.content,
         }
     }
@@ -159,6 +205,11 @@ impl Stamp {
 }
 
 pub(super) fn read(path: &Path) -> Option<File> {
+    read_like(path, None)
+}
+
+/// `like` is a text that the file's is probably close to, and can share its memory with.
+pub(super) fn read_like(path: &Path, like: Option<&Rope>) -> Option<File> {
     let unreadable =
         |reason: String| Some(File { content: Content::Unreadable(reason), mode: None });
     let metadata = match path.metadata() {
@@ -176,7 +227,11 @@ pub(super) fn read(path: &Path) -> Option<File> {
     let content = match fs::read(path).map(String::from_utf8) {
         Ok(Ok(text)) if !text.contains('\0') => {
             let body = text.strip_prefix(BOM);
-            Content::Text { text: body.unwrap_or(&text).into(), bom: body.is_some() }
+            let (bom, body) = (body.is_some(), body.unwrap_or(&text));
+            Content::Text {
+                text: like.map_or_else(|| body.into(), |like| compare::sharing(like, body)),
+                bom,
+            }
         }
         Ok(Ok(text)) => Content::Binary(text.into_bytes().into()),
         Ok(Err(undecodable)) => Content::Binary(undecodable.into_bytes().into()),
@@ -190,7 +245,7 @@ pub(super) fn too_large() -> String {
 }
 
 /// Replaces a file in one step, so that a full disk or a crash leaves the old one whole.
-pub(super) fn overwrite(path: &Path, file: &File) -> io::Result<()> {
+fn overwrite(path: &Path, file: &File) -> io::Result<()> {
     let permissions = path.metadata()?.permissions();
     if permissions.readonly() {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
@@ -202,20 +257,15 @@ pub(super) fn overwrite(path: &Path, file: &File) -> io::Result<()> {
 }
 
 #[cfg(unix)]
-pub(super) fn set_mode(path: &Path, mode: Option<u32>) -> io::Result<()> {
+fn set_mode(path: &Path, mode: Option<u32>) -> io::Result<()> {
     mode.map_or(Ok(()), |mode| {
         fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
     })
 }
 
 #[cfg(not(unix))]
-pub(super) fn set_mode(_: &Path, _: Option<u32>) -> io::Result<()> {
+fn set_mode(_: &Path, _: Option<u32>) -> io::Result<()> {
     Ok(())
-}
-
-pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to))?;
-    fs::rename(from, to)
 }
 
 fn stage(path: &Path, file: &File) -> io::Result<tempfile::NamedTempFile> {

@@ -1,262 +1,105 @@
-//! The user's own text: open buffers over the disk.
+//! The user's files that are open or in a proposal, as a value that is cheap to copy.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use ropey::Rope;
 
 use super::{
-    buffer::{self, Buffer, Standing, Step, TextChange},
-    disk::{self, Content, File, Stamp},
-    path::{FilePath, Folder, path_to_uri, uri_to_path},
+    buffer::Buffer,
+    disk::{Content, File},
+    document::Document,
+    path::{FilePath, Folder, path_to_uri},
+    quirks,
+    sync_state::SyncState,
 };
-use crate::{
-    host::Editor,
-    text::{lines, position::Coordinates},
-};
+use crate::{host::Editor, text::position::Coordinates};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Documents {
     pub(super) editor: Editor,
-    pub(super) folders: Vec<Folder>,
-    /// By the path as spelled, since two links to one file are two buffers.
-    buffers: HashMap<PathBuf, Buffer>,
-    /// The files that are open or in a proposal.
-    tracked: HashMap<FilePath, Tracked>,
-    clock: u64,
-}
-
-#[derive(Debug)]
-struct Tracked {
-    disk: Option<File>,
-    stamp: Option<Stamp>,
-    stamp_is_reliable: bool,
-    /// Accepted text in a buffer that the editor does not report.
-    held: Option<Rope>,
+    pub(super) folders: Arc<Vec<Folder>>,
+    files: Arc<HashMap<FilePath, Arc<Document>>>,
+    /// For each buffer, the file that its path led to when it was opened.
+    opened: Arc<HashMap<PathBuf, FilePath>>,
 }
 
 impl Documents {
-    pub(super) fn open(
-        &mut self,
-        uri: &str,
-        language: &str,
-        version: i32,
-        text: &str,
-    ) -> Option<FilePath> {
-        let spelled = uri_to_path(uri)?;
-        let path = FilePath::resolve(&spelled);
-        self.buffers.remove(&spelled);
-        self.refresh(&path);
-        self.release(&path);
-        self.clock += 1;
-        let buffer = Buffer {
-            uri: uri.to_owned(),
-            path: path.clone(),
-            language: language.to_owned(),
-            version,
-            text: buffer::as_counted(self.editor, text.into()),
-            standing: Standing::Live,
-            coordinates: buffer::coordinates(self.editor, text),
-            last_touched: self.clock,
+    pub(super) fn new(editor: Editor) -> Self {
+        Self { editor, ..Self::default() }
+    }
+
+    pub(super) fn get(&self, path: &FilePath) -> Option<&Arc<Document>> {
+        self.files.get(path)
+    }
+
+    pub(super) fn set(&mut self, path: &FilePath, document: Document) {
+        Arc::make_mut(&mut self.files).insert(path.clone(), Arc::new(document));
+    }
+
+    pub(super) fn opened_as(&self, spelled: &Path) -> Option<&FilePath> {
+        self.opened.get(spelled)
+    }
+
+    pub(super) fn set_opened(&mut self, spelled: &Path, path: Option<FilePath>) {
+        let opened = Arc::make_mut(&mut self.opened);
+        match path {
+            Some(path) => opened.insert(spelled.to_owned(), path),
+            None => opened.remove(spelled),
         };
-        self.buffers.insert(spelled, buffer);
-        Some(path)
     }
 
-    pub(super) fn change(
-        &mut self,
-        uri: &str,
-        version: i32,
-        changes: &[TextChange],
-    ) -> Option<(FilePath, Vec<Step>)> {
-        let buffer = self.buffers.get_mut(&uri_to_path(uri)?)?;
-        self.clock += 1;
-        (buffer.version, buffer.last_touched) = (version, self.clock);
-        let steps = changes.iter().map(|change| buffer.apply(change, self.editor)).collect();
-        if buffer.standing == Standing::Outdated {
-            // Reloaded or typed in: either way it now has what the user means.
-            buffer.standing = Standing::Live;
-            let path = buffer.path.clone();
-            self.reread(&path);
-            return Some((path, steps));
-        }
-        Some((buffer.path.clone(), steps))
-    }
-
-    pub(super) fn save(&mut self, uri: &str) -> Option<FilePath> {
-        let spelled = uri_to_path(uri)?;
-        let path = FilePath::resolve(&spelled);
-        let changed = self.reread(&path).is_some();
-        self.release(&path);
-        let on_disk = self.disk(&path).and_then(File::text).cloned();
-        if let Some(buffer) = self.buffers.get_mut(&spelled) {
-            buffer.standing = match (buffer.standing, on_disk) {
-                (Standing::Desynced, None) => Standing::Desynced,
-                (Standing::Desynced, Some(text)) => {
-                    buffer.text = buffer::as_counted(self.editor, text);
-                    Standing::Live
-                }
-                // Something else, such as a formatter, has already written it again.
-                (_, Some(text)) if changed && !lines::same_file(&text, &buffer.text) => {
-                    Standing::Outdated
-                }
-                _ => Standing::Live,
-            };
-        }
-        Some(path)
-    }
-
-    pub(super) fn close(&mut self, uri: &str) -> Option<FilePath> {
-        self.buffers.remove(&uri_to_path(uri)?).map(|buffer| buffer.path)
-    }
-
-    pub(super) fn desync(&mut self, uri: &str) -> Option<FilePath> {
-        let buffer = self.buffers.get_mut(&uri_to_path(uri)?)?;
-        buffer.standing = Standing::Desynced;
-        Some(buffer.path.clone())
-    }
-
-    /// Starts to track `path`, or looks at the disk again.
-    pub(super) fn refresh(&mut self, path: &FilePath) {
-        let Some(previous) = self.reread(path) else { return };
-        let now = self.disk(path).cloned();
-        for buffer in self.buffers.values_mut().filter(|buffer| buffer.path == *path) {
-            let matches = |file: &Option<File>| {
-                file.as_ref()
-                    .and_then(File::text)
-                    .is_some_and(|text| lines::same_file(text, &buffer.text))
-            };
-            buffer.standing = match buffer.standing {
-                Standing::Live | Standing::Outdated if matches(&now) => Standing::Live,
-                Standing::Live if matches(&previous) => Standing::Outdated,
-                // The buffer of a file that did not exist.
-                Standing::Live if previous.is_none() && lines::is_blank(&buffer.text) => {
-                    Standing::Outdated
-                }
-                standing => standing,
-            };
-        }
-    }
-
-    /// If a tracked file changed on disk, returns what it was.
-    fn reread(&mut self, path: &FilePath) -> Option<Option<File>> {
-        let stamp = Stamp::of(path);
-        let stamp_is_reliable = !stamp.is_some_and(Stamp::is_recent);
-        let Some(tracked) = self.tracked.get_mut(path) else {
-            let tracked = Tracked { disk: disk::read(path), stamp, stamp_is_reliable, held: None };
-            self.tracked.insert(path.clone(), tracked);
-            return None;
-        };
-        if tracked.stamp == stamp && tracked.stamp_is_reliable {
-            return None;
-        }
-        (tracked.stamp, tracked.stamp_is_reliable) = (stamp, stamp_is_reliable);
-        let now = disk::read(path);
-        if now == tracked.disk {
-            return None;
-        }
-        tracked.held = None;
-        Some(std::mem::replace(&mut tracked.disk, now))
-    }
-
-    /// The user's version of a tracked file, as of the last [`Self::refresh`].
+    /// The user's version of a tracked file.
     pub(super) fn current(&self, path: &FilePath) -> Option<File> {
-        let disk = self.disk(path);
-        if self.buffer(path).is_some_and(|buffer| buffer.standing == Standing::Desynced) {
-            let reason = "is out of step with the editor; the user must save or reopen it";
-            return Some(File { content: Content::Unreadable(reason.into()), mode: None });
-        }
-        match (self.editor_text(path), disk) {
-            (Some(text), Some(disk)) => Some(disk.with_text(text.clone())),
-            (Some(text), None) => Some(File::plain(text.clone())),
-            (None, disk) => disk.cloned(),
-        }
-    }
-
-    pub(super) fn look(&mut self, path: &FilePath) -> Option<File> {
-        self.refresh(path);
-        self.current(path)
+        self.get(path)?.current()
     }
 
     pub(super) fn disk(&self, path: &FilePath) -> Option<&File> {
-        self.tracked.get(path)?.disk.as_ref()
-    }
-
-    /// The text that the editor has for `path`, if that is what counts.
-    pub(super) fn editor_text(&self, path: &FilePath) -> Option<&Rope> {
-        match self.buffer(path) {
-            Some(buffer) => (buffer.standing == Standing::Live).then_some(&buffer.text),
-            None => self.tracked.get(path)?.held.as_ref(),
-        }
+        self.get(path)?.disk.as_ref()
     }
 
     pub(super) fn is_unsaved(&self, path: &FilePath) -> bool {
-        self.editor_text(path).is_some_and(|text| match self.disk(path) {
-            Some(file) => !file.text().is_some_and(|on_disk| lines::same_file(text, on_disk)),
-            None => !lines::is_blank(text),
-        })
+        self.get(path).is_some_and(|document| document.unsaved_text().is_some())
     }
 
-    pub(super) fn is_outdated(&self, path: &FilePath) -> bool {
-        self.buffer(path).is_some_and(|buffer| buffer.standing == Standing::Outdated)
+    pub(super) fn is_stale(&self, path: &FilePath) -> bool {
+        self.get(path).is_some_and(|document| document.state == SyncState::Stale)
     }
 
     pub(super) fn buffer(&self, path: &FilePath) -> Option<&Buffer> {
-        let buffers = self.buffers.values().filter(|buffer| buffer.path == *path);
-        buffers.max_by_key(|buffer| buffer.last_touched)
+        self.get(path)?.buffer()
     }
 
-    pub(super) fn active(&self) -> Option<&Buffer> {
-        self.buffers.values().max_by_key(|buffer| buffer.last_touched)
+    /// The text of an open file that is not UTF-8, as the editor has decoded it.
+    pub(super) fn decoded_by_editor(&self, path: &FilePath) -> Option<&Rope> {
+        let is_undecoded = matches!(self.current(path)?.content, Content::Binary(_));
+        let text = &self.buffer(path).filter(|_| is_undecoded && !self.is_stale(path))?.text;
+        text.chunks().all(|chunk| !chunk.contains('\0')).then_some(text)
     }
 
+    /// The one that was touched last comes first.
     pub(super) fn open_files(&self) -> Vec<FilePath> {
-        let mut buffers: Vec<_> = self.buffers.values().collect();
-        buffers.sort_by_key(|buffer| std::cmp::Reverse(buffer.last_touched));
-        buffers.into_iter().map(|buffer| buffer.path.clone()).collect()
+        let mut open: Vec<_> =
+            self.files.iter().filter(|(_, file)| file.buffer().is_some()).collect();
+        open.sort_by_key(|(_, file)| std::cmp::Reverse(file.touched));
+        open.into_iter().map(|(path, _)| path.clone()).collect()
     }
 
-    pub(super) fn buffer_at(&self, uri: &str) -> Option<&Buffer> {
-        self.buffers.get(&uri_to_path(uri)?)
-    }
-
-    pub(super) fn is_tracked(&self, path: &FilePath) -> bool {
-        self.tracked.contains_key(path)
-    }
-
-    pub(super) fn tracked(&self) -> Vec<FilePath> {
-        self.tracked.keys().cloned().collect()
-    }
-
-    pub(super) fn hold(&mut self, path: &FilePath, text: Rope) {
-        self.refresh(path);
-        if let Some(tracked) = self.tracked.get_mut(path) {
-            tracked.held = Some(text);
-        }
-    }
-
-    fn release(&mut self, path: &FilePath) {
-        if let Some(tracked) = self.tracked.get_mut(path) {
-            tracked.held = None;
-        }
-    }
-
-    /// The file was deleted or renamed. Helix keeps its buffer open, which must not hide that.
-    pub(super) fn vacate(&mut self, path: &FilePath) {
-        self.release(path);
-        for buffer in self.buffers.values_mut().filter(|buffer| buffer.path == *path) {
-            buffer.standing = Standing::Outdated;
-        }
+    pub(super) fn tracked(&self) -> impl Iterator<Item = &FilePath> {
+        self.files.keys()
     }
 
     /// Stops tracking the files that nothing needs.
     pub(super) fn prune(&mut self, needed: impl Fn(&FilePath) -> bool) {
-        let is_open = |path: &FilePath| self.buffers.values().any(|buffer| buffer.path == *path);
-        self.tracked
-            .retain(|path, tracked| tracked.held.is_some() || is_open(path) || needed(path));
+        Arc::make_mut(&mut self.files)
+            .retain(|path, file| file.state != SyncState::Closed || needed(path));
     }
 
     pub(super) fn uri(&self, path: &FilePath) -> String {
-        let spelled = self.buffer(path).map(|buffer| buffer.uri.clone());
+        let spelled = self.buffer(path).map(|buffer| buffer.name.uri.clone());
         spelled
             .or_else(|| self.folders.iter().find_map(|folder| folder.uri_of(path)))
             .unwrap_or_else(|| path_to_uri(path))
@@ -265,8 +108,8 @@ impl Documents {
     /// How the editor counts positions in `text`, the text of `path`.
     pub(super) fn coordinates(&self, path: &FilePath, text: &Rope) -> Coordinates {
         match self.buffer(path) {
-            Some(buffer) if buffer.standing == Standing::Live => buffer.coordinates,
-            _ => buffer::coordinates(self.editor, &String::from(text)),
+            Some(buffer) if !self.is_stale(path) => buffer.coordinates,
+            _ => quirks::coordinates(self.editor, text),
         }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{changes::ChangeError, disk::File, path::FilePath, view::View};
+use super::{disk::File, path::FilePath, proposal::ChangeError, view::View};
 use crate::text::{
     lines,
     patch::{HunkId, Patch},
+    step::Origin,
 };
 
 pub(crate) struct Fork {
@@ -25,48 +26,45 @@ pub(crate) struct Clash {
 
 impl View {
     pub(crate) fn fork(&self) -> Fork {
-        let [view, base] = [(); 2].map(|()| self.on(self.proposal().sibling()));
-        self.proposal().with_state(|state, key| {
-            let pending = state.proposals.entry(key).or_default().pending.clone();
-            state.proposals.entry(view.proposal().key()).or_default().pending = pending.clone();
-            state.proposals.entry(base.proposal().key()).or_default().pending = pending;
+        let start = self.proposal().snapshot().proposal;
+        let [view, base] = [(); 2].map(|()| {
+            let copy = self.proposal().sibling();
+            copy.change(&[], |proposal, _| proposal.clone_from(&start));
+            self.on(copy)
         });
         Fork { view, base }
     }
 
     /// Takes in the fork's changes. Those that clash are left out, and returned.
     pub(crate) fn merge(&self, fork: &Fork) -> Vec<Clash> {
-        let at_fork = fork.base.ids();
-        let is_untouched = self.ids() == at_fork;
-        let mut clashes = Vec::new();
-        if !is_untouched {
-            clashes
-                .extend(fork.changed().iter().flat_map(|path| self.merge_file(fork, path, false)));
+        let [base, theirs] =
+            [&fork.base, &fork.view].map(|view| move || view.proposal().snapshot().proposal);
+        let adopted = self.proposal().try_change(&[], |proposal, _| {
+            (proposal.decided_state() == base().decided_state())
+                .then(|| proposal.adopt(&theirs()))
+                .ok_or(())
+        });
+        if adopted.is_ok() {
+            return Vec::new();
         }
-        // One lock, so that no keystroke falls between reading the fork and writing its hunks.
-        let from = fork.view.proposal().key();
-        self.proposal().with_state(|state, key| {
-            let mut pending = state.proposals.entry(from).or_default().pending.clone();
-            let proposal = state.proposals.entry(key).or_default();
-            if is_untouched {
-                proposal.pending = pending;
-            } else {
-                // No view shows a conflict with the user's own text.
-                proposal.pending.absorb(
-                    pending.take(|item| {
-                        item.conflict && !at_fork.iter().any(|(id, _)| *id == item.id)
-                    }),
-                );
-            }
-            proposal.dirty = true;
+        let changed = fork.changed();
+        let clashes = changed.iter().flat_map(|path| self.merge_file(fork, path, false)).collect();
+        // No view shows a conflict with the user's own text.
+        let at_fork: HashSet<_> = base().fates().map(|(id, _)| id).collect();
+        self.proposal().change(&[], |proposal, _| {
+            proposal.adopt_conflicts(&theirs(), |id| !at_fork.contains(&id))
         });
         clashes
     }
 
     fn ids(&self) -> HashSet<(HunkId, FilePath)> {
-        self.proposal().with(|proposal, _| {
-            proposal.pending.ids().map(|(id, path)| (id, path.clone())).collect()
-        })
+        let ends = |item: super::Item| {
+            [Some(item.path), item.renamed_to]
+                .into_iter()
+                .flatten()
+                .map(move |path| (item.id, path))
+        };
+        self.proposal().items().into_iter().flat_map(ends).collect()
     }
 
     /// Settles the clashes in a file for the fork.
@@ -85,10 +83,10 @@ impl View {
             _ if ours == base => self.put(path, ours.as_ref(), theirs.as_ref()),
             [Some(before), Some(now), Some(wanted)] => {
                 let mut patch = Patch::between(before.clone(), wanted);
-                patch.rebase(now);
+                patch.rebase(now, Origin::Editor);
                 for hunk in patch.hunks().iter().filter(|hunk| hunk.conflict && !is_forced) {
                     let now = lines::slice(now, &hunk.lines);
-                    clashes.push(clash([hunk.original.clone(), now, hunk.replacement.clone()]));
+                    clashes.push(clash([patch.original(hunk), now, patch.replacement(hunk).text]));
                 }
                 let merged = patch.text_with(|hunk| is_forced || !hunk.conflict);
                 let changed_mode = theirs
@@ -121,8 +119,8 @@ impl Fork {
         let touched = before.symmetric_difference(&after).map(|(_, path)| path.clone());
         let mut paths: BTreeSet<_> = touched.collect();
         // Edits are kept under a file's old name, and seen under its new one.
-        let renames = self.view.proposal().with(|proposal, _| {
-            let operations = paths.iter().filter_map(|path| proposal.pending.operation_on(path));
+        let renames = self.view.proposal().read(|proposal, _| {
+            let operations = paths.iter().filter_map(|path| proposal.operation_on(path));
             operations.filter_map(|operation| operation.renamed_to().cloned()).collect::<Vec<_>>()
         });
         paths.extend(renames);

@@ -50,6 +50,12 @@ impl FilePath {
         is_between_names.then_some(rest)
     }
 
+    /// Where this path is after `from` has become `to`, if it is `from` or inside it.
+    pub(super) fn moved(&self, from: &Self, to: &Self) -> Option<Self> {
+        let rest = self.strip_prefix(from).ok()?;
+        Some(if self == from { to.clone() } else { Self::assume_real(&to.join(rest)) })
+    }
+
     /// For a path that a walk from a real path found without following links.
     pub(super) fn assume_real(path: &Path) -> Self {
         Self(path.into())

@@ -1,331 +1,310 @@
-//! One conversation's pending changes, and the user's decisions on them.
+//! One conversation's changes, decided or not: a patch for each file, and operations on whole files.
 //!
-//! A hunk counts as accepted or undone only once its text shows up in the user's file, whatever
-//! the editor answered.
+//! While a file's creation is undecided, its patch lies on the text to be created, and the two are
+//! shown as one hunk. That is how later edits survive an undo of the creation.
 
 mod batch;
+mod decide;
 mod delivery;
+mod edit;
+mod follow;
+mod format1;
 mod saved;
+mod stored;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{collections::BTreeMap, sync::Arc};
 
-use ropey::Rope;
-use serde::{Deserialize, Serialize};
-
-pub(crate) use self::{delivery::Delivery, saved::SavedProposal};
+pub(super) use self::follow::{Move, Report};
+pub(crate) use self::{
+    decide::{DecisionKind, Note, Undo},
+    delivery::Delivery,
+    edit::ChangeError,
+    saved::SavedProposal,
+};
 use super::{
-    changes::{Changes, Item, Operation, Typing},
+    disk::File,
     documents::Documents,
+    operation::{Action, Operation, Progress},
     path::FilePath,
 };
-use crate::text::{diff::LineEdit, patch::HunkId};
-
-/// How far back undo reaches. Each decision follows every keystroke in its files.
-const MAX_DECISIONS: usize = 100;
-
-#[derive(Debug, Default)]
-pub(super) struct Proposal {
-    pub(super) pending: Changes,
-    /// The undo stack.
-    decisions: Vec<Decision>,
-    next_decision: u64,
-    pub(super) rejections: u64,
-    accepts_sent: HashMap<HunkId, SentAccept>,
-    undos_sent: HashSet<HunkId>,
-    notes: BTreeMap<HunkId, Note>,
-    noted_conflicts: HashSet<HunkId>,
-    /// What it was reopened from, and its revision then.
-    as_reopened: Option<(SavedProposal, u64)>,
-    /// The pending changes may differ from when they were last published.
-    pub(super) dirty: bool,
-}
-
-#[derive(Debug)]
-struct Decision {
-    id: DecisionId,
-    kind: DecisionKind,
-    /// For an accept its inverse, and for a reject what was dropped.
-    changes: Changes,
-    /// The files whose accepted text has reached the disk.
-    saved: HashSet<FilePath>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct DecisionId(u64);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum DecisionKind {
-    Accept,
-    Reject,
-}
-
-#[derive(Clone, Debug)]
-struct SentAccept {
-    decision: DecisionId,
-    /// For a conflict, the user's text that it replaces and the text that it was written for.
-    overruled: Option<(String, String)>,
-}
-
-/// What became of a hunk, for the model's next turn.
-#[derive(Clone, Debug)]
-pub(crate) struct Note {
-    pub(crate) verdict: Verdict,
-    pub(crate) item: Item,
-    pub(crate) old: String,
-    pub(crate) new: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Accepted,
-    Rejected { reason: Option<String> },
-    Undone,
-    Restored,
-    EditedByHand,
-    MadeByHand,
-}
-
-/// Why the user's version of a file may have changed.
-#[derive(Clone, Copy)]
-pub(super) enum Cause<'a> {
-    Typed(Typing<'a>),
-    Saved,
-    /// It was opened or closed, or the disk changed.
-    Replaced,
-}
-
-/// What an undo would do.
-pub(crate) enum Undo {
-    Nothing,
-    Restored {
-        count: usize,
-        superseded: usize,
+use crate::{
+    host::HunkKind,
+    text::{
+        lines::{self, LineRange},
+        patch::{DecisionId, Fate, Hunk, HunkId, Patch},
     },
-    Send(Box<Delivery>),
-    /// Later changes overlap the accept in these files.
-    Overlaps(Vec<FilePath>),
+};
+
+/// Cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Proposal {
+    /// Keyed by the current path, before any pending rename.
+    patches: BTreeMap<FilePath, Arc<Patch>>,
+    /// No path is in two open operations, so those can be accepted in any order.
+    operations: Vec<Arc<Operation>>,
+    last_decision: DecisionId,
+    pub(super) rejections: u64,
+    /// How often a file of a patch has been written, which makes the patch worth storing again.
+    writes: u64,
+}
+
+/// A hunk or an operation, without its text.
+#[derive(Clone, Debug)]
+pub(crate) struct Item {
+    pub(crate) id: HunkId,
+    pub(crate) kind: HunkKind,
+    /// It is about the whole file, and not about some lines.
+    pub(crate) is_operation: bool,
+    pub(crate) path: FilePath,
+    pub(crate) renamed_to: Option<FilePath>,
+    pub(crate) lines: LineRange,
+    pub(crate) conflict: bool,
+}
+
+/// Changes to show or to send: the pending ones, or those that undo a decision.
+#[derive(Default)]
+pub(super) struct Changes<'a> {
+    pub(super) edits: BTreeMap<&'a FilePath, FileEdits<'a>>,
+    /// Each with whether it is a conflict.
+    pub(super) operations: Vec<(Operation, bool)>,
+}
+
+pub(super) struct FileEdits<'a> {
+    pub(super) patch: &'a Patch,
+    pub(super) hunks: std::borrow::Cow<'a, [Hunk]>,
+    /// The file is gone or no longer text. Every hunk is a conflict until it is back.
+    pub(super) is_orphaned: bool,
+}
+
+/// Where the view gets a path's content.
+enum Source {
+    Created(File),
+    Removed,
+    /// The user's file at this path, with its edits.
+    User(FilePath),
 }
 
 impl Proposal {
-    fn all_changes(&self) -> impl Iterator<Item = &Changes> {
-        std::iter::once(&self.pending)
-            .chain(self.decisions.iter().map(|decision| &decision.changes))
-    }
-
-    pub(super) fn all_changes_mut(&mut self) -> impl Iterator<Item = &mut Changes> {
-        std::iter::once(&mut self.pending)
-            .chain(self.decisions.iter_mut().map(|decision| &mut decision.changes))
-    }
-
-    pub(super) fn paths(&self) -> HashSet<FilePath> {
-        self.all_paths().cloned().collect()
-    }
-
-    pub(super) fn all_paths(&self) -> impl Iterator<Item = &FilePath> {
-        self.all_changes().flat_map(Changes::paths)
-    }
-
     pub(super) fn mentions(&self, path: &FilePath) -> bool {
-        self.all_changes().any(|changes| changes.mentions(path))
+        self.patches.contains_key(path)
+            || self.operations.iter().any(|operation| operation.touches(path))
     }
 
-    pub(super) fn last_decision(&self) -> Option<(DecisionKind, &Changes)> {
-        self.decisions.last().map(|decision| (decision.kind, &decision.changes))
+    pub(super) fn paths(&self) -> impl Iterator<Item = &FilePath> {
+        self.patches.keys().chain(self.operations.iter().flat_map(|operation| operation.paths()))
     }
 
-    /// If `after` is `before` with hunks that were sent to the editor, the edits that say so.
-    pub(super) fn recognise(
-        &self,
-        path: &FilePath,
-        before: &Rope,
-        after: &Rope,
-    ) -> Option<Vec<LineEdit>> {
-        self.all_changes().enumerate().find_map(|(index, changes)| {
-            let patch = &changes.edits.get(path)?.patch;
-            let awaited = |id| match index {
-                0 => self.accepts_sent.contains_key(&id) && !self.undos_sent.contains(&id),
-                _ => self.undos_sent.contains(&id),
-            };
-            patch
-                .base()
-                .is_instance(before)
-                .then(|| patch.recognise(after, |hunk| awaited(hunk.id)))?
+    /// Both ends of each rename.
+    pub(super) fn renames(&self) -> impl Iterator<Item = [FilePath; 2]> {
+        let ends = |own: &Arc<Operation>| Some([own.path.clone(), own.renamed_to()?.clone()]);
+        self.operations.iter().filter_map(ends)
+    }
+
+    /// Of every edit and operation.
+    pub(super) fn fates(&self) -> impl Iterator<Item = (HunkId, Fate)> {
+        let operations = self.operations.iter().map(|operation| (operation.id, operation.fate));
+        self.patches.values().flat_map(|patch| patch.fates()).chain(operations)
+    }
+
+    /// The undecided operation on `path`, whether or not it has happened.
+    pub(super) fn operation_on(&self, path: &FilePath) -> Option<&Operation> {
+        let mut operations = self.operations.iter().map(|operation| &**operation);
+        operations.find(|operation| operation.fate.is_open() && operation.touches(path))
+    }
+
+    /// The file that is yet to be created at `path`, without later edits.
+    fn creation(&self, documents: &Documents, path: &FilePath) -> Option<&File> {
+        let operation = self.operation_on(path)?;
+        let Action::Create(file) = &operation.action else { return None };
+        (operation.progress(documents) != Progress::Applied).then_some(file)
+    }
+
+    /// `file` with the hunks of `path`.
+    fn edited(&self, path: &FilePath, file: File) -> File {
+        match self.patches.get(path).filter(|_| file.text().is_some()) {
+            Some(patch) if !patch.hunks().is_empty() => file.with_text(patch.view()),
+            _ => file,
+        }
+    }
+
+    fn source(&self, documents: &Documents, path: &FilePath) -> Source {
+        let is_pending =
+            |operation: &&Operation| operation.progress(documents) == Progress::Pending;
+        let Some(operation) = self.operation_on(path).filter(is_pending) else {
+            return Source::User(path.clone());
+        };
+        match &operation.action {
+            Action::Create(file) => Source::Created(self.edited(path, file.clone())),
+            Action::Replace { new, .. } => Source::Created(new.clone()),
+            Action::SetExecutable(_) => Source::User(path.clone()),
+            Action::RenameTo(to) if to == path => Source::User(operation.path.clone()),
+            Action::RenameTo(_) | Action::Delete(_) => Source::Removed,
+        }
+    }
+
+    /// The file at `path` as it would be with every change accepted that is not a conflict.
+    pub(super) fn file(&self, documents: &Documents, path: &FilePath) -> Option<File> {
+        let path = match self.source(documents, path) {
+            Source::Created(file) => return Some(file),
+            Source::Removed => return None,
+            Source::User(path) => path,
+        };
+        let file = documents.current(&path)?;
+        Some(match self.operation_on(&path).map(|operation| &operation.action) {
+            Some(Action::SetExecutable(executable)) => {
+                self.edited(&path, file.with_executable(*executable))
+            }
+            _ if self.creation(documents, &path).is_some() => file,
+            _ => self.edited(&path, file),
         })
     }
 
-    /// Catches up with the user's version of `path`. Returns the operations that have happened.
-    pub(super) fn follow(
+    pub(super) fn pending<'a>(&'a self, documents: &Documents) -> Changes<'a> {
+        let mut changes = Changes::default();
+        for (path, patch) in self.patches.iter().filter(|(_, patch)| !patch.hunks().is_empty()) {
+            if self.creation(documents, path).is_none() {
+                let is_orphaned = documents.current(path).is_none_or(|file| file.text().is_none());
+                changes
+                    .edits
+                    .insert(path, FileEdits { patch, hunks: patch.hunks().into(), is_orphaned });
+            }
+        }
+        for operation in self.operations.iter().filter(|operation| operation.fate.is_open()) {
+            let mut shown = Operation::clone(operation);
+            if let Action::Create(file) = &mut shown.action {
+                *file = self.edited(&operation.path, file.clone());
+            }
+            changes.add_operation(shown, operation.progress(documents));
+        }
+        changes
+    }
+
+    fn update_patch<T>(
         &mut self,
-        documents: &mut Documents,
         path: &FilePath,
-        cause: Cause,
-    ) -> Vec<Operation> {
-        let typing = match cause {
-            Cause::Typed(typing) => Some(typing),
-            Cause::Saved | Cause::Replaced => None,
-        };
-        self.dirty |= self.pending.mentions(path);
-        let awaited = |id| self.accepts_sent.contains_key(&id) && !self.undos_sent.contains(&id);
-        let mut landed = self.pending.follow(documents, path, typing, awaited);
-        let mut operations = landed.operations.clone();
-
-        let (mut returned, mut by_hand) = (Vec::new(), Vec::new());
-        for decision in &mut self.decisions {
-            let undo_sent = |id| self.undos_sent.contains(&id);
-            let mut undone = decision.changes.follow(documents, path, typing, undo_sent);
-            if decision.kind == DecisionKind::Reject {
-                continue;
-            }
-            operations.extend(undone.operations.iter().cloned());
-            let discarded = matches!(cause, Cause::Replaced)
-                && !decision.saved.contains(path)
-                && documents.current(path).is_some_and(|file| file.text().is_some());
-            returned.push(undone.take(|item| discarded || undo_sent(item.id)));
-            if discarded && !documents.is_unsaved(path) {
-                returned.push(decision.changes.take(|item| item.conflict && item.path == *path));
-            }
-            by_hand.push(undone);
+        update: impl FnOnce(&mut Patch) -> T,
+    ) -> Option<T> {
+        let result = update(Arc::make_mut(self.patches.get_mut(path)?));
+        if self.patches[path].fates().next().is_none() {
+            self.patches.remove(path);
         }
-
-        for changes in by_hand {
-            self.note(&changes.inverted(|_| {}), &Verdict::EditedByHand);
-        }
-        for changes in returned.into_iter().filter(|changes| !changes.is_empty()) {
-            let changes = changes.inverted(|hunk| {
-                if let Some(original) = hunk.overruled.take() {
-                    hunk.original = original;
-                }
-            });
-            self.note(&changes, &Verdict::Undone);
-            self.pending.absorb(changes);
-            self.dirty = true;
-        }
-        for item in landed.items() {
-            let change = landed.take(|other| other.id == item.id);
-            self.record_landing(item.id, change);
-        }
-
-        if matches!(cause, Cause::Saved) || documents.editor_text(path).is_none() {
-            for decision in
-                self.decisions.iter_mut().filter(|decision| decision.changes.mentions(path))
-            {
-                decision.saved.insert(path.clone());
-            }
-        }
-        self.decisions.retain(|decision| !decision.changes.is_empty());
-        operations
+        Some(result)
     }
 
-    fn record_landing(&mut self, id: HunkId, change: Changes) {
-        let Some(sent) = self.accepts_sent.get(&id).cloned() else {
-            return self.note(&change, &Verdict::MadeByHand);
-        };
-        self.note(&change, &Verdict::Accepted);
-        let inverse = change.inverted(|hunk| {
-            if let Some((users_text, original)) = &sent.overruled {
-                (hunk.replacement, hunk.overruled) = (users_text.clone(), Some(original.clone()));
-            }
-        });
-        let decision = self.decision(sent.decision, DecisionKind::Accept);
-        decision.saved.retain(|path| !inverse.mentions(path));
-        decision.changes.absorb(inverse);
-    }
-
-    fn new_decision_id(&mut self) -> DecisionId {
-        self.next_decision += 1;
-        DecisionId(self.next_decision)
-    }
-
-    fn decision(&mut self, id: DecisionId, kind: DecisionKind) -> &mut Decision {
-        let index =
-            self.decisions.iter().position(|decision| decision.id == id).unwrap_or_else(|| {
-                if self.decisions.len() == MAX_DECISIONS {
-                    self.decisions.remove(0);
-                }
-                self.decisions.push(Decision {
-                    id,
-                    kind,
-                    changes: Changes::default(),
-                    saved: HashSet::new(),
-                });
-                self.decisions.len() - 1
-            });
-        &mut self.decisions[index]
-    }
-
-    pub(super) fn rekey(&mut self, from: &FilePath, to: &FilePath) {
-        self.dirty |= self.pending.mentions(from);
-        self.pending.rekey(from, to);
-        for decision in &mut self.decisions {
-            decision.changes.rekey(from, to);
-            if decision.saved.remove(from) {
-                decision.saved.insert(to.clone());
-            }
+    fn update_operation(&mut self, id: HunkId, update: impl FnOnce(&mut Operation)) {
+        if let Some(operation) = self.operations.iter_mut().find(|operation| operation.id == id) {
+            update(Arc::make_mut(operation));
         }
     }
 
-    /// The text that the user's file had when its edits last followed it.
-    pub(super) fn last_text(&self, path: &FilePath) -> Option<&Rope> {
-        self.all_changes().find_map(|changes| Some(changes.edits.get(path)?.patch.base()))
-    }
-
-    pub(super) fn reject(&mut self, ids: &[HunkId], reason: Option<String>) {
-        let rejected = self.pending.take(|item| ids.contains(&item.id));
-        if rejected.is_empty() {
-            return;
-        }
-        self.rejections += 1;
-        self.note(&rejected, &Verdict::Rejected { reason });
-        let id = self.new_decision_id();
-        self.decision(id, DecisionKind::Reject).changes = rejected;
-        self.dirty = true;
-    }
-
-    pub(super) fn undo(&mut self, force: bool) -> Undo {
-        if let Some(rejection) = self.decisions.pop_if(|last| last.kind == DecisionKind::Reject) {
-            let (wanted, had) = (rejection.changes.items().len(), self.pending.items().len());
-            self.note(&rejection.changes, &Verdict::Restored);
-            self.pending.absorb(rejection.changes);
-            self.dirty = true;
-            let count = self.pending.items().len() - had;
-            return Undo::Restored { count, superseded: wanted - count };
-        }
-        let Some(decision) = self.decisions.last() else { return Undo::Nothing };
-        let items = decision.changes.items();
-        let mut overlapped: Vec<_> =
-            items.iter().filter(|item| item.conflict).map(|item| item.path.clone()).collect();
-        overlapped.dedup();
-        if force || overlapped.is_empty() {
-            Undo::Send(Box::new(Delivery::undo(decision.id, &items)))
-        } else {
-            Undo::Overlaps(overlapped)
-        }
-    }
-
-    fn note(&mut self, changes: &Changes, verdict: &Verdict) {
-        for item in changes.items() {
-            let (old, new) = changes.texts(&item);
-            self.notes.insert(item.id, Note { verdict: verdict.clone(), item, old, new });
-        }
-    }
-
-    /// What has become of hunks since this was last asked.
-    pub(super) fn take_notes(&mut self) -> Vec<Note> {
-        let is_news = |item: &Item| item.conflict && !self.noted_conflicts.contains(&item.id);
-        let news = |changes: &Changes| match changes.items().iter().any(is_news) {
-            true => changes.clone().take(is_news),
-            false => Changes::default(),
-        };
-        let mut touched = vec![news(&self.pending)];
-        for decision in
-            self.decisions.iter().filter(|decision| decision.kind == DecisionKind::Accept)
+    /// Drops the edits and operations whose fate is `chosen`.
+    pub(super) fn forget(&mut self, chosen: impl Fn(Fate) -> bool) {
+        self.patches.retain(|_, patch| patch.fates().any(|(_, fate)| !chosen(fate)));
+        for patch in
+            self.patches.values_mut().filter(|patch| patch.fates().any(|(_, fate)| chosen(fate)))
         {
-            touched.push(news(&decision.changes).inverted(|_| {}));
+            Arc::make_mut(patch).forget(&chosen);
         }
-        for changes in touched {
-            self.noted_conflicts.extend(changes.items().iter().map(|item| item.id));
-            self.note(&changes, &Verdict::EditedByHand);
+        self.operations.retain(|operation| !chosen(operation.fate));
+    }
+
+    /// Makes the hunks on a file that is yet to be created part of its creation.
+    fn fold_into_creation(&mut self, documents: &Documents, path: &FilePath) {
+        let Some(file) = self.creation(documents, path).map(|file| self.edited(path, file.clone()))
+        else {
+            return;
+        };
+        if let Some(id) = self.operation_on(path).map(|operation| operation.id) {
+            self.update_operation(id, |operation| operation.action = Action::Create(file));
+            self.update_patch(path, |patch| patch.forget(Fate::is_open));
         }
-        std::mem::take(&mut self.notes).into_values().collect()
+    }
+}
+
+impl Changes<'_> {
+    fn add_operation(&mut self, operation: Operation, progress: Progress) {
+        if progress != Progress::Applied {
+            self.operations.push((operation, progress == Progress::Conflict));
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.edits.values().map(|edits| edits.hunks.len()).sum::<usize>() + self.operations.len()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.edits.is_empty() && self.operations.is_empty()
+    }
+
+    /// The operation that starts from `path`.
+    pub(super) fn operation_from(&self, path: &FilePath) -> Option<&(Operation, bool)> {
+        self.operations.iter().find(|(operation, _)| operation.path == *path)
+    }
+
+    /// In order of path and line, with a file's operation first.
+    pub(super) fn items(&self, documents: &Documents) -> Vec<Item> {
+        let operation = |(operation, conflict): &(Operation, bool)| {
+            let users = documents.current(&operation.path).filter(|_| *conflict);
+            let covered = match &operation.action {
+                Action::Create(_) => users.as_ref(),
+                Action::Delete(file) => users.as_ref().or(Some(file)),
+                _ => None,
+            };
+            Item::of_operation(
+                operation,
+                covered.and_then(File::text).map_or(0, lines::count),
+                *conflict,
+            )
+        };
+        let mut items: Vec<_> = self.operations.iter().map(operation).collect();
+        for (path, FileEdits { hunks, is_orphaned, .. }) in &self.edits {
+            let item = |hunk: &Hunk| {
+                Item::of_lines(hunk.id, path, hunk.lines.clone(), hunk.conflict || *is_orphaned)
+            };
+            items.extend(hunks.iter().map(item));
+        }
+        if !self.operations.is_empty() {
+            items.sort_by(|a, b| a.path.cmp(&b.path));
+        }
+        items
+    }
+
+    /// The text that an item was written to replace, and its own.
+    pub(super) fn texts(&self, item: &Item) -> (String, String) {
+        match self.hunk(item) {
+            Some((patch, hunk)) => (patch.original(hunk), patch.replacement(hunk).text),
+            None => self.operation(item).map(|operation| operation.texts(None)).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn operation(&self, item: &Item) -> Option<&Operation> {
+        self.operations
+            .iter()
+            .map(|(operation, _)| operation)
+            .find(|operation| operation.id == item.id)
+    }
+
+    pub(super) fn hunk(&self, item: &Item) -> Option<(&Patch, &Hunk)> {
+        let FileEdits { patch, hunks, .. } = self.edits.get(&item.path)?;
+        // It is where the item says, unless it has moved since.
+        let (above, rest) =
+            hunks.split_at(hunks.partition_point(|hunk| hunk.lines.start < item.lines.start));
+        Some((patch, rest.iter().chain(above).find(|hunk| hunk.id == item.id)?))
+    }
+}
+
+impl Item {
+    fn of_lines(id: HunkId, path: &FilePath, lines: LineRange, conflict: bool) -> Self {
+        let (kind, path) = (HunkKind::Edit, path.clone());
+        Self { id, kind, is_operation: false, path, renamed_to: None, lines, conflict }
+    }
+
+    fn of_operation(operation: &Operation, line_count: usize, conflict: bool) -> Self {
+        Self {
+            kind: operation.kind(),
+            is_operation: true,
+            renamed_to: operation.renamed_to().cloned(),
+            ..Self::of_lines(operation.id, &operation.path, 0..line_count, conflict)
+        }
     }
 }

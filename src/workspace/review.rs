@@ -1,21 +1,24 @@
 //! A proposal as the user deals with it: listing, accepting, rejecting and undoing hunks.
 
-use std::sync::Arc;
+use std::{collections::HashMap, convert::Infallible, sync::Arc};
+
+use parking_lot::Mutex;
 
 use super::{
-    State, Workspace,
-    changes::{Changes, Item},
+    Workspace,
     disk::File,
     documents::Documents,
     path::FilePath,
-    proposal::{DecisionKind, Delivery, Note, Proposal, Undo},
+    proposal::{DecisionKind, Delivery, Item, Note, Proposal, Report, SavedProposal, Undo},
+    quirks,
     scope::Scope,
+    state::Snapshot,
     texts::Texts,
     unified::{self, DiffStyle},
 };
 use crate::{
     host::{FileEdit, HunkInfo},
-    text::{lines, patch::HunkId, position::Range},
+    text::patch::HunkId,
 };
 
 /// Keeps a proposal in the workspace, where it follows the user's changes.
@@ -26,51 +29,60 @@ pub(crate) struct ProposalHandle(Arc<Registration>);
 struct Registration {
     workspace: Workspace,
     key: u64,
+    /// The hunks as last described, and the proposal's version then.
+    described: Mutex<(u64, Arc<Vec<HunkInfo>>)>,
 }
 
 impl Workspace {
     pub(crate) fn new_proposal(&self) -> ProposalHandle {
-        let mut state = self.state.lock();
-        state.next_proposal += 1;
-        ProposalHandle(Arc::new(Registration { workspace: self.clone(), key: state.next_proposal }))
+        let key = self.state.lock().add_proposal();
+        ProposalHandle(Arc::new(Registration {
+            workspace: self.clone(),
+            key,
+            described: Mutex::default(),
+        }))
     }
 }
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        let mut state = self.workspace.state.lock();
-        state.proposals.remove(&self.key);
-        state.prune();
+        self.workspace.state.lock().remove_proposal(self.key);
     }
 }
 
 impl ProposalHandle {
-    pub(super) fn with_state<T>(&self, work: impl FnOnce(&mut State, u64) -> T) -> T {
-        work(&mut self.0.workspace.state.lock(), self.0.key)
+    pub(super) fn workspace(&self) -> &Workspace {
+        &self.0.workspace
     }
 
-    /// Works on the proposal as the editor last left it, without touching the disk.
-    pub(super) fn with<T>(&self, work: impl FnOnce(&mut Proposal, &mut Documents) -> T) -> T {
-        self.with_state(|state, key| {
-            work(state.proposals.entry(key).or_default(), &mut state.documents)
-        })
+    pub(super) fn snapshot(&self) -> Snapshot {
+        self.0.workspace.state.lock().snapshot(self.0.key)
     }
 
-    /// Works on the proposal after rebasing it over the disk.
-    pub(super) fn with_synced<T>(
+    /// Reads the proposal as the editor last left it, without touching the disk.
+    pub(super) fn read<T>(&self, work: impl FnOnce(&Proposal, &Documents) -> T) -> T {
+        let Snapshot { proposal, documents, .. } = self.snapshot();
+        work(&proposal, &documents)
+    }
+
+    /// See [`Workspace::transact`].
+    pub(super) fn try_change<T, E>(
         &self,
-        work: impl FnOnce(&mut Proposal, &mut Documents) -> T,
-    ) -> T {
-        self.with_state(|state, key| {
-            for path in state.proposals.entry(key).or_default().paths() {
-                state.sync(&path);
-            }
-            work(state.proposals.entry(key).or_default(), &mut state.documents)
-        })
+        paths: &[&FilePath],
+        change: impl Fn(&mut Proposal, &Documents) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.0.workspace.transact(self.0.key, paths, change)
     }
 
-    pub(super) fn key(&self) -> u64 {
-        self.0.key
+    pub(super) fn change<T>(
+        &self,
+        paths: &[&FilePath],
+        change: impl Fn(&mut Proposal, &Documents) -> T,
+    ) -> T {
+        let Ok(result) = self.try_change::<_, Infallible>(paths, |proposal, documents| {
+            Ok(change(proposal, documents))
+        });
+        result
     }
 
     /// Wakes those who wait for [`Workspace::changes`].
@@ -78,48 +90,88 @@ impl ProposalHandle {
         self.0.workspace.changed.send_replace(());
     }
 
+    /// Looks at the proposal's files on the disk.
     pub(crate) fn sync(&self) {
-        self.with_synced(|_, _| ());
+        self.0.workspace.sync(self.snapshot().proposal.paths());
     }
 
     /// Differs between proposals, and changes with each reject.
     pub(crate) fn epoch(&self) -> u64 {
-        let rejections = self.with(|proposal, _| proposal.rejections);
+        let rejections = self.read(|proposal, _| proposal.rejections);
         (u64::from(std::process::id()) << 40) ^ (self.0.key << 20) ^ rejections
+    }
+
+    /// Changes when there is something new to save, but not as hunks move with the user's typing.
+    pub(crate) fn revision(&self) -> u64 {
+        self.read(|proposal, _| proposal.revision())
     }
 
     pub(crate) fn sibling(&self) -> Self {
         self.0.workspace.new_proposal()
     }
 
+    pub(crate) fn save(&self) -> SavedProposal {
+        let Snapshot { proposal, documents, .. } = self.snapshot();
+        let pending = proposal.pending(&documents).len();
+        SavedProposal { proposal, pending }
+    }
+
+    /// Adds `saved`, brought up to date with today's files.
+    pub(crate) fn restore(&self, saved: &SavedProposal) {
+        let paths: Vec<_> = saved.proposal.paths().collect();
+        self.change(&paths, |proposal, documents| proposal.absorb(documents, &saved.proposal));
+    }
+
+    /// Drops the pending hunks, and with `decisions` also what undo could reach.
+    pub(crate) fn clear(&self, decisions: bool) {
+        self.change(&[], |proposal, _| proposal.clear(decisions));
+    }
+
     /// The view's text, or that of the user's files alone, without touching the disk.
     pub(crate) fn texts_now(&self, with_pending: bool) -> Texts {
-        let nothing = Changes::default();
-        self.with(|proposal, documents| {
-            Texts::of(if with_pending { &proposal.pending } else { &nothing }, documents)
+        let nothing = Proposal::default();
+        self.read(|proposal, documents| {
+            Texts::of(if with_pending { proposal } else { &nothing }, documents)
         })
     }
 
     /// The files in `scope` whose newest text is only in the editor.
     pub(crate) fn unsaved(&self, scope: &Scope) -> Vec<FilePath> {
-        self.with_state(|state, _| {
-            let mut paths = state.documents.tracked();
-            paths.retain(|path| scope.check(path).is_ok());
-            paths.iter().for_each(|path| state.sync(path));
-            paths.retain(|path| state.documents.is_unsaved(path));
-            paths.sort();
-            paths
-        })
+        let documents = self.workspace().documents();
+        let mut paths: Vec<_> =
+            documents.tracked().filter(|path| scope.check(path).is_ok()).cloned().collect();
+        self.workspace().sync(&paths);
+        paths.retain(|path| self.is_unsaved(path));
+        paths.sort();
+        paths
     }
 
     pub(crate) fn items(&self) -> Vec<Item> {
-        self.with(|proposal, _| proposal.pending.items())
+        self.read(|proposal, documents| proposal.pending(documents).items(documents))
+    }
+
+    pub(crate) fn has_pending(&self) -> bool {
+        self.read(|proposal, documents| !proposal.pending(documents).is_empty())
+    }
+
+    /// The hunks as they are shown. The list is the same one until something touches them.
+    pub(crate) fn hunks(&self, scope: &Scope) -> Arc<Vec<HunkInfo>> {
+        let Snapshot { proposal, documents, version, .. } = self.snapshot();
+        let (known, hunks) = self.0.described.lock().clone();
+        if known == version {
+            return hunks;
+        }
+        let hunks = Arc::new(proposal.pending(&documents).describe(&documents, scope));
+        *self.0.described.lock() = (version, hunks.clone());
+        hunks
     }
 
     /// A file's text now, and with its changes applied, conflicts too.
     pub(crate) fn preview(&self, path: &FilePath) -> (String, String) {
-        self.with_synced(|proposal, documents| {
-            let (old, new) = unified::sides(&proposal.pending, documents, path, DiffStyle::Reading);
+        self.sync();
+        self.read(|proposal, documents| {
+            let (old, new) =
+                unified::sides(&proposal.pending(documents), documents, path, DiffStyle::Reading);
             let text = |file: Option<File>| {
                 file.as_ref().and_then(File::text).map(String::from).unwrap_or_default()
             };
@@ -127,137 +179,138 @@ impl ProposalHandle {
         })
     }
 
-    /// The hunks, unless nothing has touched them since this was last asked.
-    pub(crate) fn hunks_if_changed(&self, scope: &Scope) -> Option<Vec<HunkInfo>> {
-        self.with(|proposal, documents| {
-            std::mem::take(&mut proposal.dirty)
-                .then(|| describe(&proposal.pending, documents, scope))
-        })
-    }
-
     pub(crate) fn diff(&self, scope: &Scope, style: DiffStyle) -> Vec<u8> {
-        self.with_synced(|proposal, documents| {
-            unified::render(&proposal.pending, documents, scope, style)
+        self.sync();
+        self.read(|proposal, documents| {
+            unified::render(&proposal.pending(documents), documents, scope, style)
         })
     }
 
     /// What undoing the last accept would change, later changes that overlap it included.
     pub(crate) fn undo_preview(&self, scope: &Scope) -> Vec<u8> {
-        self.with(|proposal, documents| {
-            let render =
-                |(_, changes)| unified::render(changes, documents, scope, DiffStyle::Reading);
-            proposal.last_decision().map(render).unwrap_or_default()
+        self.read(|proposal, documents| {
+            let Some((.., changes)) = proposal.undoable(documents) else { return Vec::new() };
+            unified::render(&changes, documents, scope, DiffStyle::Reading)
         })
     }
 
     /// The decision that undo would take back, with its items.
     pub(crate) fn last_decision(&self) -> Option<(DecisionKind, Vec<Item>)> {
-        self.with(|proposal, _| {
-            proposal.last_decision().map(|(kind, changes)| (kind, changes.items()))
+        self.read(|proposal, documents| {
+            proposal.undoable(documents).map(|(_, kind, changes)| (kind, changes.items(documents)))
         })
     }
 
     pub(crate) fn take_notes(&self) -> Vec<Note> {
-        self.with_synced(|proposal, _| proposal.take_notes())
+        self.sync();
+        // With nothing to tell, the proposal is left alone.
+        let notes = self.try_change(&[], |proposal, documents| {
+            Some(proposal.take_notes(documents)).filter(|notes| !notes.is_empty()).ok_or(())
+        });
+        notes.unwrap_or_default()
     }
 
-    pub(crate) fn reject(&self, ids: &[HunkId], reason: Option<String>) {
-        self.with(|proposal, _| proposal.reject(ids, reason));
+    pub(crate) fn reject(&self, ids: &[HunkId], reason: Option<&str>) {
+        self.change(&[], |proposal, documents| proposal.reject(documents, ids, reason));
     }
 
-    /// Conflicts among `items` replace the user's text.
-    pub(crate) fn accept(&self, items: &[Item]) -> Delivery {
-        self.with(|proposal, _| proposal.accept(items))
+    /// A conflict is taken only while it replaces the text that `agreed` has for it.
+    pub(crate) fn accept(&self, items: &[Item], agreed: HashMap<HunkId, String>) -> Delivery {
+        Delivery::new(self.change(&[], |proposal, _| proposal.new_decision()), false, items, agreed)
     }
 
     pub(crate) fn undo(&self, force: bool) -> Undo {
-        self.with_synced(|proposal, _| proposal.undo(force))
+        self.sync();
+        self.change(&[], |proposal, documents| proposal.undo(documents, force))
     }
 
+    /// Writes what no edit can carry, and returns the rest. It is `None` once all has been sent.
     pub(crate) fn next_batch(&self, delivery: &mut Delivery) -> Option<Vec<FileEdit>> {
-        self.with_state(|state, key| {
-            let files = state
-                .proposals
-                .entry(key)
-                .or_default()
-                .next_files(state.documents.editor, delivery);
-            files.iter().for_each(|path| state.sync_with_partner(key, path));
-            let proposal = state.proposals.get_mut(&key).filter(|_| !files.is_empty())?;
-            let edits = proposal.batch(&state.documents, delivery, &files);
-            // What was written directly has landed already.
-            files.iter().for_each(|path| state.sync(path));
-            edits
-        })
+        let files = self.read(|proposal, documents| proposal.next_files(documents, delivery));
+        files.first()?;
+        *delivery = self.change(&files.iter().collect::<Vec<_>>(), |proposal, documents| {
+            let mut delivery = delivery.clone();
+            proposal.plan(documents, &mut delivery, &files);
+            delivery
+        });
+        for (path, write) in std::mem::take(&mut delivery.sent.writes) {
+            if let Err(error) = write.carry_out(&path) {
+                delivery.fail(&path, format!("could not be written: {error}"));
+                delivery.files.retain(|file| *file != path);
+                self.change(&[], |proposal, _| proposal.abandon(&path));
+            }
+        }
+        self.workspace().sync(&files);
+        Some(std::mem::take(&mut delivery.sent.edits))
     }
 
-    pub(crate) fn believe(&self, delivery: &mut Delivery) {
-        self.with_state(|state, key| {
-            let files = delivery.last_batch_files().to_vec();
-            files.iter().for_each(|path| state.sync(path));
-            state.proposals.entry(key).or_default().believe(&mut state.documents, delivery);
-            files.iter().for_each(|path| state.sync(path));
-        });
+    /// The editor says that it applied the batch. For files that it does not report, that is all
+    /// we will ever hear.
+    pub(crate) fn assume_applied(&self, delivery: &mut Delivery) {
+        delivery.confirm();
+        self.workspace().sync(&delivery.sent.files);
+        for (path, text) in
+            self.read(|proposal, documents| proposal.unreported(documents, delivery))
+        {
+            self.workspace().update_document(&path, |document| {
+                document.assume(text.clone());
+                Some(Report::of_disk(&path, document))
+            });
+        }
+        self.workspace().catch_up();
+    }
+
+    /// The editor says that it did not apply the batch. It may still have applied some.
+    pub(crate) fn abandon(&self, delivery: &Delivery) {
+        let files: Vec<_> = delivery.sent.files.iter().collect();
+        self.change(&files, |proposal, _| files.iter().for_each(|path| proposal.abandon(path)));
     }
 
     pub(crate) fn has_landed(&self, delivery: &Delivery) -> bool {
-        self.with(|proposal, _| proposal.has_landed(delivery))
+        self.read(|proposal, documents| proposal.has_landed(documents, delivery))
+    }
+
+    /// Whether the file has exactly the text that the delivery was to give it.
+    pub(crate) fn is_as_sent(&self, delivery: &Delivery, path: &FilePath) -> bool {
+        let current = self.workspace().documents().current(path);
+        let texts = current.as_ref().and_then(File::text).zip(delivery.expected.get(path));
+        texts.is_some_and(|(current, expected)| quirks::same_text(current, expected))
     }
 
     pub(crate) fn undelivered(&self, delivery: &Delivery) -> Vec<Item> {
-        self.with_synced(|proposal, _| proposal.undelivered(delivery))
+        self.sync();
+        self.read(|proposal, documents| proposal.undelivered(documents, delivery))
     }
 
     pub(crate) fn is_unsaved(&self, path: &FilePath) -> bool {
-        self.with(|_, documents| documents.is_unsaved(path))
+        self.workspace().documents().is_unsaved(path)
     }
 
     pub(crate) fn uri(&self, path: &FilePath) -> String {
-        self.with(|_, documents| documents.uri(path))
+        self.workspace().documents().uri(path)
     }
 
     /// Whether the disk has changed under the file's buffer.
-    pub(crate) fn is_outdated(&self, path: &FilePath) -> bool {
-        self.with(|_, documents| documents.is_outdated(path))
+    pub(crate) fn is_stale(&self, path: &FilePath) -> bool {
+        self.workspace().documents().is_stale(path)
     }
 
     /// The text that an item was written to replace, and its own.
     pub(crate) fn texts(&self, item: &Item) -> (String, String) {
-        self.with(|proposal, _| proposal.pending.texts(item))
+        self.read(|proposal, documents| proposal.pending(documents).texts(item))
     }
-}
 
-fn describe(changes: &Changes, documents: &Documents, scope: &Scope) -> Vec<HunkInfo> {
-    let items = changes.items();
-    let mut hunks = Vec::with_capacity(items.len());
-    for group in items.chunk_by(|a, b| a.path == b.path) {
-        let path = &group[0].path;
-        let uri = documents.uri(path);
-        let coordinates =
-            changes.edits.get(path).map(|edits| documents.coordinates(path, edits.patch.base()));
-        hunks.extend(group.iter().map(|item| {
-            let (range, (old_text, new_text)) = match changes.hunk(item).zip(coordinates) {
-                Some(((patch, hunk), coordinates)) => {
-                    let splice = patch.splice(hunk);
-                    let old_text = lines::slice(patch.base(), &hunk.lines);
-                    (coordinates.range(patch.base(), &splice.chars), (old_text, splice.text))
-                }
-                None => (Range::of_lines(&item.lines), changes.texts(item)),
-            };
-            HunkInfo {
-                id: item.id.to_string(),
-                kind: item.kind,
-                uri: uri.clone(),
-                new_uri: item.renamed_to.as_ref().map(|to| documents.uri(to)),
-                path: scope.name(path),
-                new_path: item.renamed_to.as_ref().map(|to| scope.name(to)),
-                added: lines::split(&new_text).count(),
-                removed: lines::split(&old_text).count(),
-                range,
-                old_text,
-                new_text,
-                conflict: item.conflict,
-            }
-        }));
+    /// The text of the user's that accepting each item would replace.
+    pub(crate) fn replaced_texts<'a>(
+        &self,
+        items: impl IntoIterator<Item = &'a Item>,
+    ) -> HashMap<HunkId, String> {
+        self.read(|proposal, documents| {
+            let changes = proposal.pending(documents);
+            items
+                .into_iter()
+                .map(|item| (item.id, changes.shown(documents, item).old_text))
+                .collect()
+        })
     }
-    hunks
 }

@@ -3,7 +3,7 @@
 use ropey::Rope;
 use serde::{Deserialize, Serialize};
 
-use super::{Workspace, changes::ChangeError, path::FilePath, view::View};
+use super::{Workspace, path::FilePath, proposal::ChangeError, view::View};
 use crate::text::{
     diff::{self, FinalNewline},
     lines::{self, LineRange},
@@ -15,7 +15,8 @@ use crate::text::{
 pub(crate) struct Selection {
     pub(crate) path: FilePath,
     pub(crate) language: String,
-    #[serde(with = "crate::text::serde_as::rope")]
+    /// It is stored beside the rest. Format 1 has it inline.
+    #[serde(skip_serializing, default, deserialize_with = "rope")]
     pub(crate) text: Rope,
     /// `None` if the request names only the file.
     pub(crate) chars: Option<CharRange>,
@@ -28,19 +29,21 @@ impl Workspace {
         path: &FilePath,
         range: Option<Range>,
     ) -> Result<Selection, String> {
-        let documents = &mut self.state.lock().documents;
-        let file = documents.look(path);
-        let buffer = documents.buffer(path);
+        self.sync([path]);
+        let documents = self.documents();
+        let (file, buffer) = (documents.current(path), documents.buffer(path));
         let text = match (&file, buffer) {
             // The range is in the text that the user sees, even if the disk has moved on.
-            (_, Some(buffer)) if documents.is_outdated(path) => &buffer.text,
-            (Some(file), _) => file.require_text()?,
+            (_, Some(buffer)) if documents.is_stale(path) => &buffer.text,
+            (Some(file), _) => file
+                .require_text()
+                .or_else(|reason| documents.decoded_by_editor(path).ok_or(reason))?,
             (None, _) => return Err(ChangeError::Missing.to_string()),
         };
         let extension = || path.extension().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Selection {
             path: path.clone(),
-            language: buffer.map_or_else(extension, |buffer| buffer.language.clone()),
+            language: buffer.map_or_else(extension, |buffer| buffer.name.language.clone()),
             text: text.clone(),
             chars: range.map(|range| documents.coordinates(path, text).offsets(text, range)),
         })
@@ -48,11 +51,11 @@ impl Workspace {
 
     /// As [`Self::select`] for an open document, without touching the disk.
     pub(crate) fn select_in_buffer(&self, uri: &str, range: Range) -> Option<Selection> {
-        let state = self.state.lock();
-        let buffer = state.documents.buffer_at(uri)?;
+        let ((spelled, path), documents) = (self.buffer_path(uri)?, self.documents());
+        let buffer = documents.get(&path)?.buffer_at(&spelled)?;
         Some(Selection {
-            path: buffer.path.clone(),
-            language: buffer.language.clone(),
+            path,
+            language: buffer.name.language.clone(),
             text: buffer.text.clone(),
             chars: Some(buffer.coordinates.offsets(&buffer.text, range)),
         })
@@ -89,4 +92,8 @@ impl Selection {
         });
         Ok(Self { text, chars, ..self.clone() })
     }
+}
+
+fn rope<'a, D: serde::Deserializer<'a>>(from: D) -> Result<Rope, D::Error> {
+    String::deserialize(from).map(Rope::from)
 }

@@ -5,7 +5,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{changes::Changes, disk::File, documents::Documents, path::FilePath};
+use super::{disk::File, documents::Documents, path::FilePath, proposal::Proposal};
 
 /// The files that are open or proposed. All others are as on the disk at the time.
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ pub(crate) struct Texts {
 }
 
 impl Texts {
-    pub(super) fn of(changes: &Changes, documents: &Documents) -> Self {
+    pub(super) fn of(proposal: &Proposal, documents: &Documents) -> Self {
         let mut texts = Self {
             files: BTreeMap::new(),
             differing: BTreeSet::new(),
@@ -26,14 +26,14 @@ impl Texts {
             watched: BTreeSet::new(),
         };
         for path in documents.tracked() {
-            let (file, on_disk) = (changes.file(documents, &path), documents.disk(&path));
+            let (file, on_disk) = (proposal.file(documents, path), documents.disk(path));
             // A clean buffer may have other line endings than the file, and is no change.
             let is_same = file.as_ref() == on_disk
-                || (!changes.mentions(&path)
-                    && !documents.is_unsaved(&path)
-                    && file.as_ref().is_some_and(File::is_readable));
+                || (!documents.is_unsaved(path)
+                    && file.as_ref().is_some_and(File::is_readable)
+                    && file == documents.current(path));
             texts.files.insert(path.clone(), if is_same { on_disk.cloned() } else { file });
-            texts.differing.extend((!is_same).then_some(path));
+            texts.differing.extend((!is_same).then(|| path.clone()));
         }
         texts
     }

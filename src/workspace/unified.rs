@@ -3,12 +3,14 @@
 use std::{collections::BTreeSet, path::Path};
 
 use super::{
-    changes::{Action, Changes, Operation},
     disk::File,
     documents::Documents,
+    operation::{Action, Operation},
     path::{FilePath, with_slashes},
+    proposal::{Changes, FileEdits},
     scope::Scope,
 };
+use crate::text::splice;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum DiffStyle {
@@ -29,16 +31,14 @@ pub(super) fn render(
         Some(relative) if style == DiffStyle::Applying => with_slashes(relative),
         _ => scope.name(path).trim_start_matches('/').to_owned(),
     };
-    let operations = changes.operations.iter().map(|operation| &operation.path);
-    let paths: BTreeSet<&FilePath> = changes.edits.keys().chain(operations).collect();
+    let operations = changes.operations.iter().map(|(operation, _)| &operation.path);
+    let paths: BTreeSet<&FilePath> = changes.edits.keys().copied().chain(operations).collect();
 
     let mut output = Vec::new();
     for path in paths {
         let (old, new) = sides(changes, documents, path, style);
-        let rename = changes
-            .operation_on(path)
-            .filter(|operation| operation.path == *path && style.shows(operation.conflict));
-        let new_path = rename.and_then(Operation::renamed_to).unwrap_or(path);
+        let new_path =
+            style.operation(changes, path).and_then(Operation::renamed_to).unwrap_or(path);
         if old != new || path != new_path {
             write_file(
                 &mut output,
@@ -58,18 +58,16 @@ pub(super) fn sides(
     path: &FilePath,
     style: DiffStyle,
 ) -> (Option<File>, Option<File>) {
-    let edits = changes.edits.get(path).filter(|edits| style.shows(edits.orphaned));
-    let old = documents.current(path).or_else(|| Some(File::plain(edits?.patch.base().clone())));
+    let edits = changes.edits.get(path).filter(|edits| style.shows(edits.is_orphaned));
+    let old = documents.current(path).or_else(|| Some(File::plain(edits?.patch.text().clone())));
     let edited = match (edits, &old) {
-        (Some(edits), Some(old)) => {
-            Some(old.with_text(edits.patch.text_with(|hunk| style.shows(hunk.conflict))))
+        (Some(FileEdits { patch, hunks, .. }), Some(old)) => {
+            let splices = patch.splices(hunks.iter().filter(|hunk| style.shows(hunk.conflict)));
+            Some(old.with_text(splice::apply(patch.text(), &splices)))
         }
         _ => old.clone(),
     };
-    let operation = changes
-        .operation_on(path)
-        .filter(|operation| operation.path == *path && style.shows(operation.conflict));
-    let new = match operation.map(|operation| &operation.action) {
+    let new = match style.operation(changes, path).map(|operation| &operation.action) {
         Some(Action::SetExecutable(executable)) => {
             edited.map(|file| file.with_executable(*executable))
         }
@@ -83,6 +81,11 @@ pub(super) fn sides(
 impl DiffStyle {
     fn shows(self, conflict: bool) -> bool {
         !conflict || self == Self::Reading
+    }
+
+    fn operation<'a>(self, changes: &'a Changes, path: &FilePath) -> Option<&'a Operation> {
+        let (operation, conflict) = changes.operation_from(path)?;
+        self.shows(*conflict).then_some(operation)
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ropey::Rope;
 
 use super::{
-    changes::{ChangeError, Changes},
     disk::{self, File, MAX_FILE_BYTES},
     documents::Documents,
     path::FilePath,
+    proposal::{ChangeError, Proposal},
     review::ProposalHandle,
     scope::Scope,
     texts::Texts,
@@ -48,44 +48,47 @@ impl View {
     }
 
     pub(crate) fn file(&self, path: &FilePath) -> Option<File> {
-        let known = self.proposal.with_state(|state, key| {
-            state.documents.is_tracked(path).then(|| {
-                state.sync_with_partner(key, path);
-                state.proposals.entry(key).or_default().pending.file(&state.documents, path)
-            })
-        });
-        // Any other file is read outside the lock, so that the editor never waits for it.
-        known.unwrap_or_else(|| disk::read(path))
+        if self.documents().get(path).is_none() {
+            return disk::read(path);
+        }
+        self.proposal.workspace().sync([path]);
+        self.proposal.read(|proposal, documents| match documents.get(path) {
+            Some(_) => proposal.file(documents, path),
+            None => disk::read(path),
+        })
     }
 
+    /// A file that is not UTF-8 can be read while the editor has it open, but never edited.
     pub(crate) fn read(&self, path: &FilePath) -> Result<Rope, ChangeError> {
-        let file = self.file(path).ok_or(ChangeError::Missing)?;
+        let (file, documents) = (self.file(path).ok_or(ChangeError::Missing)?, self.documents());
         let text =
-            file.require_text().map_err(|reason| ChangeError::Unusable(reason.to_owned()))?;
-        within_limit(text).cloned()
+            file.require_text().or_else(|reason| documents.decoded_by_editor(path).ok_or(reason));
+        within_limit(text.map_err(|reason| ChangeError::Unusable(reason.to_owned()))?).cloned()
+    }
+
+    fn documents(&self) -> Documents {
+        self.proposal.workspace().documents()
     }
 
     /// The open files in scope, the one that was touched last first.
     pub(crate) fn open_files(&self) -> Vec<FilePath> {
-        let mut paths = self.proposal.with_state(|state, _| state.documents.open_files());
+        let mut paths = self.documents().open_files();
         paths.retain(|path| self.scope.check(path).is_ok());
         paths
     }
 
     /// The user's own text of a file, without the proposal.
     pub(crate) fn users_text(&self, path: &FilePath) -> Option<Rope> {
-        let known = self.proposal.with_state(|state, _| {
-            state.documents.is_tracked(path).then(|| state.documents.current(path))
-        });
-        known.unwrap_or_else(|| disk::read(path))?.text().cloned()
+        let file = self
+            .documents()
+            .get(path)
+            .map_or_else(|| disk::read(path), |document| document.current());
+        file?.text().cloned()
     }
 
     /// Where the editor sees the character `at` of the user's `text`.
     pub(crate) fn position(&self, path: &FilePath, text: &Rope, at: usize) -> Position {
-        self.proposal
-            .with_state(|state, _| state.documents.coordinates(path, text))
-            .range(text, &(at..at))
-            .start
+        self.documents().coordinates(path, text).position(text, at)
     }
 
     /// Whether there is a file or folder at `path`, on the disk or only in the view.
@@ -107,7 +110,7 @@ impl View {
         wanted: &Rope,
     ) -> Result<usize, ChangeError> {
         within_limit(wanted)?;
-        self.change(&[path], |changes, documents| changes.write(documents, path, seen, wanted))
+        self.change(&[path], |proposal, documents| proposal.write(documents, path, seen, wanted))
     }
 
     /// As [`Self::write`], for a file that must still exist.
@@ -118,38 +121,31 @@ impl View {
         wanted: &Rope,
     ) -> Result<usize, ChangeError> {
         within_limit(wanted)?;
-        self.change(&[path], |changes, documents| {
-            changes.file(documents, path).ok_or(ChangeError::Missing)?;
-            changes.write(documents, path, Some(seen), wanted)
+        self.change(&[path], |proposal, documents| {
+            proposal.file(documents, path).ok_or(ChangeError::Missing)?;
+            proposal.write(documents, path, Some(seen), wanted)
         })
     }
 
     pub(crate) fn delete(&self, path: &FilePath) -> Result<(), ChangeError> {
-        self.change(&[path], |changes, documents| changes.delete(documents, path))
+        self.change(&[path], |proposal, documents| proposal.delete(documents, path))
     }
 
     pub(crate) fn rename(&self, from: &FilePath, to: &FilePath) -> Result<(), ChangeError> {
-        self.change(&[from, to], |changes, documents| changes.rename(documents, from, to))
+        self.change(&[from, to], |proposal, documents| proposal.rename(documents, from, to))
     }
 
     fn change<T>(
         &self,
         paths: &[&FilePath],
-        change: impl FnOnce(&mut Changes, &Documents) -> Result<T, ChangeError>,
+        change: impl Fn(&mut Proposal, &Documents) -> Result<T, ChangeError>,
     ) -> Result<T, ChangeError> {
         if self.guarded.iter().any(|folder| paths.iter().any(|path| path.is_inside(folder))) {
             return Err(ChangeError::Unusable(
                 "is an artifact, which only its own tools can change".into(),
             ));
         }
-        self.proposal.with_state(|state, key| {
-            for path in paths {
-                state.sync_with_partner(key, path);
-            }
-            let proposal = state.proposals.entry(key).or_default();
-            proposal.dirty = true;
-            change(&mut proposal.pending, &state.documents)
-        })
+        self.proposal.try_change(paths, change)
     }
 
     /// Proposes what a command made of `before`.
@@ -159,13 +155,11 @@ impl View {
         before: Option<&File>,
         after: Option<&File>,
     ) -> Result<(), ChangeError> {
-        self.change(&[path], |changes, documents| changes.put(documents, path, before, after))
+        self.change(&[path], |proposal, documents| proposal.put(documents, path, before, after))
     }
 
     pub(crate) fn texts(&self) -> Texts {
-        self.proposal.with_state(|state, _| {
-            state.documents.tracked().iter().for_each(|path| state.sync(path))
-        });
+        self.proposal.workspace().sync(self.documents().tracked());
         self.proposal.texts_now(true)
     }
 

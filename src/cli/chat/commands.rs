@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Chat;
 use crate::{
     cli::{Exit, ask, fail, model_name, print, request, screen},
-    engine::{Command, CommandError, Conversation, Output},
+    engine::{Command, CommandError, Consent, Conversation, Output},
     host::{Level, Request},
     text::counted,
     tools::todos,
@@ -52,7 +52,7 @@ impl Chat {
                     conversation.proposal.diff(&conversation.scope(), DiffStyle::Reading),
                 ));
             }
-            "/accept" => _ = self.engine.apply(&self.current()?, None).await,
+            "/accept" => _ = self.engine.apply(&self.current()?, &Consent::default()).await,
             "/reject" => {
                 let count = self.send("reject", json!({ "reason": rest }))?["hunks"]
                     .as_array()

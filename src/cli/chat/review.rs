@@ -1,11 +1,11 @@
 //! Going through the hunks one by one, as `git add -p` does.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use super::Chat;
 use crate::{
     cli::{Exit, screen},
-    engine::{Command, Conversation},
+    engine::{Command, Consent, Conversation},
     host::{HunkInfo, HunkKind, Level},
 };
 
@@ -16,7 +16,7 @@ impl Chat {
     /// Nothing is written before the end, so that one undo takes back all that was accepted.
     pub(super) async fn review(&mut self, conversation: &Arc<Conversation>) -> Result<(), Exit> {
         let hunks = conversation.snapshot().hunks;
-        let mut accepted = Vec::new();
+        let (mut accepted, mut conflicts) = (Vec::new(), HashMap::new());
         let reject = |hunks: &[HunkInfo], reason: &str| {
             let (hunks, conversation) = (
                 Some(hunks.iter().map(|hunk| hunk.id.clone()).collect()),
@@ -36,16 +36,14 @@ impl Chat {
                     format!("({}/{}) Accept this hunk [y,n,s,a,d,q,?]? ", index + 1, hunks.len());
                 let line = self.input.answer(&prompt).unwrap_or_else(|| "q".into());
                 let (key, reason) = line.split_once(' ').unwrap_or((&line, ""));
+                if matches!(key, "y" | "a") && hunk.conflict {
+                    conflicts.insert(hunk.id.clone(), hunk.old_text.clone());
+                }
                 match key {
                     "y" => accepted.push(hunk.id.clone()),
                     "n" => reject(&hunks[index..=index], reason)?,
                     "s" | "q" => {}
-                    "a" => accepted.extend(
-                        hunks[index..]
-                            .iter()
-                            .filter(|later| later.id == hunk.id || !later.conflict)
-                            .map(|later| later.id.clone()),
-                    ),
+                    "a" => accepted.extend(hunks[index..].iter().map(|later| later.id.clone())),
                     "d" => reject(&hunks[index..], reason)?,
                     _ => {
                         screen::notice(Level::Info, HELP);
@@ -58,25 +56,13 @@ impl Chat {
                 break;
             }
         }
-        // A file may have changed while the user was reading, which they have not agreed to overrule.
+        // The user may have made some of these changes themselves while they were reading.
         let now = conversation.snapshot().hunks;
-        let count = accepted.len();
-        accepted.retain(|id| {
-            now.iter().any(|hunk| {
-                hunk.id == *id
-                    && (!hunk.conflict
-                        || hunks.iter().any(|seen| {
-                            seen.id == *id && seen.conflict && seen.old_text == hunk.old_text
-                        }))
-            })
-        });
-        if accepted.len() < count {
-            screen::warning(
-                "some of those lines changed meanwhile, so their hunks were not written",
-            );
-        }
+        accepted.retain(|id| now.iter().any(|hunk| hunk.id == *id));
         if !accepted.is_empty() {
-            self.engine.apply(conversation, Some(&accepted)).await;
+            let consent =
+                Consent { hunks: Some(accepted), conflicts: Some(conflicts), told: hunks };
+            self.engine.apply(conversation, &consent).await;
         }
         Ok(())
     }

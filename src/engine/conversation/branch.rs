@@ -56,7 +56,7 @@ impl Conversation {
     fn bring_in(&self, record: &mut Record) {
         record.branch = shell::branch(record.scope.base());
         if record.snapshot.parked.is_some() {
-            self.proposal.restore(record.proposal());
+            self.proposal.restore(&record.proposal());
             self.send(record, Event::Parked { parked: None });
             record.revision = 0;
             self.send_proposal(record);

@@ -1,6 +1,9 @@
 //! The way out for a conversation's events: each updates its record, and is then sent.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::{Conversation, Record, keeping};
 use crate::{
@@ -65,16 +68,17 @@ impl Conversation {
     }
 
     pub(in crate::engine) fn publish_hunks(&self) {
+        // Describing many hunks takes a while, and code actions need the record meanwhile.
+        self.proposal.hunks(&self.scope());
         self.send_proposal(&mut self.record.lock());
     }
 
     pub(super) fn send_proposal(&self, record: &mut Record) {
+        // Saving second means that the saved proposal has every hunk that is sent.
+        let hunks = self.proposal.hunks(&record.scope);
         self.keep_proposal(record);
-        if let Some(hunks) = self
-            .proposal
-            .hunks_if_changed(&record.scope)
-            .filter(|hunks| *hunks != record.snapshot.hunks)
-        {
+        let hunks = if record.snapshot.parked.is_some() { Arc::default() } else { hunks };
+        if hunks != record.snapshot.hunks {
             let many = u32::try_from(hunks.len().saturating_sub(FEW_HUNKS)).unwrap_or(u32::MAX);
             record.quiet_until = Instant::now() + QUIET_PER_HUNK * many;
             self.send(record, Event::Proposal { hunks });
@@ -93,7 +97,7 @@ impl Conversation {
     }
 
     fn send_in(&self, record: &mut Record, step: Option<&str>, event: Event) {
-        let Record { open, transcript, snapshot, run, .. } = record;
+        let Record { open, transcript, snapshot, run, hunks_stored, .. } = record;
         let entry = transcript.take_in(step, &event);
         let mut close = |wanted: &str| {
             let is_it = |(_, Open::Block(_, id) | Open::Call { id, .. }): &(_, Open)| id == wanted;
@@ -138,6 +142,7 @@ impl Conversation {
         if keeping::is_worth_a_write(&event) {
             self.save();
         }
-        self.window.outbox.event(&self.id, &run.id, step, event);
+        let ticket = matches!(event, Event::Proposal { .. }).then_some(*hunks_stored);
+        self.window.outbox.event(&self.id, &run.id, step, event, ticket.unwrap_or_default());
     }
 }

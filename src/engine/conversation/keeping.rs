@@ -1,6 +1,6 @@
 //! A conversation's way into the store, and back.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,13 +8,14 @@ use super::{Conversation, Mark, Record, Window};
 use crate::{
     agent::SessionState,
     engine::{
+        job::RunRequest,
         snapshot::Snapshot,
         transcript::{Entry, Transcript},
     },
     host::{Event, RunState, StepState},
-    store::{self, Lease, Reopens, Row, Source, Stored, Update},
+    store::{self, Lease, PartUpdate, Reopens, Row, Source, Stored, Ticket, Update},
     workflow::Progress,
-    workspace::{DiffStyle, ProposalHandle, SavedProposal, Scope},
+    workspace::{DiffStyle, FilePath, Part, ProposalHandle, SavedProposal, Scope},
 };
 
 pub(super) const PROPOSAL: &str = "proposal";
@@ -52,22 +53,31 @@ pub(super) fn is_worth_a_write(event: &Event) -> bool {
 }
 
 impl Conversation {
-    pub(super) fn save(&self) {
-        if let Some(this) = self.this.upgrade() {
-            self.window.store.save(this);
-        }
+    pub(super) fn save(&self) -> Ticket {
+        self.this.upgrade().map(|this| self.window.store.save(this)).unwrap_or_default()
     }
 
     pub(super) fn keep_proposal(&self, record: &mut Record) {
-        if record.snapshot.parked.is_some() || self.proposal.revision() == record.revision {
+        if self.proposal.revision() != record.revision {
+            self.save_proposal(record);
+        }
+    }
+
+    fn save_proposal(&self, record: &mut Record) {
+        if record.snapshot.parked.is_some() {
             return;
         }
         // The change may be no more than another branch's files.
         self.follow_branch_in(record);
         if record.snapshot.parked.is_none() {
             record.revision = self.proposal.revision();
-            record.set_proposal(PROPOSAL, Some(self.proposal.save()));
-            self.save();
+            let saved = self.proposal.save();
+            let has_new_hunks = saved.adds_to(&record.proposal());
+            record.set_proposal(PROPOSAL, Some(saved));
+            let ticket = self.save();
+            if has_new_hunks {
+                record.hunks_stored = ticket;
+            }
         }
     }
 
@@ -76,10 +86,20 @@ impl Conversation {
         let mut record = self.record.lock();
         record.is_closed = true;
         // The hunks may have moved with the user's typing, which is no new revision.
-        record.revision = !self.proposal.revision();
-        self.keep_proposal(&mut record);
+        self.save_proposal(&mut record);
         self.save();
         self.commands.logs.remove();
+    }
+
+    /// The user has renamed a file or a folder, which the proposal's other versions must follow too.
+    pub(in crate::engine) fn follow_rename(&self, from: &FilePath, to: &FilePath) {
+        let record = &mut *self.record.lock();
+        let renamed = record
+            .proposals
+            .iter_mut()
+            .filter_map(|(name, saved)| saved.rename(from, to).then_some(name));
+        record.unstored_parts.extend(renamed.cloned());
+        self.save();
     }
 
     /// Takes its hunks and findings off the screen, when it leaves the window.
@@ -108,10 +128,11 @@ impl Conversation {
             messages.iter().map(|body| serde_json::from_str(body)).collect::<Result<_, _>>()?;
         let mut entries: Vec<Entry> =
             entries.iter().map(|body| serde_json::from_str(body)).collect::<Result<_, _>>()?;
-        let progress = parts.remove(PROGRESS).map(|body| Progress::from_json(&body)).transpose()?;
-        let request = parts.remove(REQUEST).map(|body| serde_json::from_str(&body)).transpose()?;
+        let progress =
+            parts.remove(PROGRESS).map(|part| Progress::from_json(&part.json)).transpose()?;
+        let request = parts.remove(REQUEST).map(|part| RunRequest::from_part(&part)).transpose()?;
         let proposals =
-            parts.into_iter().map(|(name, body)| Ok((name, serde_json::from_str(&body)?)));
+            parts.into_iter().map(|(name, part)| Ok((name, SavedProposal::from_part(&part)?)));
         let proposals = proposals.collect::<serde_json::Result<_>>()?;
 
         if snapshot.state.is_going() {
@@ -160,7 +181,7 @@ impl Conversation {
         self.send(record, Event::Reload);
         self.follow_branch_in(record);
         if record.snapshot.parked.is_none() {
-            self.proposal.reopen(record.proposal());
+            self.proposal.restore(&record.proposal());
         }
         self.send_proposal(record);
         if !findings.is_empty() {
@@ -170,9 +191,9 @@ impl Conversation {
 
     /// The pending changes as last saved, on today's files.
     pub(in crate::engine) fn stored_diff(&self) -> Vec<u8> {
-        let (copy, record) = (self.proposal.sibling(), self.record.lock());
-        copy.restore(record.proposal());
-        copy.diff(&record.scope, DiffStyle::Reading)
+        let (copy, saved) = (self.proposal.sibling(), self.record.lock().proposal());
+        copy.restore(&saved);
+        copy.diff(&self.scope(), DiffStyle::Reading)
     }
 
     /// What it has, without opening it.
@@ -185,6 +206,22 @@ impl Conversation {
             transcript: record.transcript.entries.clone(),
             ..record.snapshot.clone()
         }
+    }
+}
+
+impl Conversation {
+    /// Leaves out the blobs that the store has already.
+    fn part_update(&self, name: String, part: Option<Part>, whole: bool) -> Option<PartUpdate> {
+        let mut stored = self.stored_blobs.lock();
+        let earlier = stored.remove(&name).filter(|_| !whole).unwrap_or_default();
+        let Part { json, blobs } = part?;
+        let changed = blobs.iter().map(|(name, blob)| {
+            let is_stored = earlier.get(name).is_some_and(|earlier| earlier.is(blob));
+            (name.clone(), (!is_stored).then(|| blob.clone()))
+        });
+        let changed: BTreeMap<_, _> = changed.collect();
+        stored.insert(name, blobs);
+        Some(PartUpdate { json, blobs: changed })
     }
 }
 
@@ -235,11 +272,13 @@ impl Source for Conversation {
         let (proposal, is_closed) = (record.proposal(), record.is_closed);
         drop(record);
 
-        let parts = (proposals
-            .into_iter()
-            .map(|(proposal, name)| (name, proposal.map(|proposal| store::to_json(&proposal)))))
-        .chain(request.map(|(name, request)| (name, Some(store::to_json(&request)))))
-        .chain(progress.map(|progress| (PROGRESS.to_owned(), Some(progress))));
+        let parts = (proposals.into_iter())
+            .map(|(proposal, name)| (name, proposal.map(|proposal| proposal.to_part())))
+            .chain(request.map(|(name, request)| (name, Some(request.to_part()))))
+            .chain(
+                progress.map(|json| (PROGRESS.to_owned(), Some(Part { json, ..Part::default() }))),
+            );
+        let parts = parts.map(|(name, part)| (name.clone(), self.part_update(name, part, whole)));
         let snapshot = &state.snapshot;
         Update {
             workspace: state.scope.base().display().to_string(),

@@ -84,7 +84,7 @@ impl Conversation {
         self.progress.start_over();
 
         self.proposal.clear(false);
-        self.proposal.restore(record.proposals.get(&before(number)).cloned().unwrap_or_default());
+        self.proposal.restore(&record.proposals.get(&before(number)).cloned().unwrap_or_default());
         (number..=count).for_each(|later| record.set_proposal(&before(later), None));
         record.marks.truncate(number - 1);
         let snapshot = &mut record.snapshot;
@@ -110,7 +110,7 @@ impl Conversation {
 
     pub(crate) fn attempt_diff(&self, number: usize) -> Result<Vec<u8>, CommandError> {
         let (saved, copy) = (self.record.lock().attempt(number)?, self.proposal.sibling());
-        copy.restore(saved);
+        copy.restore(&saved);
         Ok(copy.diff(&self.scope(), DiffStyle::Reading))
     }
 
@@ -135,7 +135,7 @@ impl Conversation {
         record.set_proposal(&attempt(current + 1), Some(self.proposal.save().without_decisions()));
         attempts.iter_mut().for_each(|own| own.chosen = own.number == number);
         self.proposal.clear(false);
-        self.proposal.restore(record.attempt(number)?);
+        self.proposal.restore(&record.attempt(number)?);
         self.session.say(vec![format!(
             "I swapped in attempt {number}, so read the files again before you edit them."
         )]);

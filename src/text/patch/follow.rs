@@ -1,337 +1,309 @@
-//! Moving a patch onto a changed base: the user typed, the disk changed, or an accept arrived.
+//! Following the user's text. A change moves the links, and then the links may show that an accept
+//! has landed, or has been taken back.
+
+use std::{collections::HashMap, sync::Arc};
 
 use ropey::Rope;
 
-use super::{Hunk, Patch, hunks_between};
+use super::{
+    Patch,
+    edits::{Change, Edit, Edits, FILE_END, Fate, Verdict, overlap},
+    ids::{IdRange, LineId, LineIds},
+    links::{Link, Run},
+    locate::State,
+    memory::Moment,
+};
 use crate::text::{
-    diff::{self, FinalNewline, LineEdit},
-    lines::{self, LineRange},
+    compare,
+    lines::LineRange,
+    step::{Origin, Step},
 };
 
+/// How long a stretch of changed lines a single key relinks.
+const LINES_PER_KEY: usize = 600;
+/// More steps than this in one report are one edit to the user, so only its two ends are remembered.
+const MANY_STEPS: usize = 16;
+
+const EVERYTHING: IdRange = 0..LineId::MAX;
+
 impl Patch {
-    /// [`Self::follow`] for when it is not known how the base became `after`.
-    pub(crate) fn rebase(&mut self, after: &Rope) -> Self {
-        if self.base.is_instance(after) {
-            return Self::new(after.clone());
+    /// [`Self::follow`] for when it is not known how the text became `after`.
+    pub(crate) fn rebase(&mut self, after: &Rope, origin: Origin) {
+        if !self.text.is_instance(after) {
+            self.follow(&[Step::whole(&self.text, after, origin)]);
         }
-        let edits = self
-            .recognise(after, |hunk| !hunk.conflict)
-            .unwrap_or_else(|| diff::diff_ropes(&self.base, after, FinalNewline::Ignored));
-        self.follow(after, &edits)
     }
 
-    /// If `after` is the base with some of the `candidates` applied, the edits that say so. A diff
-    /// could align repeated lines differently, and so make an applied hunk look like a conflict.
-    pub(crate) fn recognise(
-        &self,
-        after: &Rope,
-        candidate: impl Fn(&Hunk) -> bool,
-    ) -> Option<Vec<LineEdit>> {
-        let candidates: Vec<&Hunk> = self.hunks.iter().filter(|hunk| candidate(hunk)).collect();
-        if candidates.is_empty() {
-            return None;
+    /// Follows the steps of one report, of which the first starts from [`Self::text`].
+    pub(crate) fn follow(&mut self, steps: &[Step]) {
+        let Some((first, last)) = steps.first().zip(steps.last()) else { return };
+        if steps.len() <= MANY_STEPS {
+            return steps.iter().for_each(|step| self.step(step, true));
         }
-        let (before, after) = (String::from(&self.base), String::from(after));
-        let (before, after): (Vec<_>, Vec<_>) =
-            (lines::split(&before).collect(), lines::split(&after).collect());
-        let stands_at = |at: usize, expected: &[&str]| {
-            after.get(at..at + expected.len()).is_some_and(|found| {
-                found.iter().zip(expected).all(|(a, b)| lines::content(a) == lines::content(b))
-            })
-        };
-
-        // Each reading is how far it has got in `after`, and the edits that took it there.
-        let mut readings = vec![(0, Vec::new())];
-        let mut before_at = 0;
-        for hunk in candidates {
-            let gap = before.get(before_at..hunk.lines.start)?;
-            let current = before.get(hunk.lines.clone())?;
-            let replacement: Vec<_> = lines::split(&hunk.replacement).collect();
-            let mut next: Vec<(usize, Vec<LineEdit>)> = Vec::new();
-            for (at, edits) in readings.into_iter().filter(|(at, _)| stands_at(*at, gap)) {
-                let at = at + gap.len();
-                let new = at..at + replacement.len();
-                if stands_at(at, &replacement) && hunk.is_applied_in(&after[new.clone()].concat()) {
-                    let edit = LineEdit { old: hunk.lines.clone(), new: new.clone() };
-                    next.push((new.end, edits.iter().cloned().chain([edit]).collect()));
-                }
-                if stands_at(at, current) {
-                    next.push((at + current.len(), edits));
-                }
-            }
-            next.sort_by_key(|(at, _)| *at);
-            next.dedup_by_key(|(at, _)| *at);
-            readings = next;
-            before_at = hunk.lines.end;
+        let start = self.moment();
+        if !self.return_to(&last.after, Origin::Editor) {
+            steps.iter().for_each(|step| self.step(step, false));
         }
-        let rest = before.get(before_at..)?;
-        let complete = |at: usize| at + rest.len() == after.len() && stands_at(at, rest);
-        readings.into_iter().find(|(at, _)| complete(*at)).map(|(_, edits)| edits)
+        self.memory.keep(start, first);
     }
 
-    /// Moves the hunks over `edits`, which turned the base into `after`. A hunk that they overlap
-    /// becomes a conflict, until its text is back as it was. Returns the hunks whose replacement
-    /// is now in the text; they leave the patch.
-    pub(crate) fn follow(&mut self, after: &Rope, edits: &[LineEdit]) -> Self {
-        let before = std::mem::replace(&mut self.base, after.clone());
-        self.text.take();
-        // Neovim reports an empty file as one blank line, which nobody typed.
-        let opened_empty = before.len_bytes() == 0 && lines::is_blank(after);
-        let edits = self.split_at_returns(edits, &before);
-        let mut hunks = std::mem::take(&mut self.hunks).into_iter().peekable();
-        let mut edits = edits.iter().peekable();
-        let mut landed = Self::new(after.clone());
-        // The end of the last edit, which anchors the lines below it.
-        let mut anchor = (0, 0);
-        let moved = |line: usize, (old, new): (usize, usize)| new + (line - old);
-
-        while let Some(hunk) = hunks.next() {
-            let touches = |edit: &LineEdit| {
-                hunk.is_healed_by(edit, &before, after) || hunk.is_begun_by(edit, after)
-            };
-            while let Some(edit) = edits.next_if(|edit| {
-                edit.old.end <= hunk.lines.start && edit.old != hunk.lines && !touches(edit)
-            }) {
-                anchor = (edit.old.end, edit.new.end);
-            }
-
-            let (mut span, start_anchor) = (hunk.lines.clone(), anchor);
-            let mut overlapped = Vec::new();
-            let mut touched = false;
-            loop {
-                // Two insertions would lose their order if the lines between them just went.
-                let next_insertion =
-                    hunks.peek().map(|next| next.lines.clone()).filter(LineRange::is_empty);
-                let joins = |edit: &LineEdit| {
-                    span.is_empty()
-                        && edit.new.is_empty()
-                        && next_insertion
-                            .as_ref()
-                            .is_some_and(|next| edit.old == (span.end..next.start))
-                };
-                if let Some(edit) = edits
-                    .next_if(|edit| diff::overlap(&edit.old, &span) || touches(edit) || joins(edit))
-                {
-                    overlapped.extend(hunks.next_if(|_| joins(edit)));
-                    span = union(&span, &edit.old);
-                    anchor = (edit.old.end, edit.new.end);
-                    touched = true;
-                } else if let Some(next) = hunks.next_if(|next| diff::overlap(&next.lines, &span)) {
-                    span = union(&span, &next.lines);
-                    overlapped.push(next);
-                } else {
-                    break;
-                }
-            }
-            let place = moved(span.start, start_anchor)..moved(span.end, anchor);
-            if !touched && overlapped.is_empty() {
-                self.keep(Hunk { lines: place, ..hunk });
-                continue;
-            }
-
-            let widened = span != hunk.lines || !overlapped.is_empty();
-            let mut hunk = Hunk { lines: place, ..widen(hunk, &overlapped, &span, &before) };
-            let current = lines::slice(after, &hunk.lines);
-            // Nor can it empty a buffer any further than that.
-            if hunk.replacement.is_empty() && hunk.lines == (0..1) && lines::is_blank(after) {
-                hunk.replacement.clone_from(&current);
-            }
-            if hunk.is_applied_in(&current) {
-                landed.keep(hunk);
-                continue;
-            }
-            if opened_empty {
-                hunk.original.clone_from(&current);
-            }
-            let was_conflict = hunk.conflict;
-            hunk.conflict = !lines::same(&current, &hunk.original);
-            if hunk.conflict || !(was_conflict || widened) {
-                self.keep(hunk);
-                continue;
-            }
-            // The conflict is over, so shed the unchanged lines that it had drawn in.
-            let mut parts = hunks_between(&hunk.original, &hunk.replacement, hunk.lines.start);
-            if let Some(first) = parts.first_mut() {
-                first.id = hunk.id;
-            }
-            for part in parts {
-                self.keep(Hunk { overruled: hunk.overruled.clone(), ..part });
-            }
-        }
-        if !landed.hunks.is_empty() {
-            self.before_conflict = None;
-        }
-        landed
+    pub(super) fn moment(&self) -> Moment {
+        Moment::new(self.text.clone(), self.links.clone(), self.edits.clone())
     }
 
-    /// A diff joins lines that come back at a hunk's edge with other changes next to them. Apart
-    /// from those, they can end its conflict, or show that its insertion has been made.
-    fn split_at_returns(&self, edits: &[LineEdit], before: &Rope) -> Vec<LineEdit> {
-        let mut parts = Vec::with_capacity(edits.len());
-        for edit in edits {
-            let mut rest = edit.clone();
-            let first = self.hunks.partition_point(|hunk| hunk.lines.end < edit.old.start);
-            let near =
-                self.hunks[first..].iter().take_while(|hunk| hunk.lines.start <= edit.old.end);
-            let is_a_hunk = near.clone().any(|hunk| {
-                hunk.lines == edit.old && hunk.is_applied_in(&lines::slice(&self.base, &edit.new))
+    /// The patch as it is, to compare with later.
+    fn earlier(&self) -> Self {
+        let (text, weave, links) = (self.text.clone(), self.weave.clone(), self.links.clone());
+        Self { text, weave, links, edits: self.edits.clone(), ..Self::default() }
+    }
+
+    fn step(&mut self, step: &Step, uses_memory: bool) {
+        let is_same = compare::equal(&self.text, &step.after);
+        if is_same {
+            self.text = step.after.clone();
+            return;
+        }
+        let start = self.moment();
+        if !(uses_memory && self.return_to(&step.after, step.origin)) {
+            self.move_links(step);
+        }
+        if uses_memory {
+            self.memory.keep(start, step);
+        }
+    }
+
+    /// If `text` is one that is expected or remembered, takes its links. Says whether it was.
+    fn return_to(&mut self, text: &Rope, origin: Origin) -> bool {
+        if self.land(text) {
+            return true;
+        }
+        let Some(moment) = self.memory.recall(text) else { return false };
+        let earlier = self.earlier();
+        self.take_links(text, &moment);
+        self.review_fates(&earlier, &EVERYTHING.into(), origin);
+        if origin.is_leap() {
+            self.restore_accepts(&moment.edits, &earlier.edits);
+        }
+        true
+    }
+
+    pub(super) fn take_links(&mut self, text: &Rope, moment: &Moment) {
+        (self.text, self.links) = (text.clone(), moment.links.clone());
+        self.forget_derived();
+        if moment.is_renumbered {
+            self.settle(std::slice::from_ref(&(0..self.links.line_count())), usize::MAX);
+        }
+    }
+
+    /// The accepts that stood when the text was last like this stand again, also those whose lines
+    /// the user had changed by then.
+    fn restore_accepts(&mut self, then: &Edits, just_now: &Edits) {
+        let accepted = then.iter().filter(|edit| matches!(edit.fate, Fate::Accepted { .. }));
+        let then: HashMap<_, _> = accepted.map(|edit| (edit.id, edit)).collect();
+        let stood =
+            |edit: &Edit| then.get(&edit.id).filter(|old| old.fate.taken_back() == edit.fate);
+        if self.edits.iter().any(|edit| stood(edit).is_some()) {
+            let news: HashMap<_, _> = just_now.iter().map(|edit| (edit.id, edit)).collect();
+            self.update_edits(|edits| {
+                for edit in edits {
+                    match (stood(edit), news.get(&edit.id)) {
+                        (Some(_), Some(unchanged)) if unchanged.fate.is_taken() => {
+                            (edit.fate, edit.news) = (unchanged.fate, unchanged.news.clone());
+                        }
+                        (Some(old), _) => edit.decide(old.fate, Verdict::Accepted),
+                        (None, _) => {}
+                    }
+                }
             });
-            for hunk in near.filter(|_| !is_a_hunk) {
-                let cut = hunk
-                    .awaited()
-                    .find_map(|text| hunk.find_return(text, &mut rest, before, &self.base));
-                parts.extend(cut.into_iter().flatten());
+        }
+    }
+
+    fn move_links(&mut self, step: &Step) {
+        let (earlier, edits) = (self.earlier(), step.edits());
+        let is_in_place = step.is_reported()
+            && matches!(&edits[..], [edit] if edit.old.len() == 1 && edit.new.len() == 1);
+        let splices = edits.iter().map(|edit| {
+            let run = match self.links.at(edit.old.start).filter(|_| is_in_place) {
+                Some(run) if !run.link.is_loose() => Run { link: Link::Edited, ..run },
+                Some(run) if run.link != Link::Typed => Run { link: Link::Replaced, ..run },
+                _ => Run::typed(edit.new.len()),
+            };
+            (edit.old.clone(), vec![run])
+        });
+        (self.links, self.text) = (self.links.spliced(splices), step.after.clone());
+        self.forget_derived();
+
+        let size: usize = edits.iter().map(|edit| edit.old.len() + edit.new.len()).sum();
+        let limit = if step.is_reported() { LINES_PER_KEY + 4 * size } else { usize::MAX };
+        let places: Vec<_> = edits.into_iter().map(|edit| edit.new).collect();
+        let touched = self.settle(&places, limit);
+        self.review_fates(&earlier, &touched, step.origin);
+    }
+
+    /// Links the lines at `places`, to lines that had gone or else to the other side of a change.
+    /// Returns the ids that are there or next to there.
+    pub(super) fn settle(&mut self, places: &[LineRange], limit: usize) -> LineIds {
+        self.relink(places, limit);
+        let ids_at = |place: &LineRange| {
+            let ids =
+                self.links.ids_between(&self.links.grow(place, Link::is_loose), LineId::MAX - 1);
+            ids.start.saturating_sub(1)..ids.end + 1
+        };
+        let touched: LineIds = places.iter().map(ids_at).collect();
+
+        let (edits, mut has_linked) = (self.edits.clone(), false);
+        for open in near(edits.open(), &touched) {
+            let was_sent = open.members.iter().all(|member| edits[*member].fate != Fate::NEW);
+            has_linked |=
+                beginnings(&edits, open).any(|change| self.link_result(&change, was_sent));
+        }
+        for taken in near(edits.taken(), &touched) {
+            has_linked |=
+                endings(&edits, taken).any(|change| self.link_result(&change.inverted(), false));
+        }
+        if has_linked {
+            self.relink(places, limit);
+        }
+        touched
+    }
+
+    fn review_fates(&mut self, earlier: &Self, touched: &LineIds, origin: Origin) {
+        // Typing an accepted line back key by key is the user's own change, and no undo.
+        let is_one_leap = |change: &Change, from: State| match origin {
+            Origin::Editor | Origin::Revert => true,
+            Origin::Key => earlier.locate(change).1 == from,
+            Origin::Overtyping | Origin::Disk => false,
+        };
+        let mut reopened = Vec::new();
+        self.reverted_on_disk.clear();
+        for change in self.reverted_since(earlier, touched) {
+            let is_leap = is_one_leap(&change, State::Applied);
+            let reopens = |member: &usize| match self.edits[*member].fate {
+                Fate::Accepted { is_saved: true, .. } if origin == Origin::Disk => false,
+                Fate::Accepted { is_redone, .. } => is_leap || is_redone,
+                _ => true,
+            };
+            if change.members.iter().all(reopens) {
+                reopened.extend(change.members);
+            } else if origin == Origin::Disk {
+                self.reverted_on_disk
+                    .extend(change.members.iter().map(|member| self.edits[*member].id));
             }
-            parts.push(rest);
         }
-        parts.retain(|part| !part.old.is_empty() || !part.new.is_empty());
-        parts
-    }
+        let discarded: HashMap<_, _> = (self.edits.iter().enumerate())
+            .filter(|(_, edit)| origin.discards() && edit.fate.is_unsaved())
+            .inspect(|(index, _)| reopened.push(*index))
+            .map(|(_, edit)| (edit.id, (edit.fate.saved(), edit.news.clone())))
+            .collect();
+        self.reopen(&reopened);
 
-    /// Marks the start of one action of the user's, which may arrive as several edits.
-    pub(crate) fn checkpoint(&mut self) {
-        if self.hunks.iter().all(|hunk| !hunk.conflict) {
-            self.before_conflict = Some((self.base.clone(), self.hunks.clone()));
-        }
-    }
-
-    /// Ends the conflicts if the text is back at the checkpoint. An editor's undo can take another
-    /// route than the typing did, and leave a conflict on the wrong lines.
-    pub(crate) fn recover(&mut self) {
-        if self.hunks.iter().any(|hunk| hunk.conflict)
-            && let Some((_, hunks)) = self.before_conflict.take_if(|(base, _)| *base == self.base)
-        {
-            self.hunks = hunks;
-            self.text.take();
-        }
-    }
-
-    /// Appends a hunk. Two that now insert at one place, their lines between deleted, become one.
-    fn keep(&mut self, hunk: Hunk) {
-        match self.hunks.last_mut() {
-            Some(last) if last.lines == hunk.lines => {
-                append(&mut last.original, &hunk.original);
-                append(&mut last.replacement, &hunk.replacement);
-                last.conflict |= hunk.conflict;
+        // Of the accepts that were never saved, the disk may have some after all.
+        let touched = if discarded.is_empty() { touched } else { &EVERYTHING.into() };
+        self.close_applied(touched, |edit, change| match edit.fate {
+            Fate::Open { .. } if discarded.contains_key(&edit.id) => {
+                discarded.get(&edit.id).cloned()
             }
-            _ => self.hunks.push(hunk),
+            Fate::Open { offered: Some(decision) } if is_one_leap(change, State::Pending) => {
+                let fate = Fate::Accepted { decision, is_saved: false, is_redone: true };
+                Some((fate, Some(Verdict::Accepted)))
+            }
+            _ => None,
+        });
+    }
+
+    /// The accepted changes whose old lines have come back.
+    fn reverted_since(&self, earlier: &Self, touched: &LineIds) -> Vec<Change> {
+        let is_reverted = |patch: &Self, change: &Change| patch.locate(change).1 == State::Pending;
+        let changes =
+            near(self.edits.taken(), touched).flat_map(|taken| endings(&self.edits, taken));
+        changes
+            .filter(|change| is_reverted(self, change) && !is_reverted(earlier, change))
+            .collect()
+    }
+
+    /// Makes accepted edits pending again.
+    pub(super) fn reopen(&mut self, indexes: &[usize]) {
+        if indexes.is_empty() {
+            return;
+        }
+        let spans: LineIds = indexes.iter().map(|index| self.edits[*index].span.clone()).collect();
+        self.update_edits(|edits| {
+            for index in indexes {
+                let edit = &mut edits[*index];
+                if edit.fate.is_taken() {
+                    edit.decide(edit.fate.taken_back(), Verdict::Undone);
+                }
+            }
+        });
+        self.settle_spans(&spans);
+    }
+
+    /// Other lines are expected there now, so the loose ones may match differently.
+    pub(super) fn settle_spans(&mut self, spans: &LineIds) {
+        let place =
+            |span: &IdRange| self.links.line_until(span.start)..self.links.line_from(span.end);
+        let places: Vec<_> = spans.ranges().iter().map(place).collect();
+        self.settle(&places, usize::MAX);
+    }
+
+    /// Gives the open edits that are in the text the fate and the news that `decide` has for them.
+    fn close_applied(
+        &mut self,
+        touched: &LineIds,
+        decide: impl Fn(&Edit, &Change) -> Option<(Fate, Option<Verdict>)>,
+    ) {
+        loop {
+            let (edits, mut decided) = (&self.edits, Vec::new());
+            for open in near(edits.open(), touched) {
+                let is_applied = |change: &Change| self.locate(change).1 == State::Applied;
+                let Some(change) = beginnings(edits, open).find(is_applied) else { continue };
+                let members = change.members.iter().copied();
+                let fates =
+                    members.clone().map(|member| Some((member, decide(&edits[member], &change)?)));
+                match fates.collect::<Option<Vec<_>>>() {
+                    Some(fates) => decided.extend(fates),
+                    // The later edits were written on top of these, and now stand by themselves.
+                    None if change.members.len() < open.members.len() => decided.extend(
+                        members.map(|member| (member, (Fate::Made, Some(Verdict::MadeByHand)))),
+                    ),
+                    None => {}
+                }
+            }
+            if decided.is_empty() {
+                return;
+            }
+            self.update_edits(|edits| {
+                for (index, (fate, news)) in decided {
+                    (edits[index].fate, edits[index].news) = (fate, news);
+                }
+            });
         }
     }
 }
 
-impl Hunk {
-    fn is_applied_in(&self, text: &str) -> bool {
-        let only_final_newline = lines::same(&self.original, &self.replacement);
-        lines::same(text, &self.replacement)
-            && (!only_final_newline || text.ends_with('\n') == self.replacement.ends_with('\n'))
-    }
-
-    /// The texts that would settle it. The longer comes first, as it may hold the other.
-    fn awaited(&self) -> impl Iterator<Item = &str> {
-        let mut texts = [self.original.as_str(), self.replacement.as_str()];
-        texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
-        texts.into_iter().filter(|_| self.conflict || self.lines.is_empty())
-    }
-
-    /// If `edit` brings `awaited` to this hunk's place, cuts off its parts up to and with that.
-    fn find_return(
-        &self,
-        awaited: &str,
-        edit: &mut LineEdit,
-        before: &Rope,
-        after: &Rope,
-    ) -> Option<[LineEdit; 2]> {
-        // The hunk's lines outside the edit stay, and must be the ends of what it awaits.
-        let [start, end] =
-            [self.lines.start, self.lines.end].map(|line| line.clamp(edit.old.start, edit.old.end));
-        let [above, below] = [self.lines.start.min(start)..start, end..self.lines.end.max(end)]
-            .map(|kept| lines::slice(before, &kept));
-        let (awaited, above, below) = (contents(awaited), contents(&above), contents(&below));
-        let missing = awaited
-            .strip_prefix(&above[..])?
-            .strip_suffix(&below[..])
-            .filter(|missing| !missing.is_empty())?;
-        let inserted = lines::slice(after, &edit.new);
-        let inserted = contents(&inserted);
-        let is_there = |at: &usize| {
-            inserted[*at..].starts_with(missing)
-                && (above.is_empty() || *at == 0)
-                && (below.is_empty() || at + missing.len() == inserted.len())
-        };
-        let mut places = (0..inserted.len()).filter(is_there);
-        let at = edit.new.start + places.next().filter(|_| places.next().is_none())?;
-        let new = at..at + missing.len();
-        let cut = [
-            LineEdit { old: edit.old.start..start, new: edit.new.start..at },
-            LineEdit { old: start..end, new: new.clone() },
-        ];
-        (edit.old.start, edit.new.start) = (end, new.end);
-        Some(cut)
-    }
-
-    /// Whether `edit` puts the first or last line of this insertion right beside it, where the
-    /// insertion would repeat it. Typing within a line may pass through any text, and does not count.
-    fn is_begun_by(&self, edit: &LineEdit, after: &Rope) -> bool {
-        if !self.lines.is_empty()
-            || edit.new.is_empty()
-            || (edit.old.len(), edit.new.len()) == (1, 1)
-        {
-            return false;
-        }
-        let repeats = |own: Option<&str>, line: usize| {
-            own.is_some_and(|own| {
-                own.contains(char::is_alphanumeric) && lines::same(own, &lines::line(after, line))
-            })
-        };
-        let mut own = lines::split(&self.replacement);
-        (edit.old.end == self.lines.start && repeats(own.clone().next(), edit.new.end - 1))
-            || (edit.old.start == self.lines.start && repeats(own.next_back(), edit.new.start))
-    }
-
-    /// Whether `edit` puts back lines that were deleted from the edge of this conflict.
-    fn is_healed_by(&self, edit: &LineEdit, before: &Rope, after: &Rope) -> bool {
-        let at_start = edit.old.start == self.lines.start;
-        if !self.conflict || !edit.old.is_empty() || !(at_start || edit.old.start == self.lines.end)
-        {
-            return false;
-        }
-        let (kept, inserted) = (lines::slice(before, &self.lines), lines::slice(after, &edit.new));
-        let (mut text, rest) = if at_start { (inserted, kept) } else { (kept, inserted) };
-        append(&mut text, &rest);
-        lines::same(&text, &self.original)
-    }
+/// Those of the sorted `changes` that are at the `touched` ids.
+fn near<'a>(changes: &'a [Arc<Change>], touched: &'a LineIds) -> impl Iterator<Item = &'a Change> {
+    let is_near = |change: &&Change| change.span == FILE_END || touched.overlaps(&change.span);
+    changes.iter().map(|change| &**change).filter(is_near)
 }
 
-/// One hunk over `span` of `base` that does the work of `first` and `others`.
-fn widen(first: Hunk, others: &[Hunk], span: &LineRange, base: &Rope) -> Hunk {
-    let (mut original, mut replacement) = (String::new(), String::new());
-    let mut add = |old: &str, new: &str| {
-        append(&mut original, old);
-        append(&mut replacement, new);
+/// What can be made of an open change: all of it, its earlier edits, or one that rests on no other.
+fn beginnings<'a>(edits: &'a Edits, open: &'a Change) -> impl Iterator<Item = Change> + 'a {
+    let members = &open.members;
+    let earlier = (1..=members.len()).rev().map(|count| &members[..count]);
+    let rests_on_none = move |at: &usize| {
+        members[..*at].iter().all(|other| !overlap(&edits[*other].span, &edits[members[*at]].span))
     };
-    let mut at = span.start;
-    for hunk in std::iter::once(&first).chain(others) {
-        let gap = lines::slice(base, &(at..hunk.lines.start));
-        add(&gap, &gap);
-        add(&hunk.original, &hunk.replacement);
-        at = hunk.lines.end;
-    }
-    let rest = lines::slice(base, &(at..span.end));
-    add(&rest, &rest);
-    Hunk { original, replacement, ..first }
+    let single = (1..members.len()).filter(rests_on_none).map(|at| &members[at..=at]);
+    earlier.chain(single).map(|members| edits.combine(members, |edit| &edit.old))
 }
 
-fn contents(text: &str) -> Vec<&str> {
-    lines::split(text).map(lines::content).collect()
-}
-
-fn append(text: &mut String, more: &str) {
-    if !more.is_empty() && !text.is_empty() && !text.ends_with('\n') {
-        text.push('\n');
-    }
-    text.push_str(more);
-}
-
-fn union(a: &LineRange, b: &LineRange) -> LineRange {
-    a.start.min(b.start)..a.end.max(b.end)
+/// What can be taken back of an accepted change: any edit, with those that rest on it.
+fn endings<'a>(edits: &'a Edits, taken: &'a Change) -> impl Iterator<Item = Change> + 'a {
+    (0..taken.members.len()).rev().flat_map(|position| {
+        let members = edits.with_dependents(taken, position);
+        let was_conflict = members.iter().any(|member| edits[*member].overruled.is_some());
+        let original = was_conflict.then(|| edits.combine(&members, |edit| &edit.old));
+        std::iter::once(edits.combine(&members, Edit::replaced)).chain(original)
+    })
 }

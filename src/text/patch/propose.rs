@@ -1,11 +1,21 @@
 //! Adding the agent's edits to a patch.
 
+use std::collections::HashSet;
+
 use ropey::Rope;
 
-use super::{Hunk, Patch, hunks_between};
+use super::{
+    Draft, Hunk, Patch,
+    edits::{Fate, Verdict},
+    ids::{HunkId, LineIds},
+    locate::State,
+};
 use crate::text::{
+    compare,
     diff::{self, FinalNewline, LineEdit},
     lines::{self, LineRange},
+    splice::Replacement,
+    step::Origin,
 };
 
 /// The edit was written for an older text, and overlaps other proposed changes made since.
@@ -13,115 +23,200 @@ use crate::text::{
 pub(crate) struct Stale;
 
 impl Patch {
-    /// Proposes the change from `seen`, an earlier [`Self::text`], to `wanted`. What the user has
+    /// Proposes the change from `seen`, an earlier [`Self::view`], to `wanted`. What the user has
     /// changed since stays; returns how many conflicts that made.
     pub(crate) fn merge(&mut self, seen: &Rope, wanted: &Rope) -> Result<usize, Stale> {
-        let text = self.text();
-        if seen.is_instance(&text) || *seen == text {
+        let view = self.view();
+        if compare::equal(seen, &view) {
             self.propose(wanted);
             return Ok(0);
         }
         let mut change = Self::between(seen.clone(), wanted);
-        change.rebase(&text);
-        let applied = self.applied();
-        let to_base: Vec<_> = applied
-            .iter()
-            .map(|(hunk, place)| LineEdit { old: place.clone(), new: hunk.lines.clone() })
-            .collect();
-        let mut conflicts = change.take(|hunk| hunk.conflict).hunks;
-        for conflict in &mut conflicts {
-            if to_base.iter().any(|edit| diff::overlap(&edit.old, &conflict.lines)) {
+        change.rebase(&view, Origin::Editor);
+        let mut conflicts = change.drafts(|hunk| hunk.conflict);
+        let to_text = |patch: &Self| -> Vec<_> {
+            let applied = patch.applied().into_iter();
+            applied.map(|(hunk, place)| LineEdit { old: place, new: hunk.lines.clone() }).collect()
+        };
+        let proposed = to_text(self);
+        for Draft { replacement: Replacement { lines, .. }, .. } in &mut conflicts {
+            if proposed.iter().any(|edit| diff::overlap(&edit.old, lines)) {
                 return Err(Stale);
             }
-            conflict.lines = diff::map_range(&conflict.lines, &to_base);
+            *lines = diff::map_range(lines, &proposed);
         }
-        self.propose(&change.text());
         let count = conflicts.len();
-        for conflict in conflicts {
-            self.take(|old| old.conflict && diff::overlap(&old.lines, &conflict.lines));
-            self.insert(conflict);
+        self.propose(&change.view());
+        let is_taken = |draft: &Draft| {
+            let mut pending = self.hunks().iter().filter(|hunk| !hunk.conflict);
+            pending.any(|hunk| diff::overlap(&hunk.lines, &draft.replacement.lines))
+        };
+        if conflicts.iter().any(is_taken) {
+            return Err(Stale);
         }
+        self.supersede(HashSet::new(), conflicts);
         Ok(count)
     }
 
-    /// Changes the hunks so that [`Self::text`] is `wanted`, but for the kind of line ending.
-    /// Hunks that this leaves alone keep their ids, and conflicts that it overlaps are dropped.
+    /// Changes the hunks so that [`Self::view`] is `wanted`, but for the kind of line ending.
+    /// Hunks that this leaves alone keep their ids. A conflict that it overlaps is dropped.
     pub(crate) fn propose(&mut self, wanted: &Rope) {
-        let text = self.text();
-        let edits = diff::diff_ropes(&text, wanted, FinalNewline::Counts);
-        let applied = self.applied();
-        let mut hunks = Vec::new();
-        let (mut edits, mut old_hunks) = (edits.iter().peekable(), applied.iter().peekable());
-        // Equal places in the text and in the base, and in the text and in `wanted`.
-        let (mut base_anchor, mut wanted_anchor) = ((0, 0), (0, 0));
+        let view = self.view();
+        let mut edits = natural_diff(&view, wanted);
+        if lines::is_terminated(&view) != lines::is_terminated(wanted) {
+            let (old, new) = (lines::count(&view), lines::count(wanted));
+            edits.push(LineEdit { old: old..old, new: new..new });
+        }
+        let (mut leaving, mut drafts) = (Vec::new(), Vec::new());
+        for (stretch, mut touched) in self.stretches(&edits) {
+            for replacement in self.replacements(&stretch, wanted) {
+                let is_same = |hunk: &&Hunk| {
+                    let own = self.replacement(hunk);
+                    (&own.lines, own.final_newline)
+                        == (&replacement.lines, replacement.final_newline)
+                        && lines::same(&own.text, &replacement.text)
+                };
+                match touched.iter().position(is_same) {
+                    Some(index) => _ = touched.remove(index),
+                    None => drafts.push(Draft { id: HunkId::fresh(), replacement, original: None }),
+                }
+            }
+            leaving.extend(touched.into_iter().cloned());
+        }
+        let mut conflicts: HashSet<_> = self.conflicts().collect();
+        self.supersede(self.members(&leaving), drafts);
+        // Giving ids to the user's lines can settle a doubt about the place of a hunk next to them.
+        conflicts.retain(|id| self.hunks().iter().any(|hunk| hunk.id == *id));
+        if conflicts != self.conflicts().collect() {
+            return self.propose(wanted);
+        }
+        // Building the view anew costs as much as all the hunks, which an agent adds one by one.
+        if !lines::has_cr(&self.text) && !lines::has_cr(wanted) {
+            self.view = wanted.clone().into();
+        }
+    }
+
+    fn conflicts(&self) -> impl Iterator<Item = HunkId> {
+        self.hunks().iter().filter(|hunk| hunk.conflict).map(|hunk| hunk.id)
+    }
+
+    /// Gathers the `edits` of the view and the hunks that touch them. Each stretch has its lines in
+    /// the user's text and in the wanted text, and its hunks.
+    fn stretches(&self, edits: &[LineEdit]) -> Vec<(LineEdit, Vec<&Hunk>)> {
+        let mut hunks = self.applied().into_iter().peekable();
+        let (mut edits, mut stretches) = (edits.iter().peekable(), Vec::new());
+        // A line of the view, and the same line in the user's text or in the wanted text.
+        let (mut in_text, mut in_wanted) = ((0, 0), (0, 0));
         let moved = |line: usize, (from, to): (usize, usize)| to + (line - from);
 
-        while let Some(first) = edits.peek().copied() {
-            while let Some((hunk, place)) =
-                old_hunks.next_if(|(_, place)| place.end < first.old.start)
-            {
-                base_anchor = (place.end, hunk.lines.end);
-                hunks.push((*hunk).clone());
+        while let Some(first) = edits.peek() {
+            let mut start = first.old.start;
+            while let Some((hunk, place)) = hunks.next_if(|(_, place)| place.end < start) {
+                in_text = (place.end, hunk.lines.end);
             }
-            // Gather the edits and hunks that touch each other, and diff that stretch afresh.
-            let start = old_hunks.peek().map_or(first.old.start, |(_, place)| place.start);
-            let start = start.min(first.old.start);
-            let (base_start, wanted_start) =
-                (moved(start, base_anchor), moved(start, wanted_anchor));
-            let mut end = start;
-            let mut gathered = Vec::new();
+            start = hunks.peek().map_or(start, |(_, place)| place.start.min(start));
+            let starts = (moved(start, in_text), moved(start, in_wanted));
+            let (mut end, mut touched) = (start, Vec::new());
             loop {
                 if let Some(edit) = edits.next_if(|edit| edit.old.start <= end) {
                     end = end.max(edit.old.end);
-                    wanted_anchor = (edit.old.end, edit.new.end);
-                } else if let Some((hunk, place)) =
-                    old_hunks.next_if(|(_, place)| place.start <= end)
-                {
+                    in_wanted = (edit.old.end, edit.new.end);
+                } else if let Some((hunk, place)) = hunks.next_if(|(_, place)| place.start <= end) {
                     end = end.max(place.end);
-                    base_anchor = (place.end, hunk.lines.end);
-                    gathered.push(*hunk);
+                    in_text = (place.end, hunk.lines.end);
+                    touched.push(hunk);
                 } else {
                     break;
                 }
             }
-            // An open last line changes with whatever is put after it.
-            let context = usize::from(
-                base_start == lines::count(&self.base) && !lines::is_terminated(&self.base),
-            )
-            .min(wanted_start);
-            let old = lines::slice(&self.base, &(base_start - context..moved(end, base_anchor)));
-            let new = lines::slice(wanted, &(wanted_start - context..moved(end, wanted_anchor)));
-            for mut hunk in hunks_between(&old, &new, base_start - context) {
-                let unchanged = gathered.iter().find(|old| {
-                    old.lines == hunk.lines && lines::same(&old.replacement, &hunk.replacement)
-                });
-                hunk.id = unchanged.map_or(hunk.id, |old| old.id);
-                hunks.push(hunk);
+            let (old, new) = (starts.0..moved(end, in_text), starts.1..moved(end, in_wanted));
+            stretches.push((LineEdit { old, new }, touched));
+        }
+        stretches
+    }
+
+    /// What turns a stretch of the user's text into that of `wanted`.
+    fn replacements(&self, stretch: &LineEdit, wanted: &Rope) -> Vec<Replacement> {
+        let [old, new] = [(&self.text, &stretch.old), (wanted, &stretch.new)]
+            .map(|(text, lines)| Rope::from(lines::slice(text, lines)));
+        let replace = |edit: LineEdit| Replacement {
+            text: lines::terminated(lines::slice(&new, &edit.new)),
+            lines: edit.moved(stretch.old.start, 0).old,
+            final_newline: None,
+        };
+        let mut replacements: Vec<_> = natural_diff(&old, &new).into_iter().map(replace).collect();
+
+        let (end, wish) = (lines::count(&self.text), lines::is_terminated(wanted));
+        let is_at_end = stretch.old.end == end && stretch.new.end == lines::count(wanted);
+        if is_at_end && wish != lines::is_terminated(&self.text) {
+            let last = replacements.pop_if(|last| last.lines.end == end);
+            let (lines, text) =
+                last.map_or((end..end, String::new()), |last| (last.lines, last.text));
+            replacements.push(Replacement { lines, text, final_newline: Some(wish) });
+        }
+        replacements
+    }
+
+    /// Adds `drafts` in place of the `leaving` edits, and of the conflicts that they overlap.
+    fn supersede(&mut self, mut leaving: HashSet<HunkId>, drafts: Vec<Draft>) {
+        let places: Vec<_> = drafts.iter().map(|draft| draft.replacement.lines.clone()).collect();
+        let touching = |lines: &LineRange| {
+            let rest = &places[places.partition_point(|place| place.end < lines.start)..];
+            &rest[..rest.partition_point(|place| place.start <= lines.end)]
+        };
+        let removed: LineIds =
+            places.iter().flat_map(|place| self.links.within(place)).map(|run| run.ids()).collect();
+        let mut made = Vec::new();
+        let shown = self.hunks();
+        let is_overlapped = |hunk: &&Hunk| {
+            touching(&hunk.lines).iter().any(|place| diff::overlap(place, &hunk.lines))
+        };
+        leaving
+            .extend(self.members(shown.iter().filter(|hunk| hunk.conflict).filter(is_overlapped)));
+        for change in self.edits.open().iter().filter(|_| self.edits.open().len() > shown.len()) {
+            let members = change.members.iter().copied();
+            match self.locate(change) {
+                (lines, _) if touching(&lines).is_empty() => {}
+                (_, State::Applied) => made.extend(members),
+                (_, State::Void) => leaving.extend(members.map(|member| self.edits[member].id)),
+                (_, State::Pending | State::Conflict) => {}
             }
         }
-        hunks.extend(old_hunks.map(|(hunk, _)| (*hunk).clone()));
+        // The user has brought back what these accepts removed, so they are history.
+        let is_reverted = |ids: &LineIds| ids.ranges().iter().any(|ids| removed.overlaps(ids));
+        let taken = self.edits.iter().filter(|edit| edit.fate.is_taken());
+        leaving.extend(
+            taken
+                .filter(|edit| is_reverted(&edit.old) || is_reverted(edit.replaced()))
+                .map(|edit| edit.id),
+        );
 
-        let conflicts = self.take(|hunk| hunk.conflict).hunks;
-        self.hunks = hunks;
-        self.forget_derived();
-        // Building the text anew costs as much as all the hunks, which an agent adds one by one.
-        let has_cr = |text: &Rope| text.chunks().any(|chunk| chunk.contains('\r'));
-        if !has_cr(&self.base) && !has_cr(wanted) {
-            self.text = wanted.clone().into();
+        if !made.is_empty() {
+            self.update_edits(|edits| {
+                made.into_iter()
+                    .for_each(|index| edits[index].decide(Fate::Made, Verdict::MadeByHand));
+            });
         }
-        for conflict in conflicts {
-            self.insert(conflict);
+        self.withdraw(&leaving);
+        if !drafts.is_empty() {
+            self.add(drafts);
         }
     }
 
-    /// The hunks that are in [`Self::text`], with their lines there.
+    /// The hunks that are in [`Self::view`], with their lines there.
     fn applied(&self) -> Vec<(&Hunk, LineRange)> {
-        let (mut base_at, mut text_at) = (0, 0);
-        let applied = self.hunks.iter().filter(|hunk| !hunk.conflict).map(|hunk| {
-            let start = text_at + (hunk.lines.start - base_at);
-            (base_at, text_at) = (hunk.lines.end, start + lines::split(&hunk.replacement).count());
-            (hunk, start..text_at)
+        let (mut text_at, mut view_at) = (0, 0);
+        let applied = self.hunks().iter().filter(|hunk| !hunk.conflict).map(|hunk| {
+            let start = view_at + (hunk.lines.start - text_at);
+            (text_at, view_at) = (hunk.lines.end, start + hunk.change.after.len());
+            (hunk, start..view_at)
         });
         applied.collect()
     }
+}
+
+fn natural_diff(old: &Rope, new: &Rope) -> Vec<LineEdit> {
+    let mut edits = diff::diff_ropes(old, new, FinalNewline::Ignored);
+    diff::slide(&mut edits, old, new);
+    edits
 }

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::text::strategies::file;
+use crate::text::{step::Origin, strategies::file};
 
 fn patch(base: &str, agent: &str) -> Patch {
     Patch::between(base.into(), &agent.into())
@@ -11,11 +11,15 @@ fn ids(patch: &Patch) -> Vec<HunkId> {
     patch.hunks().iter().map(|hunk| hunk.id).collect()
 }
 
+fn shown(patch: &Patch) -> Vec<(HunkId, bool, Replacement)> {
+    patch.hunks().iter().map(|hunk| (hunk.id, hunk.conflict, patch.replacement(hunk))).collect()
+}
+
 #[track_caller]
 fn check_rebase(base: &str, agent: &str, user: &str, merged: &str, conflicts: usize) {
     let mut patch = patch(base, agent);
-    patch.rebase(&user.into());
-    assert_eq!(patch.text(), merged);
+    patch.rebase(&user.into(), Origin::Editor);
+    assert_eq!(patch.view(), merged);
     assert_eq!(patch.hunks().iter().filter(|hunk| hunk.conflict).count(), conflicts);
 }
 
@@ -30,7 +34,7 @@ fn separate_changes_merge_even_on_adjacent_lines() {
 fn overlapping_changes_keep_the_users_text() {
     check_rebase("a\nb\n", "a\nB\n", "a\nmine\n", "a\nmine\n", 1);
     check_rebase("a\nb\n", "a\nx\nb\n", "a\ny\nb\n", "a\ny\nb\n", 1);
-    check_rebase("a\nb\nc\n", "A\nb\nC\n", "", "", 1);
+    check_rebase("a\nb\nc\n", "A\nb\nC\n", "", "", 2);
 }
 
 #[test]
@@ -42,20 +46,15 @@ fn hunks_take_the_endings_of_the_text_around_them() {
 }
 
 #[test]
-fn an_empty_file_opened_as_one_blank_line_is_no_conflict() {
-    check_rebase("", "a\n", "\n", "a\n", 0);
-}
-
-#[test]
 fn a_conflict_ends_when_the_user_undoes_their_typing() {
     let base = "a\nb\nc\nd\n";
     for typed in ["a\nbx\nc\nd\n", "a\nb\nd\n", "a\nc\nd\n", "a\nd\n", "d\n"] {
         let mut patch = patch(base, "a\nX\nd\n");
-        let hunks = patch.hunks().to_vec();
-        patch.rebase(&typed.into());
+        let hunks = shown(&patch);
+        patch.rebase(&typed.into(), Origin::Editor);
         assert!(patch.hunks()[0].conflict, "{typed:?}");
-        patch.rebase(&base.into());
-        assert_eq!(patch.hunks(), hunks, "{typed:?}");
+        patch.rebase(&base.into(), Origin::Editor);
+        assert_eq!(shown(&patch), hunks, "{typed:?}");
     }
 }
 
@@ -74,7 +73,7 @@ fn an_edit_of_an_old_text_is_merged_with_the_users_changes() {
     let mut patch = Patch::new("port=80\nx\nhost=a\ny\nmine\n".into());
     let seen = "port=81\nx\nhost=a\ny\nold\n".into();
     assert_eq!(patch.merge(&seen, &"port=81\nx\nhost=b\ny\nnew\n".into()), Ok(1));
-    assert_eq!(patch.text(), "port=80\nx\nhost=b\ny\nmine\n");
+    assert_eq!(patch.view(), "port=80\nx\nhost=b\ny\nmine\n");
     assert_eq!(patch.text_with(|_| true), "port=80\nx\nhost=b\ny\nnew\n");
 }
 
@@ -92,14 +91,21 @@ fn edited(mark: char) -> impl Strategy<Value = String> {
 }
 
 fn assert_well_formed(patch: &Patch) {
-    assert!(patch.hunks().windows(2).all(|pair| {
-        pair[0].lines.end <= pair[1].lines.start && pair[0].lines != pair[1].lines
-    }));
+    assert!(patch.hunks().windows(2).all(|pair| pair[0].lines.end <= pair[1].lines.start));
     for hunk in patch.hunks() {
-        assert!(hunk.lines.end <= lines::count(patch.base()));
-        let current = lines::slice(patch.base(), &hunk.lines);
-        assert_eq!(hunk.conflict, !lines::same(&current, &hunk.original), "{patch:?}");
+        assert!(hunk.lines.end <= lines::count(patch.text()));
+        let current = lines::slice(patch.text(), &hunk.lines);
+        assert!(hunk.conflict || lines::same(&current, &patch.original(hunk)), "{patch:?}");
     }
+    assert_eq!(
+        patch.view(),
+        patch.text_with(|hunk| !hunk.conflict),
+        "the cached view is out of date"
+    );
+    let (stored, weave) = patch.to_stored();
+    let loaded = Patch::from_stored(stored, weave).unwrap();
+    assert_eq!(shown(&loaded), shown(patch));
+    assert!(lines::same_file(loaded.text(), patch.text()));
 }
 
 proptest! {
@@ -113,10 +119,10 @@ proptest! {
         let mut patch = Patch::new(base.into());
         for (text, by_user) in steps {
             if by_user {
-                patch.rebase(&text.into());
+                patch.rebase(&text.into(), Origin::Editor);
             } else {
                 patch.propose(&text.as_str().into());
-                let result = String::from(patch.text());
+                let result = String::from(patch.view());
                 prop_assert_eq!(lines::to_lf(&result), lines::to_lf(&text));
             }
             assert_well_formed(&patch);
@@ -129,32 +135,36 @@ proptest! {
         let all = ids(&patch);
         let chosen = |hunk: &Hunk| mask >> all.iter().position(|id| *id == hunk.id).unwrap() & 1 == 1;
         let after = patch.text_with(chosen);
-        patch.rebase(&after);
-        prop_assert!(patch.hunks().iter().all(|hunk| !hunk.conflict));
-        prop_assert!(lines::same(&String::from(patch.text()), &agent));
+        let accepted = patch.hunks().iter().filter(|hunk| chosen(hunk)).map(|hunk| hunk.id).collect();
+        patch.accept(&accepted, DecisionId(1));
+        patch.rebase(&after, Origin::Editor);
+        prop_assert!(patch.hunks().iter().all(|hunk| !hunk.conflict && !accepted.contains(&hunk.id)));
+        prop_assert_eq!(patch.hunks().len() + accepted.len(), all.len());
+        prop_assert!(lines::same(&String::from(patch.view()), &agent));
     }
 
     #[test]
     fn minimal_splices_give_the_same_text(base in file(), agent in file()) {
         let patch = patch(&base, &agent);
-        let mut text = patch.base().clone();
-        for Splice { chars, text: new } in patch.minimal_splices(|_| true).into_iter().rev() {
+        let mut text = patch.text().clone();
+        for splice in patch.splices(patch.hunks()).iter().rev() {
+            let Splice { chars, text: new } = splice.minimal(patch.text());
             for edge in [chars.start, chars.end] {
-                prop_assert!(edge == 0 || patch.base().char(edge - 1) != '\r');
+                prop_assert!(edge == 0 || patch.text().char(edge - 1) != '\r');
             }
             text.remove(chars.clone());
             text.insert(chars.start, &new);
         }
-        prop_assert_eq!(text, patch.text());
+        prop_assert_eq!(text, patch.view());
     }
 
     #[test]
     fn rebasing_loses_neither_sides_lines(agent in edited('a'), user in edited('u')) {
         let base: String = (0..9).map(|number| format!("{number}\r\n")).collect();
         let mut patch = patch(&base, &agent);
-        patch.rebase(&user.as_str().into());
+        patch.rebase(&user.as_str().into(), Origin::Editor);
         assert_well_formed(&patch);
-        let (merged, forced) = (String::from(patch.text()), String::from(patch.text_with(|_| true)));
+        let (merged, forced) = (String::from(patch.view()), String::from(patch.text_with(|_| true)));
         let marked = |text: &str, mark| -> Vec<String> {
             lines::split(text).filter(|line| line.starts_with(mark)).map(Into::into).collect()
         };

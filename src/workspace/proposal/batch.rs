@@ -1,177 +1,202 @@
 //! Turning chosen hunks into one `WorkspaceEdit`.
 //!
 //! Editors empty, overwrite and delete files without a check or a question, so every check is made
-//! here. What no edit can carry to this editor is written to the disk directly.
+//! here. What no edit can carry to this editor is planned as a write to the disk.
 
-use std::{collections::HashSet, io};
+use std::{collections::HashSet, sync::Arc};
 
 use ropey::Rope;
 
+use super::{Delivery, Item, Proposal};
 use crate::{
     host::{FileEdit, TextEdit},
     text::{
         lines,
-        patch::{Hunk, HunkId, Patch},
-        position::Range,
+        patch::{DecisionId, Draft, Fate, HunkId, Patch},
+        splice::{self, Replacement},
     },
     workspace::{
-        buffer,
-        changes::{Action, Changes, Edits, Item},
-        disk::{self, Content, File},
+        disk::{Content, File, Write},
         documents::Documents,
+        operation::{self, Action, Operation},
         path::FilePath,
+        quirks,
     },
 };
 
-#[derive(Debug, Default)]
-pub(super) struct Batch {
-    pub(super) edits: Vec<FileEdit>,
+#[derive(Clone, Debug, Default)]
+pub(in crate::workspace) struct Batch {
+    pub(in crate::workspace) edits: Vec<FileEdit>,
+    pub(in crate::workspace) writes: Vec<(FilePath, Write)>,
+    pub(in crate::workspace) files: Vec<FilePath>,
     pub(super) ids: HashSet<HunkId>,
-    pub(super) files: Vec<FilePath>,
-    pub(super) is_preview: bool,
-    /// What each file that is not open will hold afterwards.
-    pub(super) unreported: Vec<(FilePath, Rope)>,
+    /// What each file that the editor is to edit will hold afterwards.
+    pub(super) expected: Vec<(FilePath, Rope)>,
+    decision: DecisionId,
+    is_undo: bool,
+    is_preview: bool,
 }
 
 /// Worded to follow the file's name.
 type Refusal = String;
 
 impl Batch {
+    pub(super) fn new(files: &[FilePath], delivery: &Delivery) -> Self {
+        let Delivery { decision, is_undo, is_preview, .. } = *delivery;
+        Self { files: files.to_vec(), decision, is_undo, is_preview, ..Self::default() }
+    }
+
     /// Adds one operation, or hunks of one file.
     pub(super) fn add(
         &mut self,
+        proposal: &mut Proposal,
         documents: &Documents,
-        changes: &mut Changes,
+        operation: Option<&Operation>,
         items: &[Item],
-        is_undo: bool,
     ) -> Result<(), Refusal> {
-        let Some(Item { id, path, renamed_to, .. }) = items.first() else { return Ok(()) };
-        if [Some(path), renamed_to.as_ref()]
-            .into_iter()
-            .flatten()
-            .any(|path| FilePath::resolve(path) != *path)
-        {
+        let Some(Item { path, renamed_to, conflict, .. }) = items.first() else { return Ok(()) };
+        if [path].into_iter().chain(renamed_to).any(|path| FilePath::resolve(path) != *path) {
             return Err("now leads through a symbolic link".into());
         }
-        let leaves_text = !documents.editor.applies_file_operations && documents.is_unsaved(path);
-        let current = documents.current(path);
-        let Some(operation) = changes.operations.iter_mut().find(|operation| operation.id == *id)
-        else {
-            return self.add_hunks(documents, changes, items);
-        };
-        match (&mut operation.action, current) {
-            (Action::Create(file), Some(current)) if operation.conflict => {
+        match (operation, documents.current(path)) {
+            (None, _) => self.add_hunks(proposal, documents, items),
+            (Some(Operation { id, action: Action::Create(file), .. }), Some(current))
+                if *conflict =>
+            {
+                if self.is_undo {
+                    return Err("exists again; move it away, and undo once more".into());
+                }
                 // The user has a file there, so taking the proposed one is an edit that undo reverses.
                 let (base, text) = (current.require_text()?, file.require_text()?);
+                let replacement = Replacement {
+                    lines: 0..lines::count(base),
+                    text: lines::terminated(text.into()),
+                    final_newline: Some(lines::is_terminated(text))
+                        .filter(|wish| *wish != lines::is_terminated(base)),
+                };
                 let mut patch = Patch::new(base.clone());
-                let (lines, replacement) = (0..lines::count(base), text.into());
-                patch.insert(Hunk {
-                    id: *id,
-                    lines,
-                    original: String::new(),
-                    replacement,
-                    conflict: true,
-                    overruled: None,
-                });
-                let edits = [(path.clone(), Edits { patch, orphaned: false })].into();
-                changes.take(|item| item.id == *id);
-                changes.absorb(Changes { edits, operations: Vec::new() });
-                return self.add_hunks(documents, changes, items);
+                patch.add(vec![Draft { id: *id, replacement, original: Some(String::new()) }]);
+                proposal.operations.retain(|operation| operation.id != *id);
+                proposal.patches.insert(path.clone(), Arc::new(patch));
+                self.add_hunks(proposal, documents, items)
             }
+            (Some(operation), _) => {
+                let mut sent = Operation { is_in_flight: true, ..operation.clone() };
+                self.add_operation(documents, &mut sent)?;
+                if self.is_undo {
+                    sent = sent.inverted();
+                } else {
+                    proposal.fold_into_creation(documents, path);
+                    sent.fate = Fate::Open { offered: Some(self.decision) };
+                }
+                self.ids.insert(sent.id);
+                proposal.update_operation(sent.id, |own| *own = sent);
+                Ok(())
+            }
+        }
+    }
+
+    /// Leaves in `operation` the exact file that it removes, for an undo to restore.
+    fn add_operation(
+        &mut self,
+        documents: &Documents,
+        operation: &mut Operation,
+    ) -> Result<(), Refusal> {
+        let (path, is_undo) = (&operation.path, self.is_undo);
+        let is_unsaved = documents.is_unsaved(path);
+        let leaves_text = !documents.editor.applies_file_operations && is_unsaved;
+        let unreadable = || "cannot be read, so undo could not restore it".to_owned();
+        match (&mut operation.action, documents.current(path)) {
             // The deletion reached the disk, so the only copy must not wait in an unsaved buffer.
-            (Action::Create(file), None) if is_undo => self.write(|| file.create(path))?,
-            (Action::Create(file), _) => self.create(documents, path, file)?,
-            (Action::Delete(_), _) if documents.is_unsaved(path) && !is_undo => {
-                return Err("has unsaved changes that deleting it would lose; save it first".into());
+            (Action::Create(file), None) if is_undo => {
+                self.write(path, Write::Create(file.clone()))
             }
-            (Action::Delete(file), Some(current)) if current.bytes().is_some() => {
-                // Undo restores the exact bytes, which a buffer may have normalised.
-                let on_disk = documents.disk(path).filter(|_| !documents.is_unsaved(path));
-                *file = on_disk.cloned().unwrap_or(current);
-                let edit = FileEdit::Delete { uri: documents.uri(path) };
-                self.operate(documents, edit, || std::fs::remove_file(path))?;
+            (Action::Create(file), _) => self.create(documents, path, file),
+            (Action::Delete(_), _) if is_unsaved && !is_undo => {
+                Err("has unsaved changes that deleting it would lose; save it first".into())
             }
-            (Action::Delete(_), _) => {
-                return Err("cannot be read, so undo could not restore it".into());
+            (Action::Delete(file), Some(current)) if current.is_readable() => {
+                // A buffer may have normalised the bytes.
+                *file = documents.disk(path).filter(|_| !is_unsaved).cloned().unwrap_or(current);
+                self.operate(
+                    documents,
+                    FileEdit::Delete { uri: documents.uri(path) },
+                    path,
+                    Write::Remove,
+                )
             }
-            (Action::Replace { .. }, _) if documents.is_unsaved(path) => {
-                return Err(
-                    "has unsaved changes that replacing it would lose; save it first".into()
-                );
+            (Action::Delete(_), _) => Err(unreadable()),
+            (Action::Replace { .. }, _) if is_unsaved => {
+                Err("has unsaved changes that replacing it would lose; save it first".into())
             }
             (Action::Replace { old, new }, _) => {
                 *old = documents
                     .disk(path)
                     .filter(|file| file.is_readable())
-                    .ok_or("cannot be read, so undo could not restore it")?
+                    .ok_or_else(unreadable)?
                     .clone();
-                self.write(|| disk::overwrite(path, new))?;
+                self.write(path, Write::Overwrite(new.clone()))
             }
             (Action::SetExecutable(executable), _) => {
-                let mode = documents
-                    .disk(path)
-                    .ok_or("no longer exists")?
-                    .with_executable(*executable)
-                    .mode;
-                self.write(|| disk::set_mode(path, mode))?;
+                let file = documents.disk(path).ok_or("no longer exists")?;
+                self.write(path, Write::SetMode(file.with_executable(*executable).mode))
             }
             (Action::RenameTo(_), _) if documents.disk(path).is_none() => {
-                return Err("is not on the disk, so it cannot be renamed".into());
+                Err("is not on the disk, so it cannot be renamed".into())
             }
             (Action::RenameTo(to), _) if documents.current(to).is_some() => {
-                return Err(format!("cannot be renamed, because {} exists", to.display()));
+                Err(format!("cannot be renamed, because {} exists", to.display()))
             }
             // Its buffer would stay behind.
             (Action::RenameTo(_), _) if leaves_text && !is_undo => {
-                return Err(
-                    "has unsaved changes that renaming it would leave behind; save it first".into(),
-                );
+                Err("has unsaved changes that renaming it would leave behind; save it first".into())
             }
             (Action::RenameTo(to), Some(current)) if leaves_text => {
-                self.write(|| disk::rename(path, to).and_then(|()| disk::overwrite(to, &current)))?
+                self.write(path, Write::Rename { to: to.to_path_buf(), content: Some(current) })
             }
             (Action::RenameTo(to), _) => {
                 let edit =
                     FileEdit::Rename { uri: documents.uri(path), new_uri: documents.uri(to) };
-                self.operate(documents, edit, || disk::rename(path, to))?;
+                self.operate(
+                    documents,
+                    edit,
+                    path,
+                    Write::Rename { to: to.to_path_buf(), content: None },
+                )
             }
         }
-        self.ids.insert(*id);
-        Ok(())
     }
 
     fn add_hunks(
         &mut self,
+        proposal: &mut Proposal,
         documents: &Documents,
-        changes: &Changes,
         items: &[Item],
     ) -> Result<(), Refusal> {
         let Some(Item { path, .. }) = items.first() else { return Ok(()) };
         let file = documents.current(path).ok_or("no longer exists")?;
-        file.require_text()?;
-        let mut patch = changes.edits.get(path).ok_or("has no such change")?.patch.clone();
-        patch.follow(&buffer::as_counted(documents.editor, patch.base().clone()), &[]);
-        let ids: HashSet<_> = items.iter().map(|item| item.id).collect();
-        let chosen = |hunk: &Hunk| ids.contains(&hunk.id);
-        let (base, result) = (patch.base(), patch.text_with(chosen));
-        if !documents.editor.applies_edits {
-            if documents.is_unsaved(path) {
-                return Err(
-                    "has unsaved changes, and this editor takes no edits; save it first".into()
-                );
-            }
-            self.write(|| disk::overwrite(path, &file.with_text(result)))?;
-        } else if base.len_bytes() == 0 {
-            self.fill(documents, path, result);
-        } else {
-            let coordinates = documents.coordinates(path, base);
-            let edits = patch.minimal_splices(chosen).into_iter().map(|splice| TextEdit {
-                range: coordinates.range(base, &splice.chars),
-                new_text: splice.text,
-            });
-            self.edit_text(documents, path, edits.collect(), result);
+        let (text, editor) = (file.require_text()?, documents.editor);
+        if !editor.applies_edits && documents.is_unsaved(path) {
+            return Err("has unsaved changes, and this editor takes no edits; save it first".into());
         }
+        let ids: HashSet<_> = items.iter().map(|item| item.id).collect();
+        let replacements = proposal.update_patch(path, |patch| match self.is_undo {
+            true => patch.undo(&ids, self.decision),
+            false => patch.accept(&ids, self.decision),
+        });
+        let replacements = replacements.ok_or("has no such change")?;
         self.ids.extend(ids);
+        if editor.applies_edits && text.len_bytes() > 0 {
+            let coordinates = documents.coordinates(path, text);
+            let (edits, result) = quirks::text_edits(editor, coordinates, text, replacements);
+            self.edit_text(documents, path, edits, result);
+            return Ok(());
+        }
+        let result = splice::apply(text, &splice::splices(text, replacements));
+        if !editor.applies_edits {
+            return self.write(path, Write::Overwrite(file.with_text(result)));
+        }
+        self.edit_text(documents, path, vec![quirks::filling(&result)], result);
         Ok(())
     }
 
@@ -182,39 +207,32 @@ impl Batch {
         file: &File,
     ) -> Result<(), Refusal> {
         let exists = documents.disk(path).is_some();
-        if documents.disk(path).is_some_and(|file| !file.text().is_some_and(lines::is_blank)) {
-            return Err("already exists".into());
-        }
+        // After the editor's undo of a saved creation, only the buffer is empty.
+        let is_emptied = documents.is_unsaved(path)
+            && documents.current(path).is_some_and(|file| operation::is_blank(&file));
+        let is_taken = documents.disk(path).is_some_and(|file| !operation::is_blank(file));
         // A new buffer has no BOM, no mode bit and the editor's own line endings.
-        let fits_a_buffer =
-            |text: &&Rope| !file.is_executable() && !text.chars().any(|char| char == '\r');
+        let fits_a_buffer = |text: &&Rope| !file.is_executable() && !lines::has_cr(text);
         let text = match &file.content {
             Content::Text { text, bom: false } => Some(text).filter(fits_a_buffer),
             _ => None,
         };
         let editor = documents.editor;
-        match text {
+        match text.or(file.text().filter(|_| is_emptied)) {
+            _ if is_taken && !is_emptied => Err("already exists".into()),
             Some(text) if editor.applies_edits && (exists || editor.applies_file_operations) => {
                 if !exists {
                     self.edits.push(FileEdit::Create { uri: documents.uri(path) });
                 }
                 if text.len_bytes() > 0 {
-                    self.fill(documents, path, text.clone());
+                    self.edit_text(documents, path, vec![quirks::filling(text)], text.clone());
                 }
                 Ok(())
             }
-            _ if exists => self.write(|| disk::overwrite(path, file)),
-            _ => self.write(|| file.create(path)),
+            _ if is_taken => Err("already exists".into()),
+            _ if exists => self.write(path, Write::Overwrite(file.clone())),
+            _ => self.write(path, Write::Create(file.clone())),
         }
-    }
-
-    /// Replaces all of a file. Inserting at its start would leave a blank line in Neovim.
-    fn fill(&mut self, documents: &Documents, path: &FilePath, text: Rope) {
-        let line_count =
-            documents.buffer(path).map_or(1, |buffer| lines::count(&buffer.text).max(1));
-        let edit =
-            TextEdit { range: Range::of_lines(&(0..line_count)), new_text: String::from(&text) };
-        self.edit_text(documents, path, vec![edit], text);
     }
 
     fn edit_text(
@@ -225,9 +243,7 @@ impl Batch {
         result: Rope,
     ) {
         let version = documents.buffer(path).map(|buffer| buffer.version);
-        if version.is_none() {
-            self.unreported.push((path.clone(), result));
-        }
+        self.expected.push((path.clone(), result));
         self.edits.push(FileEdit::Text { uri: documents.uri(path), version, edits });
     }
 
@@ -235,19 +251,21 @@ impl Batch {
         &mut self,
         documents: &Documents,
         edit: FileEdit,
-        directly: impl FnOnce() -> io::Result<()>,
+        path: &FilePath,
+        write: Write,
     ) -> Result<(), Refusal> {
         if !documents.editor.applies_file_operations {
-            return self.write(directly);
+            return self.write(path, write);
         }
         self.edits.push(edit);
         Ok(())
     }
 
-    fn write(&self, directly: impl FnOnce() -> io::Result<()>) -> Result<(), Refusal> {
+    fn write(&mut self, path: &FilePath, write: Write) -> Result<(), Refusal> {
         if self.is_preview {
             return Err("cannot be shown in the editor's preview; accept it by itself".into());
         }
-        directly().map_err(|error| format!("could not be written: {error}"))
+        self.writes.push((path.clone(), write));
+        Ok(())
     }
 }

@@ -4,31 +4,34 @@
 //! one when the editor checks only one file's version at a time, and when a file is renamed before
 //! it is edited.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use super::{DecisionId, Proposal, SentAccept, batch::Batch};
+use ropey::Rope;
+
+use super::{Changes, Item, Proposal, batch::Batch};
 use crate::{
-    host::{Editor, FileEdit, HunkKind},
-    text::{lines, patch::HunkId},
-    workspace::{
-        changes::{Changes, Item},
-        documents::Documents,
-        path::FilePath,
+    host::HunkKind,
+    text::{
+        lines,
+        patch::{DecisionId, HunkId, Patch},
     },
+    workspace::{documents::Documents, path::FilePath},
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Delivery {
-    decision: DecisionId,
-    is_undo: bool,
+    pub(super) decision: DecisionId,
+    pub(super) is_undo: bool,
     all: HashSet<HunkId>,
     unsent: HashSet<HunkId>,
-    /// Conflicts whose proposed side the user chose.
-    forced: HashSet<HunkId>,
+    /// The conflicts to take, each with the text of the user's that they agreed to replace.
+    agreed: HashMap<HunkId, String>,
     /// The batch in flight.
-    sent: Batch,
+    pub(in crate::workspace) sent: Batch,
     /// What the editor says that it applied.
     confirmed: HashSet<HunkId>,
+    /// The text that each file should have afterwards.
+    pub(in crate::workspace) expected: HashMap<FilePath, Rope>,
     /// Held back until their buffers are reloaded.
     pub(crate) waiting: Vec<Item>,
     pub(crate) problems: Vec<Problem>,
@@ -41,33 +44,21 @@ pub(crate) struct Delivery {
 }
 
 /// Why a file was left alone, worded to follow its name.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Problem {
     pub(crate) path: FilePath,
     pub(crate) reason: String,
 }
 
 impl Delivery {
-    fn new(decision: DecisionId, is_undo: bool, items: &[Item]) -> Self {
+    pub(in crate::workspace) fn new(
+        decision: DecisionId,
+        is_undo: bool,
+        items: &[Item],
+        agreed: HashMap<HunkId, String>,
+    ) -> Self {
         let all: HashSet<_> = items.iter().map(|item| item.id).collect();
-        Self {
-            decision,
-            is_undo,
-            unsent: all.clone(),
-            all,
-            forced: items.iter().filter(|item| item.conflict).map(|item| item.id).collect(),
-            sent: Batch::default(),
-            confirmed: HashSet::new(),
-            waiting: Vec::new(),
-            problems: Vec::new(),
-            files: Vec::new(),
-            were_unsaved: Vec::new(),
-            is_preview: false,
-        }
-    }
-
-    pub(super) fn undo(decision: DecisionId, items: &[Item]) -> Self {
-        Self::new(decision, true, items)
+        Self { decision, is_undo, unsent: all.clone(), all, agreed, ..Self::default() }
     }
 
     pub(crate) fn is_undo(&self) -> bool {
@@ -78,10 +69,6 @@ impl Delivery {
         self.all.len()
     }
 
-    pub(in crate::workspace) fn last_batch_files(&self) -> &[FilePath] {
-        &self.sent.files
-    }
-
     /// Starts over with the hunks that were waiting and are still `outstanding`.
     pub(crate) fn resume(&mut self, outstanding: &[Item]) {
         self.all = self.waiting.drain(..).map(|item| item.id).collect();
@@ -90,141 +77,145 @@ impl Delivery {
         self.problems.clear();
         self.files.clear();
     }
+
+    /// The editor says that it applied the batch.
+    pub(in crate::workspace) fn confirm(&mut self) {
+        self.confirmed.extend(&self.sent.ids);
+    }
+
+    pub(in crate::workspace) fn fail(&mut self, path: &FilePath, reason: String) {
+        self.problems.push(Problem { path: path.clone(), reason });
+    }
 }
 
 impl Proposal {
-    pub(in crate::workspace) fn accept(&mut self, items: &[Item]) -> Delivery {
-        Delivery::new(self.new_decision_id(), false, items)
-    }
-
-    fn changes_of(&mut self, delivery: &Delivery) -> Option<&mut Changes> {
-        if !delivery.is_undo {
-            return Some(&mut self.pending);
+    pub(super) fn changes_of(&self, documents: &Documents, delivery: &Delivery) -> Changes<'_> {
+        match delivery.is_undo {
+            true => self.inverse(documents, delivery.decision),
+            false => self.pending(documents),
         }
-        let decision = self.decisions.iter_mut().find(|decision| decision.id == delivery.decision);
-        decision.map(|decision| &mut decision.changes)
     }
 
-    /// The files of the next batch, to be synced before it is planned. None are left at the end.
+    fn missing(
+        &self,
+        documents: &Documents,
+        delivery: &Delivery,
+        ids: &HashSet<HunkId>,
+    ) -> Vec<Item> {
+        let mut items = self.changes_of(documents, delivery).items(documents);
+        items.retain(|item| ids.contains(&item.id));
+        items
+    }
+
+    /// The files of the next batch, in order. None are left at the end.
     pub(in crate::workspace) fn next_files(
-        &mut self,
-        editor: Editor,
+        &self,
+        documents: &Documents,
         delivery: &Delivery,
     ) -> Vec<FilePath> {
-        let items = self.missing(delivery, &delivery.unsent);
-        let count = if editor.checks_every_version { items.len() } else { 1 };
+        if delivery.unsent.is_empty() {
+            return Vec::new();
+        }
+        let items = self.missing(documents, delivery, &delivery.unsent);
+        let count = if documents.editor.checks_every_version { items.len() } else { 1 };
         let mut paths: Vec<_> = items.into_iter().take(count).map(|item| item.path).collect();
         paths.dedup();
         paths
     }
 
-    /// The batch for `files`, which is empty if all of it could be written without the editor.
-    pub(in crate::workspace) fn batch(
+    /// Plans the batch for `files`, and marks what is in it as in flight.
+    pub(in crate::workspace) fn plan(
         &mut self,
         documents: &Documents,
         delivery: &mut Delivery,
         files: &[FilePath],
-    ) -> Option<Vec<FileEdit>> {
-        let mut items = self.missing(delivery, &delivery.unsent);
-        items.retain(|item| files.binary_search(&item.path).is_ok());
-        let changes = self.changes_of(delivery)?;
-        let renamed: Vec<_> = items
-            .iter()
-            .filter(|item| item.kind == HunkKind::Rename)
-            .map(|item| &item.path)
-            .collect();
+    ) {
+        let before = self.clone();
+        let changes = before.changes_of(documents, delivery);
+        let mut items = changes.items(documents);
+        items.retain(|item| {
+            delivery.unsent.contains(&item.id) && files.binary_search(&item.path).is_ok()
+        });
+        let renames = items.iter().filter(|item| item.kind == HunkKind::Rename);
+        let renamed: Vec<_> = renames.map(|item| &item.path).collect();
 
-        let mut batch =
-            Batch { files: files.to_vec(), is_preview: delivery.is_preview, ..Batch::default() };
+        let mut batch = Batch::new(files, delivery);
         for group in items.chunk_by(|a, b| a.path == b.path && a.is_operation == b.is_operation) {
-            let path = &group[0].path;
-            if !group[0].is_operation && renamed.contains(&path) {
+            let Item { path, kind, is_operation, renamed_to, .. } = &group[0];
+            if !is_operation && renamed.contains(&path) {
                 continue;
             }
-            for item in group {
-                delivery.unsent.remove(&item.id);
-            }
-            let (ready, overlapped): (Vec<_>, Vec<_>) = group
-                .iter()
-                .cloned()
-                .partition(|item| !item.conflict || delivery.forced.contains(&item.id));
-            let mut problem =
-                |reason: String| delivery.problems.push(Problem { path: path.clone(), reason });
-            if !overlapped.is_empty() {
-                problem("was changed meanwhile, which made a conflict".into());
+            group.iter().for_each(|item| _ = delivery.unsent.remove(&item.id));
+            let is_agreed = |item: &Item| {
+                let agreed = delivery.agreed.get(&item.id);
+                agreed
+                    .is_some_and(|text| lines::same(text, &changes.shown(documents, item).old_text))
+            };
+            let ready: Vec<_> =
+                group.iter().filter(|item| !item.conflict || is_agreed(item)).cloned().collect();
+            if ready.len() < group.len() {
+                delivery.fail(path, "was changed meanwhile, which made a conflict".into());
             }
             if ready.is_empty() {
                 continue;
             }
-            if group[0].kind != HunkKind::Create
-                && documents.is_outdated(path)
+            let target = renamed_to.as_ref().unwrap_or(path);
+            if *kind != HunkKind::Create
+                && documents.is_stale(path)
                 && documents.disk(path).is_some()
             {
                 delivery.waiting.extend(ready);
-            } else if let Err(reason) = batch.add(documents, changes, &ready, delivery.is_undo) {
-                problem(reason);
-            } else {
-                delivery.were_unsaved.extend(
-                    documents
-                        .is_unsaved(path)
-                        .then(|| group[0].renamed_to.as_ref().unwrap_or(path).clone()),
-                );
-                delivery.files.push(group[0].renamed_to.as_ref().unwrap_or(path).clone());
-            }
-        }
-
-        let mut sent = changes.items();
-        sent.retain(|item| batch.ids.contains(&item.id));
-        let overruled = |item: &Item| {
-            let (patch, hunk) = changes.hunk(item).filter(|_| item.conflict)?;
-            Some((lines::slice(patch.base(), &hunk.lines), hunk.original.clone()))
-        };
-        let sent: Vec<_> = sent.iter().map(|item| (item.id, overruled(item))).collect();
-        for (id, overruled) in sent {
-            if delivery.is_undo {
-                self.undos_sent.insert(id);
-            } else {
-                self.undos_sent.remove(&id);
-                self.accepts_sent.insert(id, SentAccept { decision: delivery.decision, overruled });
-            }
-        }
-        let edits = std::mem::take(&mut batch.edits);
-        delivery.sent = batch;
-        Some(edits)
-    }
-
-    /// The editor says that it applied the batch. For files that it does not report, that is all
-    /// we will ever hear.
-    pub(in crate::workspace) fn believe(
-        &mut self,
-        documents: &mut Documents,
-        delivery: &mut Delivery,
-    ) {
-        let missing = self.missing(delivery, &delivery.sent.ids);
-        delivery.confirmed.extend(&delivery.sent.ids);
-        for (path, text) in std::mem::take(&mut delivery.sent.unreported) {
-            if !delivery.is_preview
-                && documents.buffer(&path).is_none()
-                && missing.iter().any(|item| item.path == path)
+            } else if let Err(reason) =
+                batch.add(self, documents, changes.operation(&ready[0]), &ready)
             {
-                documents.hold(&path, text);
+                delivery.fail(path, reason);
+            } else {
+                delivery.were_unsaved.extend(documents.is_unsaved(path).then(|| target.clone()));
+                delivery.files.push(target.clone());
             }
+        }
+        delivery.expected.extend(batch.expected.iter().cloned());
+        delivery.sent = batch;
+    }
+
+    /// What is in flight for `path` will not arrive.
+    pub(in crate::workspace) fn abandon(&mut self, path: &FilePath) {
+        self.update_patch(path, Patch::abandon);
+        let operations = self.operations.iter().filter(|own| own.is_in_flight && own.touches(path));
+        for id in operations.map(|operation| operation.id).collect::<Vec<_>>() {
+            self.update_operation(id, |operation| operation.is_in_flight = false);
         }
     }
 
-    pub(in crate::workspace) fn has_landed(&mut self, delivery: &Delivery) -> bool {
-        self.missing(delivery, &delivery.confirmed).is_empty()
+    /// The files of the last batch that the editor has edited, but will never tell us about.
+    pub(in crate::workspace) fn unreported(
+        &self,
+        documents: &Documents,
+        delivery: &Delivery,
+    ) -> Vec<(FilePath, Rope)> {
+        let missing = self.missing(documents, delivery, &delivery.sent.ids);
+        let is_unreported = |(path, _): &&(FilePath, Rope)| {
+            !delivery.is_preview
+                && documents.buffer(path).is_none()
+                && missing.iter().any(|item| item.path == *path)
+        };
+        delivery.sent.expected.iter().filter(is_unreported).cloned().collect()
+    }
+
+    pub(in crate::workspace) fn has_landed(
+        &self,
+        documents: &Documents,
+        delivery: &Delivery,
+    ) -> bool {
+        self.missing(documents, delivery, &delivery.confirmed).is_empty()
     }
 
     /// The items of the delivery that are not in the user's files.
-    pub(in crate::workspace) fn undelivered(&mut self, delivery: &Delivery) -> Vec<Item> {
-        self.missing(delivery, &delivery.all)
-    }
-
-    fn missing(&mut self, delivery: &Delivery, ids: &HashSet<HunkId>) -> Vec<Item> {
-        let mut items =
-            self.changes_of(delivery).map(|changes| changes.items()).unwrap_or_default();
-        items.retain(|item| ids.contains(&item.id));
-        items
+    pub(in crate::workspace) fn undelivered(
+        &self,
+        documents: &Documents,
+        delivery: &Delivery,
+    ) -> Vec<Item> {
+        self.missing(documents, delivery, &delivery.all)
     }
 }

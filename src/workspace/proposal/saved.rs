@@ -3,150 +3,119 @@
 use std::{
     collections::HashSet,
     hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
 };
 
-use serde::{Deserialize, Serialize};
+use super::Proposal;
+use crate::{
+    text::patch::{Fate, Hunk, HunkId, Patch},
+    workspace::{documents::Documents, path::FilePath},
+};
 
-use super::{Decision, DecisionKind, Proposal};
-use crate::workspace::{State, changes::Changes, path::FilePath, review::ProposalHandle};
-
-/// It does not follow the user's changes; it is rebased when it is restored.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// It does not follow the user's changes; it catches up with them when it is restored.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct SavedProposal {
-    pending: Changes,
-    /// The last one, for undo, and the accepts that a crash of the editor would lose.
-    decisions: Vec<SavedDecision>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct SavedDecision {
-    kind: DecisionKind,
-    changes: Changes,
-    saved: HashSet<FilePath>,
+    pub(in crate::workspace) proposal: Arc<Proposal>,
+    /// How many hunks were shown.
+    pub(in crate::workspace) pending: usize,
 }
 
 impl SavedProposal {
     pub(crate) fn pending(&self) -> usize {
-        self.pending.ids().map(|(id, _)| id).collect::<HashSet<_>>().len()
+        self.pending
     }
 
     /// Whether anything in it is not on the disk.
     pub(crate) fn is_live(&self) -> bool {
-        let is_unsaved = |last: &SavedDecision| is_unsaved(last.kind, &last.changes, &last.saved);
-        !self.pending.is_empty() || self.decisions.iter().any(is_unsaved)
+        self.pending > 0 || self.proposal.fates().any(|(_, fate)| fate.is_unsaved())
     }
 
-    pub(crate) fn without_decisions(self) -> Self {
-        Self { decisions: Vec::new(), ..self }
-    }
-}
-
-fn is_unsaved(kind: DecisionKind, changes: &Changes, saved: &HashSet<FilePath>) -> bool {
-    kind == DecisionKind::Accept && changes.paths().any(|path| !saved.contains(path))
-}
-
-impl ProposalHandle {
-    pub(crate) fn save(&self) -> SavedProposal {
-        self.with(|Proposal { pending, decisions, .. }, _| {
-            let last = decisions.last().map(|last| last.id);
-            let kept = decisions.iter().filter(|Decision { id, kind, changes, saved }| {
-                Some(*id) == last || is_unsaved(*kind, changes, saved)
-            });
-            let decisions = kept.map(|Decision { kind, changes, saved, .. }| SavedDecision {
-                kind: *kind,
-                changes: changes.clone(),
-                saved: saved.clone(),
-            });
-            SavedProposal { pending: pending.clone(), decisions: decisions.collect() }
-        })
+    /// Whether it has a hunk that `earlier` did not have, decided or not.
+    pub(crate) fn adds_to(&self, earlier: &Self) -> bool {
+        let latest = |saved: &Self| saved.proposal.fates().map(|(id, _)| id).max();
+        self.pending > earlier.pending || latest(self) > latest(earlier)
     }
 
-    /// Changes when there is something new to save, but not as hunks move with the user's typing.
-    pub(crate) fn revision(&self) -> u64 {
-        self.with(|proposal, _| proposal.revision())
+    pub(crate) fn without_decisions(mut self) -> Self {
+        let proposal = Arc::make_mut(&mut self.proposal);
+        proposal.forget(|fate| !fate.is_open());
+        proposal.patches.values_mut().map(Arc::make_mut).for_each(Patch::forget_history);
+        self
     }
 
-    /// Drops the pending hunks, and with `decisions` also what undo could reach.
-    pub(crate) fn clear(&self, decisions: bool) {
-        self.with(|proposal, _| {
-            proposal.pending = Changes::default();
-            proposal.decisions.retain(|_| !decisions);
-            proposal.notes.clear();
-            proposal.rejections += 1;
-            proposal.dirty = true;
-        });
-    }
-
-    /// As [`Self::restore`] in a new server, which may be yet to hear of the editor's buffers.
-    pub(crate) fn reopen(&self, saved: SavedProposal) {
-        self.with_state(|state, key| state.reopen(key, saved));
-    }
-
-    /// Adds `saved`, rebased on today's files.
-    pub(crate) fn restore(&self, saved: SavedProposal) {
-        let copy = self.sibling();
-        copy.with(|proposal, _| proposal.load(saved));
-        let rebased = copy.with_synced(|proposal, _| std::mem::take(proposal));
-        self.with_synced(|proposal, _| {
-            proposal.pending.absorb(rebased.pending);
-            for decision in rebased.decisions {
-                let id = proposal.new_decision_id();
-                proposal.decisions.push(Decision { id, ..decision });
-            }
-            proposal.dirty = true;
-        });
-        self.sync();
+    /// The user has renamed a file or a folder. Says whether that concerns this proposal.
+    pub(crate) fn rename(&mut self, from: &FilePath, to: &FilePath) -> bool {
+        let moved =
+            self.proposal.paths().filter_map(|old| Some((old.clone(), old.moved(from, to)?)));
+        let moved: Vec<_> = moved.collect();
+        if !moved.is_empty() {
+            let proposal = Arc::make_mut(&mut self.proposal);
+            proposal.rename_operations(from, to);
+            moved.iter().for_each(|(old, new)| proposal.rekey(old, new));
+        }
+        !moved.is_empty()
     }
 }
 
 impl Proposal {
-    fn revision(&self) -> u64 {
+    /// Changes when there is something new to save, but not as hunks move with the user's typing.
+    pub(in crate::workspace) fn revision(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        self.pending.ids().for_each(|(id, _)| id.hash(&mut hasher));
-        for decision in &self.decisions {
-            (decision.id.0, decision.saved.len()).hash(&mut hasher);
-        }
+        (self.decided_state(), self.writes).hash(&mut hasher);
         hasher.finish()
     }
 
-    fn load(&mut self, saved: SavedProposal) {
-        (self.pending, self.decisions, self.notes) =
-            (saved.pending, Vec::new(), Default::default());
-        for SavedDecision { kind, changes, saved } in saved.decisions {
-            let id = self.new_decision_id();
-            self.decisions.push(Decision { id, kind, changes, saved });
-        }
-        // The buffer that a hunk was made for may be opened later.
-        self.pending.edits.values_mut().for_each(|edits| edits.patch.checkpoint());
-        self.dirty = true;
-    }
-}
-
-impl State {
-    fn reopen(&mut self, key: u64, saved: SavedProposal) {
-        let proposal = self.proposals.entry(key).or_default();
-        proposal.load(saved.clone());
-        proposal.paths().iter().for_each(|path| self.sync(path));
-        let proposal = self.proposals.entry(key).or_default();
-        proposal.as_reopened = Some((saved, proposal.revision()));
+    /// Differs between two versions if a hunk or a decision does.
+    pub(in crate::workspace) fn decided_state(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.fates().for_each(|fate| fate.hash(&mut hasher));
+        self.paths().for_each(|path| path.hash(&mut hasher));
+        hasher.finish()
     }
 
-    /// Rebases untouched proposals anew on a buffer with unsaved text. By way of the disk's text,
-    /// they would have conflicts that the user never made.
-    pub(in crate::workspace) fn reopen_on(&mut self, path: &FilePath) {
-        let mut untouched = Vec::new();
-        for (key, proposal) in &mut self.proposals {
-            let revision = proposal.revision();
-            proposal.as_reopened.take_if(|(_, then)| *then != revision);
-            let mentions = |saved: &SavedProposal| {
-                saved.pending.mentions(path)
-                    || saved.decisions.iter().any(|decision| decision.changes.mentions(path))
-            };
-            let saved = proposal
-                .as_reopened
-                .take_if(|(saved, _)| mentions(saved) && self.documents.is_unsaved(path));
-            untouched.extend(saved.map(|(saved, _)| (*key, saved)));
+    /// Adds the changes of `other`. One that has been accepted here since stays accepted.
+    pub(in crate::workspace) fn absorb(&mut self, documents: &Documents, other: &Self) {
+        let taken = self.fates().filter(|(_, fate)| fate.is_taken());
+        let taken: HashSet<_> = taken.map(|(id, _)| id).collect();
+        let mut other = other.clone();
+        other.operations.retain(|operation| !taken.contains(&operation.id));
+        self.operations.retain(|own| other.operations.iter().all(|new| new.id != own.id));
+        self.operations.extend(other.operations);
+        self.last_decision = self.last_decision.max(other.last_decision);
+        self.catch_up(documents);
+        for (path, patch) in other.patches {
+            let absorb = |own: &mut Patch| own.absorb(&patch, |hunk| !taken.contains(&hunk.id));
+            if self.update_patch(&path, absorb).is_none() {
+                self.patches.insert(path, patch);
+            }
         }
-        untouched.into_iter().for_each(|(key, saved)| self.reopen(key, saved));
+    }
+
+    /// Takes over the changes of a fork that was made from this very state.
+    pub(in crate::workspace) fn adopt(&mut self, fork: &Self) {
+        (self.patches, self.operations) = (fork.patches.clone(), fork.operations.clone());
+    }
+
+    /// Adds those conflicts of `fork` that are `chosen`.
+    pub(in crate::workspace) fn adopt_conflicts(
+        &mut self,
+        fork: &Self,
+        chosen: impl Fn(HunkId) -> bool,
+    ) {
+        for (path, patch) in &fork.patches {
+            let is_chosen = |hunk: &Hunk| hunk.conflict && chosen(hunk.id);
+            if patch.hunks().iter().any(is_chosen) {
+                self.patches
+                    .entry(path.clone())
+                    .or_insert_with(|| Arc::new(Patch::new(patch.text().clone())));
+                self.update_patch(path, |own| own.absorb(patch, is_chosen));
+            }
+        }
+    }
+
+    /// Drops the pending hunks, and with `decisions` also what undo could reach.
+    pub(in crate::workspace) fn clear(&mut self, decisions: bool) {
+        self.forget(|fate: Fate| decisions || fate.is_open());
+        self.rejections += 1;
     }
 }

@@ -1,16 +1,19 @@
 //! The agent's writes, deletions and moves, recorded as changes.
 
+use std::sync::Arc;
+
 use ropey::Rope;
 
-use super::{Action, Changes, Edits, Operation, Source};
+use super::{Proposal, Source};
 use crate::{
     text::{
         lines,
-        patch::{Patch, Stale},
+        patch::{Fate, Patch, Stale},
     },
     workspace::{
         disk::{Content, File},
         documents::Documents,
+        operation::{Action, Operation, Progress},
         path::FilePath,
     },
 };
@@ -30,7 +33,7 @@ pub(crate) enum ChangeError {
     Unusable(String),
 }
 
-impl Changes {
+impl Proposal {
     /// Proposes the change from `seen` to `wanted`, or with no `seen` the whole of `wanted`.
     /// Returns how many conflicts with the user's changes since `seen` that made.
     pub(in crate::workspace) fn write(
@@ -41,39 +44,41 @@ impl Changes {
         wanted: &Rope,
     ) -> Result<usize, ChangeError> {
         let apply = |patch: &mut Patch| {
-            let seen = seen.cloned().unwrap_or_else(|| patch.text());
+            let seen = seen.cloned().unwrap_or_else(|| patch.view());
             patch.merge(&seen, wanted).map_err(|Stale| ChangeError::Stale)
         };
-        match self.source(path) {
+        match self.source(documents, path) {
             Source::Created(file) => {
-                let mut patch = Patch::new(text_of(file)?);
+                let mut patch = Patch::new(text_of(&file)?);
                 if apply(&mut patch)? > 0 {
                     return Err(ChangeError::Stale);
                 }
                 if !patch.hunks().is_empty() {
-                    self.create(documents, path, file.with_text(patch.text()))?;
+                    self.create(documents, path, file.with_text(patch.view()))?;
                 }
                 Ok(0)
             }
             Source::Removed => {
-                let base = text_of(&documents.current(path).ok_or(ChangeError::Missing)?)?;
                 self.reclaim(documents, path)?;
-                self.set_patch(path, Patch::between(base, wanted));
-                Ok(0)
+                self.write(documents, path, None, wanted)
             }
             Source::User(source) => {
-                let source = source.clone();
                 let Some(file) = documents.current(&source) else {
                     return self.create(documents, path, File::plain(wanted.clone())).map(|()| 0);
                 };
-                let base = text_of(&file)?;
-                let edits = self.edits.get(&source);
-                let mut patch = edits.map_or_else(|| Patch::new(base), |edits| edits.patch.clone());
-                let conflicts = apply(&mut patch)?;
-                self.operations
-                    .retain(|operation| !(operation.conflict && operation.path == *path));
-                self.set_patch(&source, patch);
-                Ok(conflicts)
+                let text = text_of(&file)?;
+                // An operation that has happened, or that is a conflict, gives way to this edit.
+                if self.creation(documents, path).is_some() {
+                    self.drop_edits(path);
+                }
+                self.operations.retain(|own| {
+                    let is_pending =
+                        || own.fate.is_open() && own.progress(documents) == Progress::Pending;
+                    own.path != *path || own.fate.decision().is_some() || is_pending()
+                });
+                self.catch_up(documents);
+                self.patches.entry(source.clone()).or_insert_with(|| Arc::new(Patch::new(text)));
+                self.update_patch(&source, apply).unwrap_or(Ok(0))
             }
         }
     }
@@ -83,7 +88,7 @@ impl Changes {
         documents: &Documents,
         path: &FilePath,
     ) -> Result<(), ChangeError> {
-        let source = match self.source(path) {
+        let source = match self.source(documents, path) {
             Source::Removed => return Err(ChangeError::Missing),
             Source::Created(_)
                 if documents.disk(path).is_some()
@@ -95,16 +100,17 @@ impl Changes {
             }
             Source::Created(_) => {
                 self.drop_operation_on(path);
+                self.drop_edits(path);
                 return Ok(());
             }
-            Source::User(source) => source.clone(),
+            Source::User(source) => source,
         };
         let file = documents.current(&source).ok_or(ChangeError::Missing)?;
         // Undo could not bring back a file that was never read.
         readable(&file)?;
         self.drop_operation_on(path);
-        self.edits.remove(&source);
-        self.operations.push(Operation::new(source, Action::Delete(file)));
+        self.drop_edits(&source);
+        self.add_operation(source, Action::Delete(file));
         Ok(())
     }
 
@@ -118,21 +124,20 @@ impl Changes {
         if self.file(documents, to).is_some() {
             return Err(ChangeError::Taken);
         }
-        match (self.source(from), self.source(to)) {
-            (Source::User(source), _) if source == to => self.drop_operation_on(to),
+        match (self.source(documents, from), self.source(documents, to)) {
+            (Source::User(source), _) if source == *to => self.drop_operation_on(to),
             (Source::User(source), Source::User(_))
                 if documents
-                    .current(source)
+                    .current(&source)
                     .is_none_or(|own| own.is_executable() == file.is_executable()) =>
             {
                 if !source.is_file() {
                     readable(&file)?;
                 }
-                let operation = Operation::new(source.clone(), Action::RenameTo(to.clone()));
                 self.check_room(to)?;
                 self.drop_operation_on(from);
                 self.drop_operation_on(to);
-                self.operations.push(operation);
+                self.add_operation(source, Action::RenameTo(to.clone()));
             }
             (_, Source::User(_)) => {
                 self.create(documents, to, file)?;
@@ -174,7 +179,8 @@ impl Changes {
                     .is_some_and(|text| before.with_text(text.clone()).content == after.content)
                     && !only_endings)
         };
-        let is_renamed = matches!(self.source(path), Source::User(source) if source != path);
+        let is_renamed =
+            matches!(self.source(documents, path), Source::User(source) if source != *path);
         let edited = before
             .filter(is_edit_of_lines)
             .filter(|before| now.is_some() && before.text().is_some());
@@ -193,7 +199,7 @@ impl Changes {
             _ => {
                 if is_renamed {
                     self.delete(documents, path)?;
-                } else if matches!(self.source(path), Source::Removed) {
+                } else if matches!(self.source(documents, path), Source::Removed) {
                     self.reclaim(documents, path)?;
                     return self.put(
                         documents,
@@ -213,12 +219,12 @@ impl Changes {
         path: &FilePath,
         executable: bool,
     ) -> Result<(), ChangeError> {
-        if let Source::Created(file) = self.source(path) {
+        if let Source::Created(file) = self.source(documents, path) {
             return self.create(documents, path, file.with_executable(executable));
         }
         self.drop_operation_on(path);
         if documents.disk(path).is_some_and(|file| file.is_executable() != executable) {
-            self.operations.push(Operation::new(path.clone(), Action::SetExecutable(executable)));
+            self.add_operation(path.clone(), Action::SetExecutable(executable));
         }
         Ok(())
     }
@@ -234,7 +240,7 @@ impl Changes {
         let old = documents.current(path).filter(|old| !old.text().is_some_and(lines::is_blank));
         old.as_ref().map(readable).transpose()?;
         self.drop_operation_on(path);
-        self.edits.remove(path);
+        self.drop_edits(path);
         let action = match old {
             Some(old) if old.content == file.content => {
                 return self.set_executable(documents, path, file.is_executable());
@@ -242,7 +248,7 @@ impl Changes {
             Some(old) => Action::Replace { old, new: file },
             None => Action::Create(file),
         };
-        self.operations.push(Operation::new(path.clone(), action));
+        self.add_operation(path.clone(), action);
         Ok(())
     }
 
@@ -261,16 +267,25 @@ impl Changes {
 
     fn check_room(&self, path: &FilePath) -> Result<(), ChangeError> {
         let nested = |other: &FilePath| other.is_inside(path) || path.is_inside(other);
-        if self.paths().any(nested) { Err(ChangeError::FileAndFolder) } else { Ok(()) }
+        let open = self.operations.iter().filter(|operation| operation.fate.is_open());
+        let edited = self.patches.iter().filter(|(_, patch)| !patch.hunks().is_empty());
+        let mut paths =
+            open.flat_map(|operation| operation.paths()).chain(edited.map(|(path, _)| path));
+        if paths.any(nested) { Err(ChangeError::FileAndFolder) } else { Ok(()) }
     }
 
-    fn set_patch(&mut self, path: &FilePath, patch: Patch) {
-        self.edits.remove(path);
-        self.add_edits(path, Edits { patch, orphaned: false });
+    fn add_operation(&mut self, path: FilePath, action: Action) {
+        self.operations.push(Arc::new(Operation::new(path, action)));
     }
 
+    fn drop_edits(&mut self, path: &FilePath) {
+        self.update_patch(path, |patch| patch.forget(Fate::is_open));
+    }
+
+    /// An operation that the user has decided on stays, for undo.
     fn drop_operation_on(&mut self, path: &FilePath) {
-        self.operations.retain(|operation| operation.paths().all(|own| own != path));
+        self.operations
+            .retain(|operation| operation.fate.decision().is_some() || !operation.touches(path));
     }
 }
 

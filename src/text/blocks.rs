@@ -1,0 +1,69 @@
+//! The shape of code, read from its indentation alone so that it works for any language.
+
+use super::lines::{self, LineRange};
+
+/// The width of the indentation, or `None` for a blank line.
+pub(super) fn depth(line: &str) -> Option<usize> {
+    (!line.trim().is_empty()).then(|| lines::indentation(line).len())
+}
+
+pub(super) fn is_blank(line: &str) -> bool {
+    depth(line).is_none()
+}
+
+pub(super) fn is_closer(line: &str) -> bool {
+    line.trim_start().starts_with([')', ']', '}'])
+}
+
+/// Whether the next line with text is indented further than the line at `at`.
+pub(super) fn is_opener(lines: &[&str], at: usize) -> bool {
+    let next = || lines[at + 1..].iter().find_map(|line| depth(line));
+    depth(lines[at]).is_some_and(|own| next().is_some_and(|next| next > own))
+}
+
+/// If the line at `at` opens a block: that block, with the attributes and comments above it and
+/// its closing bracket.
+pub(super) fn block(lines: &[&str], at: usize) -> Option<LineRange> {
+    let own = depth(lines[at]).filter(|_| is_opener(lines, at))?;
+    // The stars of a block comment stand one column further in.
+    let is_attribute = |line: &&&str| {
+        depth(line).is_some_and(|depth| depth == own || depth == own + 1)
+            && !line.trim_start().starts_with(char::is_alphanumeric)
+            && !is_closer(line)
+    };
+    let start = at - lines[..at].iter().rev().take_while(is_attribute).count();
+    let is_inside = |line: &&&str| depth(line).is_none_or(|depth| depth > own);
+    let end = at + 1 + lines[at + 1..].iter().take_while(is_inside).count();
+    let is_closed = lines.get(end).is_some_and(|line| is_closer(line) && depth(line) == Some(own));
+    let blanks = lines[..end].iter().rev().take_while(|line| is_blank(line)).count();
+    Some(start..if is_closed && !is_opener(lines, end) { end + 1 } else { end - blanks })
+}
+
+/// Whether two neighbouring lines are part of one definition.
+pub(super) fn belong_together(upper: &str, lower: &str) -> bool {
+    depth(upper).zip(depth(lower)).is_some_and(|(above, below)| {
+        let ends_definition = above == 0 && is_closer(upper);
+        (below >= above || is_closer(lower)) && !ends_definition
+    })
+}
+
+/// How unnatural it is to cut between two lines. The best cut comes before a definition.
+pub(super) fn cut_cost(upper: Option<&str>, lower: Option<&str>) -> (bool, usize) {
+    let lower_depth = lower.map_or(Some(0), depth).unwrap_or(usize::MAX);
+    let splits = upper.zip(lower).is_some_and(|(upper, lower)| belong_together(upper, lower));
+    (splits, lower_depth)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_has_its_attributes_and_its_closing_bracket() {
+        let rust =
+            ["}", "#[test]", "fn a() {", "    one();", "", "    two();", "}", "", "fn b() {"];
+        assert_eq!((block(&rust, 2), block(&rust, 3)), (Some(1..7), None));
+        let python = ["x = 1", "@test", "def a():", "    one()", "", "", "def b():"];
+        assert_eq!(block(&python, 2), Some(1..4));
+    }
+}

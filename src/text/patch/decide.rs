@@ -1,0 +1,251 @@
+//! The user's decisions: accepting, rejecting and undoing, and what the model is told of them.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use ropey::Rope;
+
+use super::{
+    Hunk, Patch,
+    edits::{DecisionId, Edit, Fate, Verdict},
+    ids::{HunkId, LineIds},
+    links::Run,
+    locate::State,
+    memory::Moment,
+};
+use crate::text::{
+    diff,
+    lines::{self, LineRange},
+    splice::{self, Replacement},
+};
+
+/// An edit on its way to the user's text.
+#[derive(Clone, Debug)]
+pub(super) struct InFlight {
+    /// The text and its links once the edit has landed.
+    pub(super) expected: Moment,
+    edits: HashSet<HunkId>,
+    /// `None` for an undo.
+    accept: Option<DecisionId>,
+}
+
+/// What the model is to be told of one edit.
+pub(crate) struct News {
+    pub(crate) id: HunkId,
+    pub(crate) verdict: Verdict,
+    pub(crate) lines: LineRange,
+    pub(crate) old: String,
+    pub(crate) new: String,
+}
+
+impl Patch {
+    /// What accepts these hunks. They count as accepted once the text shows them.
+    pub(crate) fn accept(
+        &mut self,
+        ids: &HashSet<HunkId>,
+        decision: DecisionId,
+    ) -> Vec<Replacement> {
+        let chosen = |patch: &Self| -> Vec<Hunk> {
+            patch.hunks().iter().filter(|hunk| ids.contains(&hunk.id)).cloned().collect()
+        };
+        // An undo must be able to bring back the user's side of a conflict, so that needs ids.
+        let conflicts = chosen(self).into_iter().filter(|hunk| hunk.conflict);
+        self.give_ids(&conflicts.map(|hunk| hunk.lines).collect::<Vec<_>>(), false);
+
+        let hunks = chosen(self);
+        let mut overruled = Vec::new();
+        for hunk in &hunks {
+            let mut users = hunk.conflict.then(|| self.links.ids_of(&hunk.lines));
+            for member in hunk.change.members.iter().rev() {
+                overruled.push((*member, users.as_mut().map(std::mem::take)));
+            }
+        }
+        let sent = self.send(&hunks, Some(decision));
+        self.update_edits(|edits| {
+            for (index, users) in overruled {
+                (edits[index].overruled, edits[index].fate) =
+                    (users, Fate::Open { offered: Some(decision) });
+            }
+        });
+        self.land(&self.text.clone());
+        sent
+    }
+
+    /// What undoing an accept would do. Where the user has changed its lines, that is a conflict.
+    pub(crate) fn inverse(&self, decision: DecisionId) -> Vec<Hunk> {
+        let is_chosen =
+            |edit: &Edit| edit.fate.is_taken() && edit.fate.decision() == Some(decision);
+        let changes = self.edits.changes(is_chosen, Edit::replaced).into_iter();
+        let inverted = changes.map(|change| Arc::new(Arc::unwrap_or_clone(change).inverted()));
+        self.hunks_of(&inverted.collect::<Vec<_>>())
+    }
+
+    /// What undoes these hunks of an accept. They are pending once the text shows that.
+    pub(crate) fn undo(&mut self, ids: &HashSet<HunkId>, decision: DecisionId) -> Vec<Replacement> {
+        let mut hunks = self.inverse(decision);
+        hunks.retain(|hunk| ids.contains(&hunk.id));
+        let sent = self.send(&hunks, None);
+        self.land(&self.text.clone());
+        sent
+    }
+
+    fn send(&mut self, hunks: &[Hunk], accept: Option<DecisionId>) -> Vec<Replacement> {
+        let splices = self.splices(hunks);
+        let relinked = hunks.iter().map(|hunk| (hunk.lines.clone(), Run::kept(&hunk.change.after)));
+        let (text, links) = (splice::apply(&self.text, &splices), self.links.spliced(relinked));
+        let members = hunks.iter().flat_map(|hunk| &hunk.change.members);
+        let edits = members.map(|member| self.edits[*member].id).collect();
+        let expected = Moment::new(text, links, Arc::default());
+        self.in_flight = Some(Arc::new(InFlight { expected, edits, accept }));
+        hunks.iter().map(|hunk| self.replacement(hunk)).collect()
+    }
+
+    /// If `text` is what the edit in flight makes, the decision is carried out. Says whether it is.
+    pub(super) fn land(&mut self, text: &Rope) -> bool {
+        // A change to the final newline alone has landed only when the newline shows it.
+        let is_expected = |expected: &Rope| {
+            lines::same_file(expected, text)
+                && (lines::is_terminated(expected) == lines::is_terminated(text)
+                    || !lines::same_file(&self.text, text))
+        };
+        let Some(sent) = self.in_flight.take_if(|sent| is_expected(&sent.expected.text)) else {
+            return false;
+        };
+        self.update_edits(|edits| {
+            for edit in edits.iter_mut().filter(|edit| sent.edits.contains(&edit.id)) {
+                match sent.accept {
+                    Some(decision) => edit.decide(Fate::accepted(decision), Verdict::Accepted),
+                    None if edit.fate.is_taken() => {
+                        edit.decide(edit.fate.taken_back(), Verdict::Undone)
+                    }
+                    None => {}
+                }
+            }
+        });
+        self.take_links(text, &sent.expected);
+        true
+    }
+
+    /// The editor has turned down the edit in flight.
+    pub(crate) fn abandon(&mut self) {
+        self.in_flight = None;
+    }
+
+    pub(crate) fn reject(
+        &mut self,
+        ids: &HashSet<HunkId>,
+        decision: DecisionId,
+        reason: Option<&str>,
+    ) {
+        let chosen = self.edits.open().iter().filter(|change| ids.contains(&change.id));
+        let members: Vec<_> = chosen.flat_map(|change| change.members.clone()).collect();
+        if !members.is_empty() {
+            let verdict = Verdict::Rejected { reason: reason.map(Into::into) };
+            self.update_edits(|edits| {
+                for member in members {
+                    edits[member].decide(Fate::Rejected { decision }, verdict.clone());
+                }
+            });
+        }
+    }
+
+    /// The hunks that a reject dropped.
+    pub(crate) fn rejected(&self, decision: DecisionId) -> Vec<Hunk> {
+        let fate = Fate::Rejected { decision };
+        self.hunks_of(&self.edits.changes(|edit| edit.fate == fate, |edit| &edit.old))
+    }
+
+    /// Takes back a reject. Returns how many of its hunks newer ones have taken the place of.
+    pub(crate) fn restore(&mut self, decision: DecisionId) -> usize {
+        let fate = Fate::Rejected { decision };
+        let mut superseded = self.rejected(decision);
+        superseded.retain(|old| {
+            self.hunks().iter().any(|new| new.id > old.id && diff::overlap(&new.lines, &old.lines))
+        });
+        self.withdraw(&self.members(&superseded));
+        let restored = self.edits.iter().filter(|edit| edit.fate == fate);
+        let spans: LineIds = restored.map(|edit| edit.span.clone()).collect();
+        self.update_edits(|edits| {
+            for edit in edits.iter_mut().filter(|edit| edit.fate == fate) {
+                edit.decide(Fate::NEW, Verdict::Restored);
+            }
+        });
+        self.settle_spans(&spans);
+        superseded.len()
+    }
+
+    /// The user's text is on the disk. With `by_editor`, the editor has just put it there.
+    pub(crate) fn mark_saved(&mut self, by_editor: bool) {
+        if by_editor {
+            // So the last change was not read from the disk after all, but made in the editor.
+            let reverted = std::mem::take(&mut self.reverted_on_disk);
+            let indexes =
+                (0..self.edits.len()).filter(|index| reverted.contains(&self.edits[*index].id));
+            self.reopen(&indexes.collect::<Vec<_>>());
+        }
+        if self.edits.iter().any(|edit| edit.fate.is_unsaved()) {
+            self.update_edits(|edits| {
+                edits.iter_mut().for_each(|edit| edit.fate = edit.fate.saved())
+            });
+        }
+    }
+
+    /// Drops what is kept only to follow the user's next steps.
+    pub(crate) fn forget_history(&mut self) {
+        (self.memory, self.in_flight) = Default::default();
+    }
+
+    /// Drops the edits whose fate is `chosen`.
+    pub(crate) fn forget(&mut self, chosen: impl Fn(Fate) -> bool) {
+        let ids = self.edits.iter().filter(|edit| chosen(edit.fate)).map(|edit| edit.id);
+        self.withdraw(&ids.collect());
+    }
+
+    /// What has become of the edits since this was last asked.
+    pub(crate) fn take_news(&mut self) -> Vec<News> {
+        // By index: what the user has done by hand.
+        let mut by_hand = HashMap::new();
+        for change in self.edits.open() {
+            let verdict = match self.locate(change).1 {
+                State::Applied => Verdict::MadeByHand,
+                State::Conflict => Verdict::EditedByHand,
+                State::Pending | State::Void => continue,
+            };
+            by_hand.extend(change.members.iter().map(|member| (*member, verdict.clone())));
+        }
+        for taken in self.edits.taken() {
+            for (position, member) in taken.members.iter().enumerate() {
+                let is_on_top = self.edits.with_dependents(taken, position).len() == 1;
+                let inverse = self.edits.combine(&[*member], Edit::replaced).inverted();
+                if is_on_top && self.locate(&inverse).1 != State::Pending {
+                    by_hand.insert(*member, Verdict::EditedByHand);
+                }
+            }
+        }
+        by_hand.retain(|index, verdict| {
+            *verdict == Verdict::MadeByHand || !self.edits[*index].is_known_as_edited
+        });
+
+        let news = self.edits.iter().enumerate().filter_map(|(index, edit)| {
+            let verdict = by_hand.get(&index).or(edit.news.as_ref())?.clone();
+            let (lines, _) = self.locate(&self.edits.combine(&[index], |edit| &edit.old));
+            let (old, new) = (self.text_of(&edit.old), self.text_of(&edit.new));
+            Some(News { id: edit.id, verdict, lines, old, new })
+        });
+        let news: Vec<_> = news.collect();
+        if !news.is_empty() {
+            self.update_edits(|edits| {
+                edits.iter_mut().for_each(|edit| edit.news = None);
+                for (index, verdict) in by_hand {
+                    match verdict {
+                        Verdict::MadeByHand => edits[index].fate = Fate::Made,
+                        _ => edits[index].is_known_as_edited = true,
+                    }
+                }
+            });
+        }
+        news
+    }
+}

@@ -1,0 +1,263 @@
+//! The agent's edits to one file, decided or not, and how edits on top of each other combine.
+
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::ids::{HunkId, IdRange, LineId, LineIds, Renumbering, hull};
+
+/// Numbers a proposal's accepts and rejects, in order. One may cover many hunks and files.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub(crate) struct DecisionId(pub(crate) u64);
+
+/// What the user has decided. Whether the change is in their text is not stored, but derived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Fate {
+    Open {
+        /// The accept that sent it to the editor, if that is yet to land or was taken back.
+        offered: Option<DecisionId>,
+    },
+    Accepted {
+        decision: DecisionId,
+        is_saved: bool,
+        /// The accept was taken back once, and then the text returned.
+        is_redone: bool,
+    },
+    /// The user made the same change themselves, and the agent has built on that.
+    Made,
+    Rejected {
+        decision: DecisionId,
+    },
+}
+
+/// What became of a hunk, for the model's next turn.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Verdict {
+    Accepted,
+    Rejected { reason: Option<String> },
+    Undone,
+    Restored,
+    EditedByHand,
+    MadeByHand,
+}
+
+impl Fate {
+    pub(crate) const NEW: Self = Self::Open { offered: None };
+
+    pub(crate) fn accepted(decision: DecisionId) -> Self {
+        Self::Accepted { decision, is_saved: false, is_redone: false }
+    }
+
+    pub(crate) fn is_open(self) -> bool {
+        matches!(self, Self::Open { .. })
+    }
+
+    /// Whether the change is meant to be in the user's text.
+    pub(crate) fn is_taken(self) -> bool {
+        matches!(self, Self::Accepted { .. } | Self::Made)
+    }
+
+    pub(crate) fn is_unsaved(self) -> bool {
+        matches!(self, Self::Accepted { is_saved: false, .. })
+    }
+
+    /// The decision that an undo could take back.
+    pub(crate) fn decision(self) -> Option<DecisionId> {
+        match self {
+            Self::Accepted { decision, .. } | Self::Rejected { decision } => Some(decision),
+            Self::Open { .. } | Self::Made => None,
+        }
+    }
+
+    pub(crate) fn taken_back(self) -> Self {
+        Self::Open { offered: self.decision() }
+    }
+
+    pub(crate) fn saved(mut self) -> Self {
+        if let Self::Accepted { is_saved, .. } = &mut self {
+            *is_saved = true;
+        }
+        self
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Edit {
+    pub(super) id: HunkId,
+    pub(super) old: LineIds,
+    pub(super) new: LineIds,
+    /// If it was accepted as a conflict, the user's lines that it replaced instead of `old`.
+    pub(super) overruled: Option<LineIds>,
+    /// Covers those lines. Any other line of the user's in here makes a conflict.
+    pub(super) span: IdRange,
+    /// The ids between the two lines that were its neighbours when it was written.
+    pub(super) gap: IdRange,
+    pub(super) final_newline: Option<bool>,
+    pub(super) fate: Fate,
+    /// What the model has yet to be told.
+    pub(super) news: Option<Verdict>,
+    /// The model has been told that the user changed these lines.
+    pub(super) is_known_as_edited: bool,
+}
+
+/// The span of an edit that changes only the final newline.
+pub(super) const FILE_END: IdRange = LineId::MAX..LineId::MAX;
+
+/// What one edit does, or several whose spans overlap.
+#[derive(Clone, Debug)]
+pub(super) struct Change {
+    /// Indexes into [`Edits`], the oldest edit first.
+    pub(super) members: SmallVec<[usize; 2]>,
+    /// That of the latest edit.
+    pub(super) id: HunkId,
+    pub(super) before: LineIds,
+    pub(super) after: LineIds,
+    pub(super) span: IdRange,
+    pub(super) gap: IdRange,
+    pub(super) final_newline: Option<bool>,
+}
+
+/// Sorted by span. Typing rarely changes an edit, so what follows from the edits is kept with them.
+#[derive(Debug, Default)]
+pub(super) struct Edits {
+    list: Vec<Edit>,
+    open: OnceLock<Vec<Arc<Change>>>,
+    taken: OnceLock<Vec<Arc<Change>>>,
+    absent: OnceLock<LineIds>,
+}
+
+impl Edit {
+    pub(super) fn renumber(&mut self, renumbering: &Renumbering) {
+        if self.span == FILE_END {
+            return;
+        }
+        for ids in [&mut self.old, &mut self.new].into_iter().chain(&mut self.overruled) {
+            *ids = renumbering.set(ids);
+        }
+        self.span = renumbering.above(self.span.start)..renumbering.below_previous(self.span.end);
+        self.gap = renumbering.below_previous(self.gap.start)..renumbering.above(self.gap.end);
+    }
+
+    /// The lines that accepting it took out of the user's text.
+    pub(super) fn replaced(&self) -> &LineIds {
+        self.overruled.as_ref().unwrap_or(&self.old)
+    }
+
+    pub(super) fn decide(&mut self, fate: Fate, news: Verdict) {
+        (self.fate, self.news, self.is_known_as_edited) = (fate, Some(news), false);
+    }
+}
+
+impl Change {
+    pub(super) fn inverted(self) -> Self {
+        let final_newline = self.final_newline.map(|wish| !wish);
+        Self { before: self.after, after: self.before, final_newline, ..self }
+    }
+}
+
+impl std::ops::Deref for Edits {
+    type Target = [Edit];
+
+    fn deref(&self) -> &[Edit] {
+        &self.list
+    }
+}
+
+impl Edits {
+    /// Changes the edits, which may be shared with other versions of the patch.
+    pub(super) fn update(this: &mut Arc<Self>, update: impl FnOnce(&mut Vec<Edit>)) {
+        let mut list = match Arc::get_mut(this) {
+            Some(edits) => std::mem::take(&mut edits.list),
+            None => this.list.clone(),
+        };
+        update(&mut list);
+        list.sort_by_key(|edit| (edit.span.start, edit.id));
+        *this = Arc::new(Self { list, ..Self::default() });
+    }
+
+    /// The undecided changes, in order.
+    pub(super) fn open(&self) -> &[Arc<Change>] {
+        self.open.get_or_init(|| self.changes(|edit| edit.fate.is_open(), |edit| &edit.old))
+    }
+
+    /// The changes that are meant to be in the user's text, in order.
+    pub(super) fn taken(&self) -> &[Arc<Change>] {
+        self.taken.get_or_init(|| self.changes(|edit| edit.fate.is_taken(), Edit::replaced))
+    }
+
+    /// The lines that are not meant to be in the user's text.
+    pub(super) fn absent(&self) -> &LineIds {
+        self.absent.get_or_init(|| {
+            let sides = self.list.iter().flat_map(|edit| match edit.fate.is_taken() {
+                true => [&edit.old, edit.replaced()],
+                false => [&edit.new; 2],
+            });
+            sides.collect()
+        })
+    }
+
+    /// Combines the `chosen` edits wherever their spans overlap.
+    pub(super) fn changes(
+        &self,
+        chosen: impl Fn(&Edit) -> bool,
+        old: impl Fn(&Edit) -> &LineIds,
+    ) -> Vec<Arc<Change>> {
+        let mut indexes = (0..self.list.len()).filter(|index| chosen(&self[*index])).peekable();
+        let mut changes = Vec::new();
+        while let Some(first) = indexes.next() {
+            let (mut members, mut end) =
+                (SmallVec::<[usize; 2]>::from_elem(first, 1), self[first].span.end);
+            while let Some(next) = indexes.next_if(|next| self[*next].span.start < end) {
+                end = end.max(self[next].span.end);
+                members.push(next);
+            }
+            members.sort_by_key(|index| self[*index].id);
+            changes.push(Arc::new(self.combine(&members, &old)));
+        }
+        changes
+    }
+
+    /// A line that one edit adds and another removes is on neither side. `members` is not empty.
+    pub(super) fn combine(&self, members: &[usize], old: impl Fn(&Edit) -> &LineIds) -> Change {
+        let edits = || members.iter().map(|index| &self[*index]);
+        let first = &self[members[0]];
+        let (before, after) = match members {
+            [_] => (old(first).clone(), first.new.clone()),
+            _ => {
+                let removed: LineIds = edits().map(&old).collect();
+                let added: LineIds = edits().map(|edit| &edit.new).collect();
+                let dropped: LineIds = edits().flat_map(|edit| [&edit.old, old(edit)]).collect();
+                (removed.without(&added), added.without(&dropped))
+            }
+        };
+        Change {
+            members: members.into(),
+            id: self[members[members.len() - 1]].id,
+            before,
+            after,
+            span: edits().fold(first.span.clone(), |span, edit| hull(&span, &edit.span)),
+            gap: edits().fold(first.gap.clone(), |gap, edit| hull(&gap, &edit.gap)),
+            final_newline: edits().filter_map(|edit| edit.final_newline).next_back(),
+        }
+    }
+
+    /// The member of `change` at `position`, and the later ones that were written on top of it.
+    pub(super) fn with_dependents(&self, change: &Change, position: usize) -> Vec<usize> {
+        let mut members = vec![change.members[position]];
+        let mut span = self[members[0]].span.clone();
+        for &later in &change.members[position + 1..] {
+            if overlap(&span, &self[later].span) {
+                span = hull(&span, &self[later].span);
+                members.push(later);
+            }
+        }
+        members
+    }
+}
+
+pub(super) fn overlap(a: &IdRange, b: &IdRange) -> bool {
+    a.start < b.end && b.start < a.end
+}

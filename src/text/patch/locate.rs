@@ -1,0 +1,160 @@
+//! Where a change is in the user's text, and whether it has been made. This is a pure function of
+//! the links, so it never depends on the route that the typing took.
+
+use super::{
+    Patch,
+    edits::{Change, FILE_END},
+    ids::{IdRange, LineId, LineIds},
+    links::Link,
+};
+use crate::text::{
+    blocks,
+    lines::{self, LineRange},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    /// The user's text has the lines from before the change.
+    Pending,
+    /// It has the lines from after.
+    Applied,
+    /// It has something else, or the place is in doubt.
+    Conflict,
+    /// Later edits cancel the earlier ones, so there is nothing to make.
+    Void,
+}
+
+/// The line that a change had above it or below it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Neighbour {
+    /// `None` at the edge of the file.
+    Present(Option<LineId>),
+    Lost(LineId),
+}
+
+/// How many lost lines are searched for the start of a block.
+const MAX_LOST_LINES: usize = 300;
+
+impl Patch {
+    pub(super) fn locate(&self, change: &Change) -> (LineRange, State) {
+        let Change { before, after, span, .. } = change;
+        if *span == FILE_END {
+            let end = self.links.line_count();
+            let is_made = change.final_newline == Some(lines::is_terminated(&self.text));
+            return (end..end, if is_made { State::Applied } else { State::Pending });
+        }
+        let around = self.links.line_until(span.start)..self.links.line_from(span.end);
+        let linked = self.links.line_from(span.start)..self.links.line_until(span.end);
+        let (lines, state) = match linked.start < linked.end {
+            true if self.links.shows(&linked, before) => (linked, State::Pending),
+            true if self.links.shows(&linked, after) => (linked, State::Applied),
+            true => {
+                // The user may have put more lines in place of fewer.
+                let start =
+                    if self.is_replaced(linked.start) { around.start } else { linked.start };
+                let end = if self.is_replaced(linked.end - 1) { around.end } else { linked.end };
+                (start..end, State::Conflict)
+            }
+            false if before.is_empty() => match self.insertion_point(change, &around) {
+                Some(line) => (line..line, State::Pending),
+                None => (around, State::Conflict),
+            },
+            false if after.is_empty() && around.is_empty() => (around, State::Applied),
+            false => (around, State::Conflict),
+        };
+        let is_void = change.members.len() > 1
+            && before.len() == after.len()
+            && lines::same(&self.text_of(before), &self.text_of(after));
+        (lines, if is_void { State::Void } else { state })
+    }
+
+    fn is_replaced(&self, line: usize) -> bool {
+        self.links.at(line).is_some_and(|run| run.link == Link::Replaced)
+    }
+
+    /// `typed` are the lines that the user has put in the insertion's gap.
+    fn insertion_point(&self, change: &Change, typed: &LineRange) -> Option<usize> {
+        let neighbours = self.neighbours(change);
+        if !self.is_anchored(neighbours, &change.after) {
+            return None;
+        } else if typed.is_empty() || self.is_replaced(typed.end) {
+            return Some(typed.start);
+        } else if typed.start.checked_sub(1).is_some_and(|above| self.is_replaced(above)) {
+            return Some(typed.end);
+        }
+        // The user's lines are no rival if they stand apart from the code that the insertion joins.
+        let [first, last] = self.edges(&change.after);
+        let line = |at: usize| lines::content_at(&self.text, at);
+        let joins_above =
+            typed.start > 0 && blocks::belong_together(&line(typed.start - 1), &first);
+        let joins_below = blocks::belong_together(&last, &line(typed.end));
+        match (joins_above, joins_below) {
+            (true, false) if !blocks::belong_together(&last, &line(typed.start)) => {
+                Some(typed.start)
+            }
+            (false, true) if !blocks::belong_together(&line(typed.end - 1), &first) => {
+                Some(typed.end)
+            }
+            _ => None,
+        }
+    }
+
+    /// Lines that an edit took away, or has yet to add, are passed over.
+    pub(super) fn neighbours(&self, change: &Change) -> [Neighbour; 2] {
+        let total = lines::count(&self.weave);
+        let find = |mut id: Option<LineId>, skip: &dyn Fn(&IdRange) -> Option<LineId>| loop {
+            let Some(own) = id.filter(|id| *id < total) else { return Neighbour::Present(None) };
+            match (self.links.link_to(own), self.edits.absent().around(own)) {
+                (Some(link), _) if link.is_same_line() => return Neighbour::Present(id),
+                (None, Some(absent)) => id = skip(absent),
+                _ => return Neighbour::Lost(own),
+            }
+        };
+        [
+            find(change.gap.start.checked_sub(1), &|absent| absent.start.checked_sub(1)),
+            find(Some(change.gap.end), &|absent| Some(absent.end)),
+        ]
+    }
+
+    /// Whether the lines `own` still have a place. One neighbour is enough, unless they were part of
+    /// a block that has gone with the other.
+    pub(super) fn is_anchored(&self, neighbours: [Neighbour; 2], own: &LineIds) -> bool {
+        let line = |id: Option<LineId>| id.map(|id| lines::content_at(&self.weave, id));
+        let is_lost = |id: &LineId| !self.links.link_to(*id).is_some_and(Link::is_same_line);
+        let has_opener = |text: &str| {
+            let lines = lines::contents(text);
+            (0..lines.len()).any(|at| blocks::is_opener(&lines, at))
+        };
+        let joins = |upper: Option<&str>, lower: Option<&str>| {
+            upper.zip(lower).is_some_and(|(upper, lower)| blocks::belong_together(upper, lower))
+        };
+        match neighbours {
+            [Neighbour::Present(_), Neighbour::Present(_)] => true,
+            [Neighbour::Lost(_), Neighbour::Lost(_)] => false,
+            [Neighbour::Lost(above), Neighbour::Present(below)] => {
+                let count = (0..=above).rev().take(MAX_LOST_LINES).take_while(is_lost).count();
+                let lost = lines::slice(&self.weave, &(above + 1 - count..above + 1));
+                let ([first, last], text) = (self.edges(own), self.text_of(own));
+                let is_indented =
+                    text.lines().find_map(blocks::depth).is_some_and(|depth| depth > 0);
+                joins(Some(&last), line(below).as_deref())
+                    || !(is_indented || joins(line(Some(above)).as_deref(), Some(&first)))
+                    || !has_opener(&(lost + &first))
+            }
+            [Neighbour::Present(above), Neighbour::Lost(below)] => {
+                let rest = below..lines::count(&self.weave);
+                let count = rest.take(MAX_LOST_LINES).take_while(is_lost).count();
+                let [first, last] = self.edges(own);
+                joins(line(above).as_deref(), Some(&first))
+                    || !joins(Some(&last), line(Some(below)).as_deref())
+                    || !has_opener(&lines::slice(&self.weave, &(below..below + count)))
+            }
+        }
+    }
+
+    /// The first and the last of these lines.
+    fn edges(&self, ids: &LineIds) -> [String; 2] {
+        let line = |id: Option<LineId>| id.map(|id| lines::content_at(&self.weave, id));
+        [ids.iter().next(), ids.iter().next_back()].map(|id| line(id).unwrap_or_default())
+    }
+}

@@ -1,0 +1,78 @@
+//! The user's recent texts, with their links. A text that comes back gets its links back, whatever
+//! route it took: an editor's undo, a reload, `git stash pop`.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use ropey::Rope;
+
+use super::{edits::Edits, ids::Renumbering, links::Links};
+use crate::text::{compare, step::Step};
+
+const MAX_MOMENTS: usize = 64;
+/// Of those, how many may be from within a line. Such typing is many steps, and easy to follow back.
+const MAX_KEYSTROKES: usize = 16;
+/// How much text the moments may hold that they do not share with the present one.
+const MAX_OWN_BYTES: usize = 24 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Memory(VecDeque<Arc<Moment>>);
+
+#[derive(Clone, Debug)]
+pub(super) struct Moment {
+    pub(super) text: Rope,
+    pub(super) links: Links,
+    /// Only their ids and fates still hold.
+    pub(super) edits: Arc<Edits>,
+    /// The weave has gained or lost lines since, so some typed lines may have ids by now.
+    pub(super) is_renumbered: bool,
+    is_keystroke: bool,
+    own_bytes: usize,
+}
+
+impl Moment {
+    pub(super) fn new(text: Rope, links: Links, edits: Arc<Edits>) -> Self {
+        Self { text, links, edits, is_renumbered: false, is_keystroke: false, own_bytes: 0 }
+    }
+
+    pub(super) fn renumber(&mut self, renumbering: &Renumbering) {
+        (self.links, self.is_renumbered) = (self.links.renumbered(renumbering), true);
+    }
+}
+
+impl Memory {
+    /// Keeps the moment before `step`.
+    pub(super) fn keep(&mut self, moment: Moment, step: &Step) {
+        let (before, after) = (step.before.len_bytes(), step.after.len_bytes());
+        let own_bytes = if step.is_reported() { before.saturating_sub(after) } else { before };
+        self.0.push_back(Arc::new(Moment {
+            is_keystroke: step.is_in_one_line(),
+            own_bytes,
+            ..moment
+        }));
+
+        if self.0.iter().filter(|moment| moment.is_keystroke).count() > MAX_KEYSTROKES
+            && let Some(oldest) = self.0.iter().position(|moment| moment.is_keystroke)
+        {
+            self.0.remove(oldest);
+        }
+        let own_bytes = |moments: &VecDeque<Arc<Moment>>| -> usize {
+            moments.iter().map(|moment| moment.own_bytes).sum()
+        };
+        while self.0.len() > MAX_MOMENTS || (self.0.len() > 1 && own_bytes(&self.0) > MAX_OWN_BYTES)
+        {
+            self.0.pop_front();
+        }
+    }
+
+    /// Takes out the latest moment that had this text.
+    pub(super) fn recall(&mut self, text: &Rope) -> Option<Arc<Moment>> {
+        let has_text = |moment: &Arc<Moment>| {
+            moment.text.len_lines() == text.len_lines() && compare::equal(&moment.text, text)
+        };
+        self.0.remove(self.0.iter().rposition(has_text)?)
+    }
+
+    pub(super) fn renumber(&mut self, renumbering: &Renumbering) {
+        self.0.iter_mut().for_each(|moment| Arc::make_mut(moment).renumber(renumbering));
+    }
+}

@@ -1,0 +1,182 @@
+//! Finding ids for the lines that a change has brought. These are the only guesses in a patch, and
+//! they never move the link of a line that the change left alone.
+
+use super::{
+    Patch,
+    edits::{Change, FILE_END, overlap},
+    ids::{IdRange, LineId, LineIds},
+    links::{Link, Run},
+    locate::{Neighbour, State},
+};
+use crate::text::{
+    align,
+    lines::{self, LineRange},
+};
+
+/// Past this many pairs of lines, stand-ins are chosen by position and not by likeness.
+const MAX_COMPARISONS: usize = 2_500;
+
+impl Patch {
+    /// Links the loose lines at the sorted `places`. A stretch longer than `limit` is left as it is.
+    pub(super) fn relink(&mut self, places: &[LineRange], limit: usize) {
+        self.review_edited_lines(places);
+        let (mut splices, mut done) = (Vec::new(), 0);
+        for place in places {
+            let place = self.links.grow(place, Link::is_loose);
+            for run in self.links.within(&place).filter(|run| run.link.is_loose()) {
+                if run.line >= done {
+                    let stretch = self.links.grow(&run.lines(), Link::is_loose);
+                    done = stretch.end;
+                    splices.extend(self.link_stretch(&stretch, limit).map(|runs| (stretch, runs)));
+                }
+            }
+        }
+        if !splices.is_empty() {
+            self.links = self.links.spliced(splices);
+        }
+    }
+
+    /// An edited line may read as it did, or as a missing line next to it.
+    fn review_edited_lines(&mut self, places: &[LineRange]) {
+        const REACH: usize = 20;
+        let runs = places.iter().flat_map(|place| self.links.within(place));
+        let edited = runs.filter(|run| run.link == Link::Edited);
+        let mut splices = Vec::new();
+        for (line, id) in edited.flat_map(|run| run.lines().zip(run.ids())) {
+            let text = lines::content_at(&self.text, line);
+            let reads_as = |id: LineId| lines::content_at(&self.weave, id) == text;
+            let near = self.links.ids_between(&(line..line + 1), lines::count(&self.weave));
+            let near =
+                self.expected(near.start.max(id.saturating_sub(REACH))..near.end.min(id + REACH));
+            if reads_as(id) {
+                splices.push((line..line + 1, vec![Run::new(id..id + 1, Link::Kept)]));
+            } else if near.around(id).is_none() || near.iter().any(reads_as) {
+                splices.push((line..line + 1, vec![Run::typed(1)]));
+            }
+        }
+        splices.dedup_by_key(|(lines, _)| lines.start);
+        if !splices.is_empty() {
+            self.links = self.links.spliced(splices);
+        }
+    }
+
+    /// Those of `ids` that the user's text would have if they had not touched it.
+    fn expected(&self, ids: IdRange) -> LineIds {
+        let open = self.edits.open();
+        let near = open[open.partition_point(|change| change.span.end <= ids.start)..].iter();
+        let made_by_hand = near
+            .take_while(|change| overlap(&change.span, &ids))
+            .filter(|change| !change.after.is_empty() && self.locate(change).1 == State::Applied);
+        let replaced: LineIds = made_by_hand.map(|change| &change.before).collect();
+        LineIds::from(ids).without(self.edits.absent()).without(&replaced)
+    }
+
+    fn link_stretch(&self, stretch: &LineRange, limit: usize) -> Option<Vec<Run>> {
+        let missing = self.expected(self.links.ids_between(stretch, lines::count(&self.weave)));
+        if missing.is_empty() {
+            return Some(vec![Run::typed(stretch.len())]);
+        } else if missing.len() + stretch.len() > limit {
+            return None;
+        }
+        let (gone, present) = (self.text_of(&missing), lines::slice(&self.text, stretch));
+        let (gone, present) = (lines::contents(&gone), lines::contents(&present));
+        if gone == present {
+            return Some(Run::kept(&missing));
+        }
+
+        let ids: Vec<_> = missing.iter().collect();
+        let mut runs = vec![Run::typed(1); present.len()];
+        let mut link =
+            |(old, new): (usize, usize), link| runs[new] = Run::new(ids[old]..ids[old] + 1, link);
+        let mut from = (0, 0);
+        for (old, new) in
+            align::match_returned(&gone, &present).into_iter().chain([(gone.len(), present.len())])
+        {
+            for (a, b) in pair_up(&gone[from.0..old], &present[from.1..new]) {
+                link((from.0 + a, from.1 + b), Link::Replaced);
+            }
+            if old < gone.len() {
+                link((old, new), Link::Returned);
+            }
+            from = (old + 1, new + 1);
+        }
+        Some(runs)
+    }
+
+    /// If the user's text has the lines from after `change` at its place, links them.
+    /// With `was_sent`, the place need not be sure, since we chose it ourselves.
+    pub(super) fn link_result(&mut self, change: &Change, was_sent: bool) -> bool {
+        let Change { after, span, .. } = change;
+        if after.is_empty() || *span == FILE_END {
+            return false;
+        }
+        let (place, state) = self.locate(change);
+        if state != State::Conflict {
+            return false;
+        }
+        let is_stand_in = |link| matches!(link, Link::Typed | Link::Replaced);
+        let room = self.links.grow(&place, is_stand_in);
+        let Some(spare) = room.len().checked_sub(after.len()) else { return false };
+        let neighbours = self.neighbours(change);
+        // Further lines can only stand for a neighbour that has gone.
+        let start = match neighbours {
+            [Neighbour::Present(_), Neighbour::Lost(_)] => Some(room.start),
+            [Neighbour::Lost(_), Neighbour::Present(_)] => Some(room.start + spare),
+            _ => (spare == 0).then_some(room.start),
+        };
+        let start = start.filter(|_| self.is_anchored(neighbours, after));
+        let sent = (was_sent && place.len() == after.len()).then_some(place.start);
+        let fits = |lines: &LineRange| {
+            let mut rest = [room.start..lines.start, lines.end..room.end].into_iter();
+            rest.all(|rest| self.links.within(&rest).all(|run| is_stand_in(run.link)))
+                && lines::same(&lines::slice(&self.text, lines), &self.text_of(after))
+        };
+        let found =
+            start.into_iter().chain(sent).map(|start| start..start + after.len()).find(fits);
+        let Some(lines) = found else { return false };
+        let (above, below) =
+            (Run::typed(lines.start - room.start), Run::typed(room.end - lines.end));
+        let runs = [above].into_iter().chain(Run::kept(after)).chain([below]).collect();
+        self.links = self.links.spliced([(room, runs)]);
+        true
+    }
+}
+
+/// Pairs as many lines as the shorter side has, in order, so that the pairs are most alike.
+fn pair_up(gone: &[&str], present: &[&str]) -> Vec<(usize, usize)> {
+    let count = gone.len().min(present.len());
+    let slack = gone.len().abs_diff(present.len());
+    if slack == 0 || count * (slack + 1) > MAX_COMPARISONS {
+        return (0..count).map(|at| (at, at)).collect();
+    }
+    let pair = |at: usize, skipped: usize| match gone.len() > present.len() {
+        true => (at + skipped, at),
+        false => (at, at + skipped),
+    };
+    // The best score of the pairs from `at` on, once `skipped` lines of the longer side are left out.
+    let mut best = vec![vec![0; slack + 2]; count + 1];
+    let score = |best: &[Vec<usize>], at: usize, skipped: usize| {
+        let (old, new) = pair(at, skipped);
+        likeness(gone[old], present[new]) + best[at + 1][skipped]
+    };
+    for at in (0..count).rev() {
+        for skipped in (0..=slack).rev() {
+            best[at][skipped] = score(&best, at, skipped).max(best[at][skipped + 1]);
+        }
+    }
+    let mut skipped = 0;
+    let choose = |at: usize| {
+        while score(&best, at, skipped) < best[at][skipped] {
+            skipped += 1;
+        }
+        pair(at, skipped)
+    };
+    (0..count).map(choose).collect()
+}
+
+/// The bytes that two lines share at their ends, without indentation.
+fn likeness(a: &str, b: &str) -> usize {
+    let (a, b) = (a.trim().as_bytes(), b.trim().as_bytes());
+    let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    start + a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count()
+}

@@ -1,0 +1,459 @@
+//! Plays steps on a [`Desk`], keeps track of what is true, and checks the laws after each.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    code::{self, Author, Change, Line, Splice, Style},
+    desk::{Desk, Replacements, Shown},
+};
+use crate::{text::patch::HunkId, workspace::Undo};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Script {
+    pub style: Style,
+    pub bodies: Vec<usize>,
+    pub crlf: bool,
+    pub splits_reports: bool,
+    /// The user and the agent keep to different functions.
+    pub apart: bool,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Step {
+    Propose(Change),
+    Type(Change),
+    /// Another program changes the file.
+    Pull(Change),
+    /// Changes that are then taken back.
+    Wander(Vec<Change>, Route),
+    /// Removes a line, and types it again key by key.
+    Retype(Change),
+    /// The hunks whose bits are set.
+    Accept(u8),
+    /// An accept, the editor's undo, and its redo.
+    Waver(u8),
+    Reject(u8),
+    Undo,
+    EditorUndo,
+    EditorRedo,
+    Save,
+    Close,
+    Restart,
+    /// The user types and saves, and the server is killed before it stores that.
+    Crash(Change),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Route {
+    EditorUndo,
+    OneChange,
+    /// As `git stash` and `git stash pop` do.
+    Disk,
+}
+
+pub struct Episode {
+    desk: Desk,
+    author: Author,
+    ending: &'static str,
+    apart: bool,
+    /// The user's version of the file.
+    code: Vec<Line>,
+    on_disk: Vec<Line>,
+    undo: Vec<(Replacements, Vec<Line>)>,
+    redo: Vec<(Replacements, Vec<Line>)>,
+    pub hunks: Vec<Shown>,
+    /// The functions that each hunk was written for.
+    homes: HashMap<HunkId, HashSet<usize>>,
+    /// The lines that the agent has set out to remove.
+    doomed: HashSet<Line>,
+    /// The function of each line that the agent's hunks add.
+    additions: HashMap<HunkId, Vec<Line>>,
+    agents_functions: HashSet<usize>,
+    /// The lines that each accepted hunk replaced.
+    replaced: Vec<(HunkId, Vec<Line>)>,
+    /// The hunks that were accepted as conflicts.
+    overruled: Vec<HunkId>,
+}
+
+impl Episode {
+    pub fn new(script: &Script) -> Self {
+        let (mut author, ending) =
+            (Author::new(script.style), if script.crlf { "\r\n" } else { "\n" });
+        let code = author.file(&script.bodies);
+        let mut desk = Desk::new(&code::text(&code, ending));
+        desk.splits_reports = script.splits_reports;
+        let (undo, redo, hunks, homes, doomed, additions, replaced, overruled) = Default::default();
+        let (apart, on_disk) = (script.apart, code.clone());
+        Self {
+            desk,
+            author,
+            ending,
+            apart,
+            code,
+            on_disk,
+            undo,
+            redo,
+            hunks,
+            homes,
+            doomed,
+            additions,
+            agents_functions: HashSet::new(),
+            replaced,
+            overruled,
+        }
+    }
+
+    pub fn story(&self) -> String {
+        let lines = self.code.iter().enumerate();
+        let lines = lines.map(|(at, line)| format!("{at:3} {:3} {}\n", line.function, line.text));
+        format!("{}{:?}\n", lines.collect::<String>(), self.desk.hunks())
+    }
+
+    pub fn play(&mut self, step: &Step) {
+        let (before, code) = (self.hunks.clone(), self.code.clone());
+        match step {
+            Step::Propose(change) => self.propose(*change),
+            Step::Type(change) => _ = self.type_in(*change),
+            Step::Pull(change) => self.pull(&[*change]),
+            Step::Wander(changes, route) => self.wander(changes, *route),
+            Step::Retype(change) => self.retype(*change),
+            Step::Accept(bits) => _ = self.accept(*bits),
+            Step::Waver(bits) => self.waver(*bits),
+            Step::Reject(bits) => self.reject(*bits),
+            Step::Undo => self.undo(),
+            Step::EditorUndo => self.travel(true),
+            Step::EditorRedo => self.travel(false),
+            Step::Save => self.save(),
+            Step::Close => {
+                self.desk.close();
+                self.code = self.on_disk.clone();
+                (self.undo, self.redo) = Default::default();
+            }
+            Step::Restart => {
+                self.desk.restart(self.desk.stored());
+                assert_eq!(self.desk.hunks(), before, "a restart changed the hunks");
+            }
+            Step::Crash(change) => {
+                self.save();
+                let stored = self.desk.stored();
+                self.type_in(*change);
+                self.save();
+                self.desk.restart(stored);
+            }
+        }
+        self.hunks = self.desk.hunks();
+        assert_eq!(self.desk.text(), self.text(&self.code), "the user's text is not theirs");
+        self.assert_hunks_are_home();
+        if !matches!(step, Step::Propose(_) | Step::Accept(_) | Step::Waver(_) | Step::Reject(_)) {
+            self.assert_none_left(&before, &code);
+        }
+    }
+
+    fn text(&self, code: &[Line]) -> String {
+        code::text(code, self.ending)
+    }
+
+    /// The user's code with these hunks applied.
+    fn applied<'a>(&self, hunks: impl DoubleEndedIterator<Item = &'a Shown>) -> Vec<Line> {
+        let mut code = self.code.clone();
+        for hunk in hunks.rev() {
+            code.splice(hunk.lines.clone(), self.added_by(hunk));
+        }
+        code
+    }
+
+    fn added_by(&self, hunk: &Shown) -> Vec<Line> {
+        let known = &self.additions[&hunk.id];
+        if code::text(known, "\n") == hunk.new {
+            return known.clone();
+        }
+        // It does the work of several hunks by now.
+        let line = |text: &str| {
+            let own = known.iter().find(|line| line.text == text).map(|line| line.function);
+            let near = self.code.get(hunk.lines.start).or(self.code.last());
+            Line {
+                text: text.into(),
+                function: own.or(near.map(|line| line.function)).unwrap_or(0),
+            }
+        };
+        hunk.new.lines().map(line).collect()
+    }
+
+    fn view(&self) -> Vec<Line> {
+        self.applied(self.hunks.iter().filter(|hunk| !hunk.conflict))
+    }
+
+    fn propose(&mut self, change: Change) {
+        let (mut view, apart) = (self.view(), self.apart);
+        let is_own = |function| !apart || is_agents(function);
+        let Some(Splice { lines, new, function }) =
+            self.author.splice(&view, change, "agent", is_own)
+        else {
+            return;
+        };
+        if matches!(change.kind, code::Kind::PasteAbove | code::Kind::PasteBelow) {
+            self.agents_functions.insert(function);
+        }
+        self.doomed.extend(view.splice(lines, new));
+        self.desk.propose(&self.text(&view));
+        assert_eq!(self.desk.agents_text(), self.text(&view), "that is not what was proposed");
+
+        let hunks = self.desk.hunks();
+        let has_gone = |old: &&Shown| hunks.iter().all(|hunk| hunk.id != old.id);
+        let gone = self.hunks.iter().filter(has_gone).flat_map(|old| self.homes[&old.id].clone());
+        let homes: HashSet<_> = gone.chain([function]).collect();
+        let mut shift = 0_isize;
+        for hunk in hunks.iter().filter(|hunk| !hunk.conflict) {
+            let (start, count) =
+                (hunk.lines.start.strict_add_signed(shift), hunk.new.lines().count());
+            shift += count.cast_signed() - hunk.lines.len().cast_signed();
+            self.homes.entry(hunk.id).or_insert_with(|| homes.clone());
+            self.additions.entry(hunk.id).or_insert_with(|| view[start..start + count].to_vec());
+        }
+    }
+
+    fn users_splice(&mut self, change: Change) -> Option<Splice> {
+        let apart = self.apart;
+        self.author.splice(&self.code, change, "user", |function| !apart || !is_agents(function))
+    }
+
+    fn offset(&self, line: usize) -> usize {
+        self.text(&self.code[..line]).len()
+    }
+
+    fn edit(&mut self, replacements: Replacements, code: Vec<Line>) {
+        let inverse = self.desk.change(replacements);
+        self.remember(inverse, code);
+    }
+
+    fn remember(&mut self, inverse: Replacements, code: Vec<Line>) {
+        let before = std::mem::replace(&mut self.code, code);
+        if !inverse.is_empty() {
+            self.undo.push((inverse, before));
+            self.redo.clear();
+        }
+    }
+
+    /// Says whether there was anything to change.
+    fn type_in(&mut self, change: Change) -> bool {
+        let Some(Splice { lines, new, .. }) = self.users_splice(change) else { return false };
+        let (mut bytes, mut text) =
+            (self.offset(lines.start)..self.offset(lines.end), self.text(&new));
+        // Editors report the same change from the end of the line above, too.
+        if change.line % 2 == 1 && lines.start > 0 && (lines.is_empty() || new.is_empty()) {
+            let width = self.ending.len();
+            bytes = bytes.start - width..bytes.end - width;
+            text = format!("{}{text}", self.ending);
+            text.truncate(text.len() - width);
+        }
+        let mut code = self.code.clone();
+        code.splice(lines, new);
+        self.edit(vec![(bytes, text)], code);
+        true
+    }
+
+    fn save(&mut self) {
+        self.desk.save();
+        self.on_disk = self.code.clone();
+    }
+
+    fn pull(&mut self, changes: &[Change]) {
+        self.save();
+        for change in changes {
+            if let Some(Splice { lines, new, .. }) = self.users_splice(*change) {
+                self.code.splice(lines, new);
+            }
+        }
+        self.write_disk();
+    }
+
+    fn write_disk(&mut self) {
+        self.desk.write_disk(&self.text(&self.code));
+        (self.on_disk, self.undo, self.redo) = (self.code.clone(), Vec::new(), Vec::new());
+        self.desk.hunks();
+    }
+
+    fn wander(&mut self, changes: &[Change], route: Route) {
+        let code = self.code.clone();
+        if matches!(route, Route::Disk) {
+            self.pull(changes);
+            self.code = code;
+            self.write_disk();
+        } else {
+            let count = changes.iter().filter(|change| self.type_in(**change)).count();
+            if matches!(route, Route::EditorUndo) {
+                (0..count).for_each(|_| self.travel(true));
+            } else if count > 0 {
+                let inverse = self.desk.change_to(&self.text(&code));
+                self.remember(inverse, code);
+            }
+        }
+        assert_eq!(self.desk.hunks(), self.hunks, "typing and its inverse changed the hunks");
+    }
+
+    fn retype(&mut self, change: Change) {
+        let change = Change { kind: code::Kind::RemoveLine, ..change };
+        let Some(Splice { lines, .. }) = self.users_splice(change) else { return };
+        let (start, end) = (self.offset(lines.start), self.offset(lines.end));
+        self.desk.change(vec![(start..end, String::new())]);
+        self.desk.change(vec![(start..start, self.ending.into())]);
+        for (at, key) in self.code[lines.start].text.clone().char_indices() {
+            self.desk.change(vec![(start + at..start + at, key.into())]);
+        }
+        assert_eq!(self.desk.hunks(), self.hunks, "retyping a line changed the hunks");
+    }
+
+    /// The editor's own undo or redo.
+    fn travel(&mut self, is_back: bool) {
+        let (from, to) = if is_back {
+            (&mut self.undo, &mut self.redo)
+        } else {
+            (&mut self.redo, &mut self.undo)
+        };
+        if let Some((replacements, code)) = from.pop() {
+            to.push((self.desk.change(replacements), std::mem::replace(&mut self.code, code)));
+        }
+    }
+
+    fn choose(&self, bits: u8) -> Vec<Shown> {
+        let hunks = self.hunks.iter().enumerate();
+        hunks.filter(|(at, _)| bits >> (at % 8) & 1 == 1).map(|(_, hunk)| hunk.clone()).collect()
+    }
+
+    /// Says whether the text changed.
+    fn accept(&mut self, bits: u8) -> bool {
+        let (chosen, view) = (self.choose(bits), self.desk.agents_text());
+        let code = self.applied(chosen.iter());
+        for hunk in &chosen {
+            self.replaced.push((hunk.id, self.code[hunk.lines.clone()].to_vec()));
+            self.overruled.extend(hunk.conflict.then_some(hunk.id));
+        }
+        let inverse = self.desk.accept(&ids(&chosen));
+        let has_changed = !inverse.is_empty();
+        self.remember(inverse, code);
+        if chosen.iter().all(|hunk| !hunk.conflict) {
+            assert_eq!(self.desk.agents_text(), view, "an accept changed the view");
+            self.assert_only_these_left(&chosen);
+        }
+        has_changed
+    }
+
+    fn assert_only_these_left(&self, chosen: &[Shown]) {
+        let mut kept = ids(&self.hunks);
+        kept.retain(|id| !ids(chosen).contains(id));
+        assert_eq!(ids(&self.desk.hunks()), kept, "the decision was about other hunks");
+    }
+
+    fn waver(&mut self, bits: u8) {
+        if self.accept(bits) {
+            let accepted = self.desk.hunks();
+            self.travel(true);
+            assert_eq!(self.desk.hunks(), self.hunks, "the editor's undo lost the hunks");
+            self.travel(false);
+            assert_eq!(self.desk.hunks(), accepted, "the editor's redo did not accept them");
+        }
+    }
+
+    fn reject(&mut self, bits: u8) {
+        let chosen = self.choose(bits);
+        if chosen.is_empty() {
+            return;
+        }
+        self.desk.proposal().reject(&ids(&chosen), None);
+        self.assert_only_these_left(&chosen);
+        self.desk.proposal().undo(false);
+        assert_eq!(self.desk.hunks(), self.hunks, "undo did not take back the reject");
+        self.desk.proposal().reject(&ids(&chosen), None);
+    }
+
+    fn undo(&mut self) {
+        let (view, restored) = (self.desk.agents_text(), self.desk.inverse());
+        let Undo::Send(delivery) = self.desk.proposal().undo(false) else { return };
+        let mut code = self.code.clone();
+        for Shown { id, lines, new, .. } in restored.into_iter().rev() {
+            for line in &code[lines.clone()] {
+                let is_agents = self.additions.values().flatten().any(|own| own.text == line.text);
+                assert!(is_agents, "undo would take the user's {line:?}");
+            }
+            code.splice(lines, self.brought_back(id, &new));
+        }
+        let inverse = self.desk.deliver(*delivery);
+        self.remember(inverse, code);
+        let is_new_conflict = |hunk: &Shown| {
+            hunk.conflict && !self.hunks.iter().any(|old| old.conflict && old.id == hunk.id)
+        };
+        // An accepted conflict is a conflict again, and the view then has the user's side.
+        if !self.desk.hunks().iter().any(is_new_conflict) || self.overruled.is_empty() {
+            assert_eq!(self.desk.agents_text(), view, "an undo changed the view");
+        }
+    }
+
+    /// The lines that an undo of the hunk `id` brings back.
+    fn brought_back(&self, id: HunkId, text: &str) -> Vec<Line> {
+        let mut own = self.replaced.iter().rev().filter(|(own, _)| *own == id);
+        if let Some((_, lines)) = own.find(|(_, lines)| code::text(lines, "\n") == text) {
+            return lines.clone();
+        }
+        // The editor's redo has accepted the hunk since, apart from those that it was joined with.
+        let line = |text: &str| {
+            let known =
+                self.replaced.iter().flat_map(|(_, lines)| lines).filter(|line| line.text == text);
+            let line = known.max_by_key(|line| self.homes[&id].contains(&line.function));
+            line.cloned().unwrap_or_else(|| panic!("undo writes {text:?}, which no accept removed"))
+        };
+        text.lines().map(line).collect()
+    }
+
+    fn assert_hunks_are_home(&self) {
+        for hunk in self.hunks.iter().filter(|hunk| !hunk.conflict) {
+            let is_home = |line: &Line| self.homes[&hunk.id].contains(&line.function);
+            let removed = &self.code[hunk.lines.clone()];
+            for line in removed.iter().filter(|line| !line.text.is_empty()) {
+                assert!(self.doomed.contains(line), "{hunk:?} would take the user's {line:?}");
+            }
+            // A function that the agent has written belongs to no function of the user's.
+            let is_new_function =
+                self.homes[&hunk.id].iter().any(|home| self.agents_functions.contains(home));
+            let around =
+                hunk.lines.start.saturating_sub(1)..self.code.len().min(hunk.lines.end + 1);
+            assert!(
+                is_new_function || self.code[around].iter().any(is_home),
+                "{hunk:?} has moved to another function"
+            );
+        }
+    }
+
+    /// A hunk may be out of sight only while its change is in the text, or in another hunk.
+    fn assert_none_left(&self, before: &[Shown], code: &[Line]) {
+        for hunk in before.iter().filter(|hunk| !ids(&self.hunks).contains(&hunk.id)) {
+            let is_somewhere = |text: &str| {
+                self.code.iter().any(|line| line.text == text)
+                    || self.hunks.iter().any(|other| other.new.lines().any(|line| line == text))
+                    || self.doomed.iter().any(|line| line.text == text)
+            };
+            assert!(hunk.new.lines().all(is_somewhere), "{hunk:?} has left without a decision");
+            let of_home = |code: &[Line]| -> Vec<Line> {
+                let lines =
+                    code.iter().filter(|line| self.homes[&hunk.id].contains(&line.function));
+                lines.cloned().collect()
+            };
+            let is_joined = self.hunks.iter().any(|other| !before.contains(other));
+            assert!(
+                is_joined || of_home(code) != of_home(&self.code),
+                "{hunk:?} has left, though its function is as it was"
+            );
+        }
+    }
+}
+
+/// When the two keep apart, the agent has every other one of the first functions.
+fn is_agents(function: usize) -> bool {
+    function <= super::FUNCTIONS && function % 2 == 0
+}
+
+fn ids(hunks: &[Shown]) -> Vec<HunkId> {
+    hunks.iter().map(|hunk| hunk.id).collect()
+}

@@ -1,0 +1,268 @@
+//! Keeping a proposal in step with the user's files.
+
+use std::sync::Arc;
+
+use ropey::Rope;
+
+use super::Proposal;
+use crate::{
+    text::{
+        patch::{Fate, HunkId, Patch, Verdict},
+        step::{Origin, Step},
+    },
+    workspace::{
+        disk::File,
+        document::Document,
+        documents::Documents,
+        operation::{self, Action, Operation, Progress},
+        path::FilePath,
+    },
+};
+
+/// What has happened to one file. Following it takes no diff of whole texts.
+#[derive(Debug)]
+pub(in crate::workspace) struct Report {
+    pub(in crate::workspace) path: FilePath,
+    pub(in crate::workspace) is_by_user: bool,
+    steps: Vec<Step>,
+    /// The file's text, if that is on the disk now.
+    on_disk: Option<Rope>,
+    is_save: bool,
+}
+
+/// A file is no longer at `from`.
+pub(in crate::workspace) struct Move {
+    pub(in crate::workspace) from: FilePath,
+    pub(in crate::workspace) to: Option<FilePath>,
+    /// Its buffer went with it.
+    pub(in crate::workspace) is_by_editor: bool,
+}
+
+/// What the user's files show has become of an operation.
+pub(in crate::workspace) enum Outcome {
+    Landed(Fate),
+    TakenBack,
+    Saved,
+    /// The user has made a proposed rename themselves, or has taken that back.
+    MovedByHand,
+}
+
+impl Report {
+    pub(in crate::workspace) fn of_disk(path: &FilePath, document: &Document) -> Self {
+        let file = document.current().filter(|_| document.unsaved_text().is_none());
+        let on_disk = file.as_ref().and_then(File::text).cloned();
+        Self { path: path.clone(), is_by_user: false, steps: Vec::new(), on_disk, is_save: false }
+    }
+
+    pub(in crate::workspace) fn of_editor(
+        path: &FilePath,
+        document: &Document,
+        steps: Option<Vec<Step>>,
+    ) -> Self {
+        Self { is_by_user: true, steps: steps.unwrap_or_default(), ..Self::of_disk(path, document) }
+    }
+
+    pub(in crate::workspace) fn of_save(path: &FilePath, document: &Document) -> Self {
+        Self { is_save: true, ..Self::of_disk(path, document) }
+    }
+}
+
+impl Proposal {
+    /// A patch that is not at the start of the steps stays behind, for [`Self::catch_up`].
+    pub(in crate::workspace) fn follow(
+        &mut self,
+        Report { path, steps, on_disk, is_save, .. }: &Report,
+    ) {
+        let Some(shared) = self.patches.get_mut(path) else { return };
+        // Working on a copy means that a fault cannot leave half a patch.
+        let mut patch = Patch::clone(shared);
+        if steps.first().is_some_and(|first| is_on(&patch, &first.before)) {
+            patch.follow(steps);
+        }
+        if *is_save || on_disk.as_ref().is_some_and(|text| is_on(&patch, text)) {
+            patch.mark_saved(*is_save);
+        }
+        *shared = Arc::new(patch);
+        self.writes += u64::from(*is_save);
+    }
+
+    /// The text that the patch of `path` belongs on, and where that came from.
+    fn base(&self, documents: &Documents, path: &FilePath) -> Option<(Rope, Origin)> {
+        if let Some(file) = self.creation(documents, path) {
+            return Some((file.text()?.clone(), Origin::Disk));
+        }
+        let document = documents.get(path)?;
+        Some((document.current()?.text()?.clone(), document.origin()))
+    }
+
+    fn behind<'a>(
+        &'a self,
+        documents: &'a Documents,
+    ) -> impl Iterator<Item = (&'a FilePath, Rope, Origin)> {
+        self.patches.iter().filter_map(|(path, patch)| {
+            let (text, origin) = self.base(documents, path)?;
+            (!is_on(patch, &text)).then_some((path, text, origin))
+        })
+    }
+
+    pub(in crate::workspace) fn is_behind(&self, documents: &Documents) -> bool {
+        self.behind(documents).next().is_some()
+    }
+
+    pub(in crate::workspace) fn catch_up(&mut self, documents: &Documents) {
+        let behind =
+            self.behind(documents).map(|(path, text, origin)| (path.clone(), text, origin));
+        for (path, text, origin) in behind.collect::<Vec<_>>() {
+            self.update_patch(&path, |patch| {
+                patch.rebase(&text, origin);
+                if origin != Origin::Editor {
+                    patch.mark_saved(false);
+                }
+            });
+            self.writes += u64::from(origin == Origin::Disk);
+        }
+    }
+
+    /// For the operations on `path`, or all. `earlier` has the files before the latest change.
+    pub(in crate::workspace) fn outcomes(
+        &self,
+        documents: &Documents,
+        earlier: &Documents,
+        path: Option<&FilePath>,
+    ) -> Vec<(HunkId, Outcome)> {
+        let chosen = self.operations.iter().filter(|own| path.is_none_or(|path| own.touches(path)));
+        let known = chosen.filter(|own| own.paths().all(|path| documents.get(path).is_some()));
+        known.filter_map(|own| Some((own.id, self.outcome(own, documents, earlier)?))).collect()
+    }
+
+    fn outcome(
+        &self,
+        operation: &Operation,
+        documents: &Documents,
+        earlier: &Documents,
+    ) -> Option<Outcome> {
+        let Operation { path, action, is_in_flight, has_moved, .. } = operation;
+        let is_unsaved = documents.is_unsaved(path);
+        let is_creation = matches!(action, Action::Create(_));
+        let is_free = || operation.paths().all(|path| self.operation_on(path).is_none());
+        match operation.fate {
+            Fate::Open { offered } => match (operation.progress(documents), offered) {
+                // The editor's redo fills the file again.
+                (Progress::Applied, Some(decision))
+                    if *is_in_flight || (is_creation && is_unsaved) =>
+                {
+                    let fate = Fate::accepted(decision);
+                    Some(Outcome::Landed(if is_creation && is_unsaved {
+                        fate
+                    } else {
+                        fate.saved()
+                    }))
+                }
+                (progress @ (Progress::Applied | Progress::Pending), _) => {
+                    let has_changed = *has_moved != (progress == Progress::Applied);
+                    (operation.renamed_to().is_some() && has_changed)
+                        .then_some(Outcome::MovedByHand)
+                }
+                (Progress::Conflict, _) => None,
+            },
+            Fate::Made => (operation.progress(documents) == Progress::Pending && is_free())
+                .then_some(Outcome::TakenBack),
+            Fate::Accepted { .. } if *is_in_flight => (operation.inverted().progress(documents)
+                == Progress::Applied)
+                .then_some(Outcome::TakenBack),
+            Fate::Accepted { is_saved, .. } => {
+                let Action::Create(file) = action else { return None };
+                let current = documents.current(path)?;
+                if operation::is_blank(file) || !operation::is_blank(&current) {
+                    return (!is_saved && !is_unsaved).then_some(Outcome::Saved);
+                }
+                // The editor's undo empties the file in one step, and so does closing it unsaved.
+                let is_undone =
+                    is_unsaved && earlier.current(path).is_some_and(|was| was.same(file));
+                ((is_undone || !is_saved) && is_free()).then_some(Outcome::TakenBack)
+            }
+            Fate::Rejected { .. } => None,
+        }
+    }
+
+    /// Returns the files that have gone or moved.
+    pub(in crate::workspace) fn settle(&mut self, outcomes: Vec<(HunkId, Outcome)>) -> Vec<Move> {
+        let mut moves = Vec::new();
+        for (id, outcome) in outcomes {
+            self.update_operation(id, |operation| {
+                let is_by_editor = operation.is_in_flight;
+                let is_forward = match outcome {
+                    Outcome::Landed(fate) => {
+                        operation.decide(fate, Verdict::Accepted);
+                        true
+                    }
+                    Outcome::TakenBack => {
+                        operation.decide(operation.fate.taken_back(), Verdict::Undone);
+                        false
+                    }
+                    Outcome::MovedByHand => !operation.has_moved,
+                    Outcome::Saved => return operation.fate = operation.fate.saved(),
+                };
+                operation.has_moved = is_forward;
+                let Operation { path, action, .. } =
+                    if is_forward { operation.clone() } else { operation.inverted() };
+                match action {
+                    Action::RenameTo(to) => {
+                        moves.push(Move { from: path, to: Some(to), is_by_editor })
+                    }
+                    Action::Delete(_) => moves.push(Move { from: path, to: None, is_by_editor }),
+                    _ => {}
+                }
+            });
+        }
+        moves
+    }
+
+    /// The user's file has moved, and its edits go with it.
+    pub(in crate::workspace) fn rekey(&mut self, from: &FilePath, to: &FilePath) {
+        if let Some(patch) = self.patches.remove(from)
+            && let Some(overwritten) = self.patches.insert(to.clone(), patch)
+        {
+            self.update_patch(to, |patch| patch.absorb(&overwritten, |_| true));
+        }
+        for operation in &mut self.operations {
+            let is_about_the_file = match operation.action {
+                Action::Create(_) => operation.fate.is_taken(),
+                Action::Delete(_) => !operation.fate.is_taken(),
+                Action::RenameTo(ref target) => !operation.has_moved && target != to,
+                Action::Replace { .. } | Action::SetExecutable(_) => true,
+            };
+            if is_about_the_file && operation.path == *from {
+                Arc::make_mut(operation).path = to.clone();
+            }
+        }
+    }
+
+    /// The user has renamed `from`. That may take back a rename of ours, or move the folder that a
+    /// file is to be put in.
+    pub(in crate::workspace) fn rename_operations(&mut self, from: &FilePath, to: &FilePath) {
+        let in_new_folder = |path: &FilePath| path.moved(from, to).filter(|_| path != from);
+        let is_reversed = |own: &&Arc<Operation>| own.renamed_to() == Some(from) && own.path == *to;
+        let reversed = self.operations.iter().rfind(|own| own.fate.is_taken() && is_reversed(own));
+        if let Some(id) = reversed.filter(|_| self.operation_on(from).is_none()).map(|own| own.id) {
+            self.update_operation(id, |operation| {
+                operation.decide(operation.fate.taken_back(), Verdict::Undone);
+                operation.has_moved = false;
+            });
+        }
+        for operation in
+            self.operations.iter_mut().filter(|own| own.paths().any(|path| path.is_inside(from)))
+        {
+            let Operation { path, action, .. } = Arc::make_mut(operation);
+            let target = if let Action::RenameTo(target) = action { Some(target) } else { None };
+            for path in [path].into_iter().chain(target) {
+                *path = in_new_folder(path).unwrap_or_else(|| path.clone());
+            }
+        }
+    }
+}
+
+/// Whether `text` is the very text that the patch has followed to.
+fn is_on(patch: &Patch, text: &Rope) -> bool {
+    patch.text().is_instance(text) || (patch.text().len_bytes() == 0 && text.len_bytes() == 0)
+}
