@@ -11,7 +11,6 @@ import type { Hunk, Hunks, Target } from "./review/hunks";
 import { reveal, step } from "./review/navigation";
 import { threadTarget } from "./review/newText";
 import { showError, type Server } from "./server";
-import { count } from "./words";
 
 export function registerCommands(
   server: Server,
@@ -38,9 +37,13 @@ export function registerCommands(
   async function decide(name: "accept" | "reject" | "redo", chosen: Hunk[], reason?: string) {
     for (const conversation of new Set(chosen.map((hunk) => hunk.conversation))) {
       const ids = chosen.filter((hunk) => hunk.conversation === conversation).map(({ id }) => id);
-      await server.send(name, { conversation, hunks: ids, reason });
+      if (name === "accept") await server.send(name, { conversation, hunks: ids, conflicts: {} });
+      else await server.send(name, { conversation, hunks: ids, reason });
     }
   }
+  /** The server takes a conflict only while the user's text is still `shown`. */
+  const takeProposed = ({ conversation, id }: Hunk, shown: string) =>
+    server.send("accept", { conversation, hunks: [id], conflicts: { [id]: shown } });
 
   const commands: Record<string, (target?: Target & { number?: number }) => unknown> = {
     ask: () => panel.focus(),
@@ -62,9 +65,11 @@ export function registerCommands(
 
     acceptHunk: async (target) => {
       const [hunk] = oneHunk(target);
-      // A key that is pressed from habit must not overwrite what the user typed.
-      const name = hunk.conflict && !target?.conflict ? await chooseInConflict() : "accept";
-      if (name) await decide(name, [hunk]);
+      if (target?.oldText !== undefined) return takeProposed(hunk, target.oldText);
+      if (target?.id || !hunk.conflict) return decide("accept", [hunk]);
+      // The server would skip a conflict, so the key offers its choices.
+      const name = await chooseInConflict();
+      return name === "accept" ? takeProposed(hunk, hunk.oldText) : name && decide(name, [hunk]);
     },
     rejectHunk: (target) => decide("reject", oneHunk(target)),
     redoHunk: (target) => decide("redo", oneHunk(target)),
@@ -76,17 +81,9 @@ export function registerCommands(
       });
       if (reason !== undefined) await decide("reject", chosen, reason || undefined);
     },
-    acceptFile: async (target) => {
-      // Naming a conflict would take the proposed text over the user's.
-      const all = inFile(target);
-      const clean = all.filter((hunk) => !hunk.conflict);
-      await decide("accept", clean);
-      if (clean.length === all.length) return;
-      const skipped = count(all.length - clean.length, "conflict");
-      void vscode.window.showWarningMessage(`pairls: Skipped ${skipped}. Choose in the code.`);
-    },
+    acceptFile: (target) => decide("accept", inFile(target)),
     rejectFile: (target) => decide("reject", inFile(target)),
-    acceptAll: (target) => server.send("accept", reviewed(target)),
+    acceptAll: (target) => server.send("accept", { ...reviewed(target), conflicts: {} }),
     rejectAll: (target) => server.send("reject", reviewed(target)),
     undo: (target) =>
       server.send("undo", {

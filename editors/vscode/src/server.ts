@@ -53,7 +53,7 @@ interface Commands {
   status: Command<object, Snapshot>;
   review: Command<object>;
   preview: Command<{ uri: string }, { oldText: string; newText: string }>;
-  accept: Command<{ hunks?: string[] }>;
+  accept: Command<{ hunks?: string[]; conflicts: Record<string, string> }>;
   reject: Command<{ hunks?: string[]; reason?: string }>;
   redo: Command<{ hunks?: string[] }>;
   undo: Command<object>;

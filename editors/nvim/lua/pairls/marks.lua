@@ -141,7 +141,8 @@ local function draw_hunk(buffer, hunk, width)
     end
   end
 
-  if hunk.kind == "delete" then
+  -- Taking a new file that the user has made too would replace all of theirs.
+  if hunk.kind == "delete" or (hunk.kind == "create" and hunk.conflict) then
     last, count = total - 1, total
   end
   local sign = hunk.conflict and { "!", "PairlsWarning" }

@@ -14,19 +14,34 @@ local M = {}
 local decided
 
 ---@param command "accept"|"reject"|"redo"
+---@param argument { conversation: string, hunks?: string[], reason?: string }
+---@param taken? pairls.Pending[] The conflicts that the user chose to take, as they were drawn.
+local function execute(command, argument, taken)
+  decided = argument.conversation
+  local conflicts = vim.empty_dict()
+  for _, item in ipairs(taken or {}) do
+    if item.conversation == decided then
+      conflicts[item.hunk.id] = item.hunk.oldText
+    end
+  end
+  client.execute(
+    command,
+    vim.tbl_extend("error", argument, { conflicts = command == "accept" and conflicts or nil })
+  )
+end
+
+---@param command "accept"|"reject"|"redo"
 ---@param items pairls.Pending[]
 ---@param reason string?
-local function send(command, items, reason)
+---@param taken? pairls.Pending[]
+local function send(command, items, reason, taken)
   local ids = vim.defaulttable()
   for _, item in ipairs(items) do
     table.insert(ids[item.conversation], item.hunk.id)
   end
   for conversation, hunks in pairs(ids) do
-    decided = conversation
-    client.execute(
-      command,
-      { conversation = conversation, hunks = { unpack(hunks) }, reason = reason }
-    )
+    local argument = { conversation = conversation, hunks = { unpack(hunks) }, reason = reason }
+    execute(command, argument, taken)
   end
 end
 
@@ -83,7 +98,7 @@ end
 local function resolve(conflicts)
   local function sending(command)
     return function()
-      send(command, conflicts)
+      send(command, conflicts, nil, conflicts)
     end
   end
   choose.action("You changed these lines too:", "conflict", {
@@ -98,18 +113,12 @@ end
 ---@param reason string?
 function M.decide(command, items, reason)
   if #items == 0 then
-    return notify.show("No hunk is pending here.")
-  elseif command == "reject" then
-    return send(command, items, reason)
-  end
-  -- Naming a conflict would overwrite the user's text, which takes a choice of its own.
-  local plain = vim.tbl_filter(function(item)
-    return not is_conflict(item)
-  end, items)
-  if #plain == 0 then
+    notify.show("No hunk is pending here.")
+  elseif command == "accept" and vim.iter(items):all(is_conflict) then
+    -- The server would skip them all, so the choices are of more use.
     resolve({ items[1] })
   else
-    send(command, plain)
+    send(command, items, reason)
   end
 end
 
@@ -138,8 +147,7 @@ function M.all(command, reason)
   if not owner then
     return notify.show("No hunk is pending.")
   end
-  decided = owner.conversation
-  client.execute(command, { conversation = decided, reason = reason })
+  execute(command, { conversation = owner.conversation, reason = reason })
 end
 
 function M.resolve()

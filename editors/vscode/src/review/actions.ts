@@ -30,13 +30,12 @@ export function registerActions(hunks: Hunks): vscode.Disposable {
 function lenses(document: vscode.TextDocument, hunk: Hunk): vscode.CodeLens[] {
   const { line } = hunk.range.start;
   const range = document.validateRange(new vscode.Range(line, 0, line, 0));
-  const target = targetOf(hunk);
-  const lens = (title: string, name: string) =>
+  const lens = (title: string, name: string, target = targetOf(hunk)) =>
     new vscode.CodeLens(range, { title, command: `pairls.ui.${name}`, arguments: [target] });
   if (hunk.conflict) {
     return [
       lens("$(warning)\u00a0Keep mine", "rejectHunk"),
-      lens("Take proposed", "acceptHunk"),
+      lens("Take proposed", "acceptHunk", { ...targetOf(hunk), oldText: hunk.oldText }),
       lens("Redo on my text", "redoHunk"),
       lens("Diff", "diff"),
     ];

@@ -7,12 +7,11 @@ import type { HunkInfo } from "../protocol";
 /** Its `uri` is spelled as VS Code spells it, so that strings compare. */
 export type Hunk = HunkInfo & { conversation: string };
 
-/** Which hunks a command is about. */
-export type Target = Partial<Pick<Hunk, "conversation" | "uri" | "id" | "conflict">>;
+/** Which hunks a command is about. Only "Take proposed" has `oldText`: what it was drawn to replace. */
+export type Target = Partial<Pick<Hunk, "conversation" | "uri" | "id" | "oldText">>;
 
-/** A button outlives its hunk by a moment. With `conflict`, a late Accept cannot take the user's text. */
-export function targetOf({ conversation, uri, id, conflict }: Hunk): Target {
-  return { conversation, uri, id, conflict };
+export function targetOf({ conversation, uri, id }: Hunk): Target {
+  return { conversation, uri, id };
 }
 
 export class Hunks implements vscode.Disposable {
@@ -46,7 +45,6 @@ export class Hunks implements vscode.Disposable {
       (hunk) =>
         hunk.uri === (uri ?? hunk.uri) &&
         hunk.id === (target.id ?? hunk.id) &&
-        hunk.conflict === (target.conflict ?? hunk.conflict) &&
         hunk.conversation === (target.conversation ?? hunk.conversation),
     );
   }

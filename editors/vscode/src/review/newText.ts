@@ -28,7 +28,7 @@ export function registerNewText(hunks: Hunks): vscode.Disposable {
       for (const hunk of hunks.in(document)) {
         if (hunk.kind === "rename" || !hunk.newText) continue;
         // Keeping the thread of an unchanged hunk stops it from flickering as the user types.
-        const key = JSON.stringify([targetOf(hunk), heading(hunk), hunk.newText]);
+        const key = JSON.stringify([targetOf(hunk), hunk.conflict, heading(hunk), hunk.newText]);
         const range = document.validateRange(anchor(hunk));
         const thread = stale.get(key) ?? open(document, hunk, range);
         if (thread.range.start.line !== range.start.line) thread.range = range;
