@@ -160,6 +160,8 @@ local function client_config(options)
       offer_edit_selection(rpc)
       return rpc
     end,
+    -- File explorers tell only the clients that declare this of their renames.
+    capabilities = { workspace = { fileOperations = { didRename = true } } },
     init_options = {
       eventToken = EVENT_TOKEN,
       save = true,

@@ -2,9 +2,11 @@
 
 local client = require("pairls.client")
 local config = require("pairls.config")
+local renames = require("pairls.renames")
 local view = require("pairls.view")
 
 view.connect()
+renames.watch()
 
 local M = {}
 
