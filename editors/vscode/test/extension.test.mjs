@@ -15,6 +15,7 @@ import * as lookup from "./scenarios/lookup.mjs";
 import * as panel from "./scenarios/panel.mjs";
 import * as prompt from "./scenarios/prompt.mjs";
 import * as review from "./scenarios/review.mjs";
+import * as tracking from "./scenarios/tracking.mjs";
 import * as workflows from "./scenarios/workflows.mjs";
 import { keybindings, Workbench } from "./workbench.mjs";
 
@@ -72,6 +73,7 @@ scenario("first, a missing binary says what to do", async () => {
 });
 for (const [name, run] of Object.entries({
   ...review.scenarios,
+  ...tracking.scenarios,
   ...panel.scenarios,
   ...prompt.scenarios,
   ...control.scenarios,

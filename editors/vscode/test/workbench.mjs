@@ -15,6 +15,7 @@ const KEYS = {
   "editor.action.showHover": "6",
   "pairls.ui.history": "7",
   "workbench.action.closeActiveEditor": "8",
+  "pairls.ui.ask": "9",
 };
 export const keybindings = Object.entries(KEYS).map(([command, key]) => ({
   command,
@@ -78,13 +79,18 @@ export class Workbench {
   }
 
   async open(name, text) {
+    write(path.join(this.folder, name), text);
+    await this.visit(name, text.split("\n")[0]);
+  }
+
+  /** Opens a file that is already there. */
+  async visit(name, firstLine) {
     const file = path.join(this.folder, name);
-    write(file, text);
     await this.page.locator(".command-center-center").click();
     await this.page.locator(".quick-input-box input").fill(file);
     await this.pick(path.basename(name));
     await this.page.locator(".tab.active", { hasText: path.basename(name) }).waitFor();
-    await this.shows(text.split("\n")[0]);
+    await this.shows(firstLine);
   }
 
   onDisk(name) {
