@@ -136,8 +136,10 @@ impl Workspace {
         let Some(spelled) = uri_to_path(uri) else { return };
         let path = FilePath::resolve(&spelled);
         self.update_document(&path, |document| {
-            document.save(&spelled, document.read(&path, true));
-            Some(Report::of_save(&path, document))
+            let reading = document.read(&path, true);
+            let was_read_early = reading.as_ref().is_none_or(|reading| !reading.is_written_again());
+            document.save(&spelled, reading);
+            Some(Report::of_save(&path, document, was_read_early))
         });
         self.conclude(&path);
     }

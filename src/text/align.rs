@@ -43,9 +43,11 @@ pub(crate) fn align_within(old: &Rope, new: &Rope, changed: &LineEdit) -> Vec<Li
 
 /// Matches lines that came back to lines that had gone. Since so few lines say little about what is
 /// unique, a block counts only if its first line came back too.
-pub(super) fn match_returned(gone: &[&str], returned: &[&str]) -> Vec<Match> {
+/// `below` is the line after both, which shows whether their last lines open a block.
+pub(super) fn match_returned(gone: &[&str], returned: &[&str], below: &str) -> Vec<Match> {
     let whole = LineEdit { old: 0..gone.len(), new: 0..returned.len() };
-    Alignment::new(gone, returned).matches(&whole, false)
+    let [gone, returned] = [gone, returned].map(|lines| [lines, &[below]].concat());
+    Alignment::new(&gone, &returned).matches(&whole, false)
 }
 
 fn widen(changed: &LineEdit, old: &Rope) -> LineEdit {

@@ -47,6 +47,20 @@ pub(super) fn belong_together(upper: &str, lower: &str) -> bool {
     })
 }
 
+/// Whether both hold nothing but whole definitions, and none under the same first line.
+pub(super) fn are_other_definitions(a: &[&str], b: &[&str]) -> bool {
+    fn first_lines<'a>(lines: &[&'a str]) -> Option<Vec<&'a str>> {
+        let (mut found, mut at) = (Vec::new(), 0);
+        while let Some(start) = (at..lines.len()).find(|at| !is_blank(lines[*at])) {
+            let opener = (start..lines.len()).find(|at| is_opener(lines, *at))?;
+            at = block(lines, opener).filter(|block| block.start <= start)?.end;
+            found.push(lines[opener]);
+        }
+        Some(found)
+    }
+    first_lines(a).zip(first_lines(b)).is_some_and(|(a, b)| a.iter().all(|line| !b.contains(line)))
+}
+
 /// How unnatural it is to cut between two lines. The best cut comes before a definition.
 pub(super) fn cut_cost(upper: Option<&str>, lower: Option<&str>) -> (bool, usize) {
     let lower_depth = lower.map_or(Some(0), depth).unwrap_or(usize::MAX);

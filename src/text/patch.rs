@@ -36,8 +36,8 @@ use self::{
     memory::Memory,
 };
 pub(crate) use self::{
-    edits::{DecisionId, Fate, Verdict},
-    ids::HunkId,
+    edits::{Fate, Verdict},
+    ids::{DecisionId, HunkId},
     propose::Stale,
     stored::StoredPatch,
     weave::Draft,

@@ -89,22 +89,37 @@ fn narrow(before: &Rope, after: &Rope, chars: CharRange, text: &str) -> (Vec<Lin
         return (vec![window], if is_wider { Origin::Overtyping } else { Origin::Key });
     }
 
-    // A range that only reaches the edge of a line leaves that line alone.
-    if starts_line(before, chars.end) && starts_line(after, end_after) {
-        (window.old.end, window.new.end) = (last, after.char_to_line(end_after));
-    }
+    // A range that only reaches the edge of a line leaves that line alone. From one blank line to
+    // another it could be either, and then the blank line goes with the block above it.
+    let keeps_last = starts_line(before, chars.end) && starts_line(after, end_after);
+    let is_one_line = keeps_last && window.old.len().abs_diff(window.new.len()) == 1;
     let is_first_kept = || lines::content_at(before, first) == lines::content_at(after, first);
-    if has_lines(&window) && ends_line(before) && ends_line(after) && is_first_kept() {
+    if has_lines(&window)
+        && !is_one_line
+        && ends_line(before)
+        && ends_line(after)
+        && is_first_kept()
+    {
         (window.old.start, window.new.start) = (first + 1, first + 1);
+    }
+    let ends = (last, after.char_to_line(end_after));
+    if keeps_last && ends.0 >= window.old.start && ends.1 >= window.new.start {
+        (window.old.end, window.new.end) = ends;
     }
     if !has_lines(&window) || (window.old.len(), window.new.len()) == (1, 1) {
         return (vec![window], Origin::Editor);
     }
     let edits = align::align_within(before, after, &window);
-    // Whole lines came or went, yet the range begins inside a line. So the editor got the range
-    // from a diff of its own, and knows the place no better than we do.
-    let is_guess = !starts_line(before, chars.start)
-        && matches!(&edits[..], [edit] if !has_lines(edit) && edit.old.len() + edit.new.len() > 1);
+    // If the range has unchanged lines inside, or begins inside a line though whole lines came or
+    // went, the editor got it from a diff of its own, and knows the place no better than we do.
+    let is_guess = match &edits[..] {
+        [edit] => {
+            !starts_line(before, chars.start)
+                && !has_lines(edit)
+                && edit.old.len() + edit.new.len() > 1
+        }
+        edits => !edits.is_empty(),
+    };
     (if is_guess { align::align_texts(before, after) } else { edits }, Origin::Editor)
 }
 

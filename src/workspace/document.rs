@@ -53,6 +53,13 @@ pub(super) struct Reading {
     is_new: bool,
 }
 
+impl Reading {
+    /// Whether the file has been written since the last look, if only with the same bytes.
+    pub(super) fn is_written_again(&self) -> bool {
+        self.is_new || self.previous.is_none_or(|previous| previous.stamp != self.sighting.stamp)
+    }
+}
+
 impl Document {
     pub(super) fn new(editor: Editor) -> Self {
         let (disk, seen, buffers, clean_text, left_behind) = Default::default();

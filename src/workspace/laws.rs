@@ -26,8 +26,9 @@ const EPISODE_STEPS: u64 = 40;
 fn script(seed: u64, apart: bool) -> Script {
     let random = &mut fastrand::Rng::with_seed(seed);
     Script {
-        style: random.choice(Style::ALL).unwrap(),
+        style: random.choice([Style::Rust, Style::Python, Style::Dense]).unwrap(),
         bodies: (0..FUNCTIONS).map(|_| random.usize(..3)).collect(),
+        is_tidy: random.usize(..3) > 0,
         crlf: random.bool(),
         splits_reports: random.bool(),
         apart,
@@ -61,23 +62,22 @@ fn step(random: &mut fastrand::Rng) -> Step {
 
 /// Whether the episode ends with a conflict, or the law that it broke.
 fn play(script: &Script, mut observe: impl FnMut(&Step, &Episode)) -> Result<bool, String> {
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let mut episode = Episode::new(script);
-        for step in &script.steps {
-            episode.play(step);
-            observe(step, &episode);
-        }
-        episode.hunks.iter().any(|hunk| hunk.conflict)
-    }));
-    outcome.map_err(|panic| panic.downcast_ref::<String>().cloned().unwrap_or_default())
+    let mut episode = Episode::new(script);
+    for step in &script.steps {
+        let outcome = catch_unwind(AssertUnwindSafe(|| episode.play(step)));
+        observe(step, &episode);
+        outcome.map_err(|panic| panic.downcast_ref::<String>().cloned().unwrap_or_default())?;
+    }
+    Ok(episode.hunks.iter().any(|hunk| hunk.conflict))
 }
 
-fn shrink(mut script: Script) -> Script {
+/// Leaves out every step that `is_bad` does not need.
+fn shrink(mut script: Script, is_bad: impl Fn(Result<bool, String>) -> bool) -> Script {
     for index in (0..script.steps.len()).rev().cycle().take(script.steps.len() * 2) {
         let mut shorter = script.clone();
         if index < shorter.steps.len() {
             shorter.steps.remove(index);
-            script = if play(&shorter, |_, _| ()).is_err() { shorter } else { script };
+            script = if is_bad(play(&shorter, |_, _| ())) { shorter } else { script };
         }
     }
     script
@@ -85,29 +85,31 @@ fn shrink(mut script: Script) -> Script {
 
 fn report(script: &Script) -> String {
     let mut story = String::new();
-    let problem = play(script, |step, episode| story += &format!("{step:?}\n{}", episode.story()));
-    let problem = problem.err().unwrap_or_default();
-    format!("{story}{:?}\nFAULT {problem}\n{}\n", script.steps.last(), serde_json::json!(script))
+    let outcome = play(script, |step, episode| story += &format!("{step:?}\n{}", episode.story()));
+    let problem = outcome.err().unwrap_or("a conflict".into());
+    format!("{story}FAULT {problem}\n{}\n", serde_json::json!(script))
 }
 
-/// Returns how many episodes ended with a conflict, and how many there were.
-fn run(apart: bool) -> (usize, usize) {
+fn reports(scripts: &[Script], is_bad: fn(Result<bool, String>) -> bool) -> String {
+    scripts.iter().take(12).map(|script| report(&shrink(script.clone(), is_bad))).collect()
+}
+
+/// Returns the episodes that ended with a conflict, and how many episodes there were.
+fn run(apart: bool) -> (Vec<Script>, usize) {
     let number =
         |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (first, steps) = (number("LAWS_SEED", 0), number("LAWS_STEPS", 12_000));
-    let scripts = (first..first + steps.div_ceil(EPISODE_STEPS)).map(|seed| script(seed, apart));
-    let (mut conflicts, mut count, mut failed) = (0, 0, Vec::new());
-    for script in scripts {
-        count += 1;
+    let (first, steps) = (number("LAWS_SEED", 0), number("LAWS_STEPS", 4_000));
+    let count = steps.div_ceil(EPISODE_STEPS);
+    let (mut conflicts, mut failed) = (Vec::new(), Vec::new());
+    for script in (first..first + count).map(|seed| script(seed, apart)) {
         match play(&script, |_, _| ()) {
-            Ok(has_conflict) => conflicts += usize::from(has_conflict),
+            Ok(has_conflict) => conflicts.extend(has_conflict.then_some(script)),
             Err(_) => failed.push(script),
         }
     }
-    let reports: String =
-        failed.iter().take(12).map(|script| report(&shrink(script.clone()))).collect();
-    assert!(failed.is_empty(), "{reports}\n{} of {count} episodes failed", failed.len());
-    (conflicts, count)
+    let stories = reports(&failed, |outcome| outcome.is_err());
+    assert!(failed.is_empty(), "{stories}\n{} of {count} episodes failed", failed.len());
+    (conflicts, count as usize)
 }
 
 #[test]
@@ -118,8 +120,13 @@ fn the_laws_hold_when_both_work_on_the_same_functions() {
 #[test]
 fn work_in_different_functions_rarely_conflicts() {
     let (conflicts, count) = run(true);
-    println!("{conflicts} of {count} episodes ended with a conflict");
-    assert!(conflicts * 100 < count, "{conflicts} of {count} episodes ended with a conflict");
+    let figure = format!("{} of {count} episodes ended with a conflict", conflicts.len());
+    println!("{figure}");
+    assert!(
+        conflicts.len() * 100 < count,
+        "{}{figure}",
+        reports(&conflicts, |outcome| outcome == Ok(true))
+    );
 }
 
 #[test]

@@ -31,7 +31,7 @@ use crate::{
     host::HunkKind,
     text::{
         lines::{self, LineRange},
-        patch::{DecisionId, Fate, Hunk, HunkId, Patch},
+        patch::{Fate, Hunk, HunkId, Patch},
     },
 };
 
@@ -42,7 +42,6 @@ pub(super) struct Proposal {
     patches: BTreeMap<FilePath, Arc<Patch>>,
     /// No path is in two open operations, so those can be accepted in any order.
     operations: Vec<Arc<Operation>>,
-    last_decision: DecisionId,
     pub(super) rejections: u64,
     /// How often a file of a patch has been written, which makes the patch worth storing again.
     writes: u64,

@@ -318,16 +318,94 @@ fn the_terminal_resumes_lists_counts_exports_and_deletes() {
     assert!(!String::from_utf8_lossy(&fs::read(project.path(DATABASE)).unwrap()).contains("First"));
 }
 
-/// The sample is a dump of a real database, and must never change.
+/// The samples are dumps of real databases, and must never change.
+fn open_sample<'a>(project: &'a Project, dump: &str) -> Editor<'a> {
+    project.write(DATABASE, "");
+    let dump = dump.replace("/WORKSPACE", project.root.to_str().unwrap());
+    rusqlite::Connection::open(project.path(DATABASE)).unwrap().execute_batch(&dump).unwrap();
+    let mut editor = Editor::start(project);
+    let id = editor.command("history", json!({}))[0]["conversation"].take();
+    editor.command("resume", id);
+    editor
+}
+
+/// In these samples the user has accepted `2` to `two`, `two` to `TWO`, a conflict, and two file
+/// operations. They have typed over one more hunk, and saved nothing.
+#[test]
+fn each_format_keeps_conflicts_file_operations_undo_and_rewind() {
+    const ON_DISK: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
+    for dump in [include_str!("formats/1-review.sql"), include_str!("formats/2.sql")] {
+        let project = Project::new(&[
+            ("a", ON_DISK),
+            ("b", "one\r\ntwo\r\nthree"),
+            ("old", "o\n"),
+            ("there", "m\n"),
+        ]);
+        let mut editor = open_sample(&project, dump);
+        assert_eq!(texts(&mut editor)[..4], ["a:TWO\n", "a:four\n", "a:six\n", "a:eight\n"]);
+
+        editor.open("a");
+        editor.type_over("a", ON_DISK, "1\nTWO\n3\n4\n5\nmine\n7\neight\n9\n");
+        // The second time, the conversation has been written in today's format.
+        for _ in 0..2 {
+            assert_eq!(
+                texts(&mut editor),
+                ["a:four\n", "a:six\n", "b:THREE\r\nfour", "new:n\n", "old:"]
+            );
+            assert_eq!(editor.hunks()[1]["conflict"], true);
+            editor.request("shutdown", Value::Null).unwrap();
+            editor.restart();
+        }
+        editor.undo();
+        assert_eq!([project.read("gone"), project.read("moved")], ["g\n", "m\n"]);
+        for (line, text) in [(7, "ours"), (1, "two"), (1, "2")] {
+            editor.undo();
+            assert_eq!(editor.text("a").lines().nth(line), Some(text));
+        }
+        assert_eq!(editor.command("rewind", json!({}))["prompt"], "Second");
+        assert_eq!(texts(&mut editor)[..3], ["a:four\n", "a:six\n", "a:eight\n"]);
+    }
+}
+
+#[test]
+fn a_hunk_that_has_been_shown_survives_a_kill_with_its_id() {
+    let project = proposing();
+    let mut editor = Editor::start(&project);
+    project.model.script([Reply::calls([replace("a", "2", "two")])]);
+    editor.command("run", json!("go"));
+    let hunks = editor.wait_event("proposal")["hunks"].take();
+    editor.restart();
+    assert_eq!(json!(editor.hunks()), hunks);
+}
+
+#[test]
+fn the_store_keeps_each_piece_of_a_file_once_and_only_while_it_is_needed() {
+    let text: String = (0..20_000).map(|number| format!("line {number} of the file\n")).collect();
+    let project = Project::new(&[("a", &text)]);
+    let mut editor = Editor::start(&project);
+    for number in 1..=5 {
+        project.model.will_call([replace("a", &format!("line {number}000 "), "changed ")]);
+        editor.run(json!({ "prompt": "go", "uri": project.uri("a") }));
+        editor.accept(json!({}));
+    }
+    let history = editor.command("history", json!({}));
+    let stored = || -> usize {
+        let database = rusqlite::Connection::open(project.path(DATABASE)).unwrap();
+        let sql = "SELECT (SELECT total(length(body)) FROM chunk_bodies) + (SELECT total(length(body)) FROM parts)";
+        database.query_row(sql, [], |row| row.get::<_, f64>(0)).unwrap() as usize
+    };
+    assert!((text.len()..text.len() * 3 / 2).contains(&stored()), "{} bytes", stored());
+    for summary in history.as_array().unwrap() {
+        assert!(stored() > text.len());
+        editor.command("delete", summary["conversation"].clone());
+    }
+    assert_eq!(stored(), 0);
+}
+
 #[test]
 fn format_1_opens_whole() {
     let project = proposing();
-    project.write(DATABASE, "");
-    let dump = include_str!("formats/1.sql").replace("/WORKSPACE", project.root.to_str().unwrap());
-    rusqlite::Connection::open(project.path(DATABASE)).unwrap().execute_batch(&dump).unwrap();
-    let mut editor = Editor::start(&project);
-    let id = editor.command("history", json!({}))[0]["conversation"].take();
-    editor.command("resume", id);
+    let mut editor = open_sample(&project, include_str!("formats/1.sql"));
     assert_eq!(
         texts(&mut editor),
         ["a:two\n", "a:four\n", "bin:(whole file: binary, 2 bytes)\n", "old:"]

@@ -19,6 +19,7 @@ mod edit_mode;
 mod edits;
 mod files;
 #[cfg(unix)]
+mod following;
 mod helix;
 #[cfg(unix)]
 mod hooks;

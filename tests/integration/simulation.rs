@@ -1,92 +1,115 @@
-//! A seeded user, agent and disk take random turns on the real binary, and the design's promises
+//! A user, an agent and the disk take random turns on the real binary, and the design's promises
 //! are checked after every step.
 //!
-//! Every line that anyone writes is unique, so it is always known who wrote it and whether the
-//! agent meant to remove it. `SIMULATION_STEPS` sets the steps for each editor, and
-//! `SIMULATION_SEED` the first episode, which a failure names.
+//! The code repeats itself as real code does. The few lines that are unique show who wrote what.
+//! `SIMULATION_STEPS` sets the steps for each editor, and `SIMULATION_SEED` the first episode. A
+//! failure is cut down to the steps that it needs, and printed for `simulation/regressions.jsonl`.
 
 #![allow(clippy::print_stdout)]
 
 mod agent;
+#[path = "../../src/workspace/laws/code.rs"]
+mod code;
 mod review;
+mod steps;
 mod user;
 mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use self::world::World;
+use serde_json::json;
+
+use self::{
+    steps::{Director, Step},
+    world::World,
+};
 use crate::support::{Kind, Project};
 
 const EPISODE_STEPS: u64 = 125;
+/// Cutting an episode down replays it many times.
+const MAX_SHRUNK: usize = 2;
 
-type Step = fn(&mut World);
-
-/// With how often each is taken.
-const STEPS: [(usize, &str, Step); 15] = [
-    (22, "type", user::type_somewhere),
-    (6, "save", user::save),
-    (4, "close", user::close),
-    (2, "reload", user::reload),
-    (1, "rename", user::rename),
-    (4, "change the disk", user::change_disk),
-    (2, "restart", user::restart),
-    (18, "edit", agent::edit),
-    (4, "rewrite while the user types", agent::rewrite_while_user_types),
-    (5, "create, move or delete", agent::operate),
-    (2, "cancel", agent::cancel),
-    (3, "model fault", agent::fault),
-    (15, "accept", review::accept),
-    (5, "reject", review::reject),
-    (7, "undo", review::undo),
-];
-
-/// `once_failed` are the seeds of episodes that have found a fault.
-fn simulate(kind: Kind, once_failed: &[u64]) {
+fn simulate(kind: Kind) {
     let number =
         |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let first = number("SIMULATION_SEED", 0);
-    let episodes = number("SIMULATION_STEPS", 125).div_ceil(EPISODE_STEPS);
-    let failed: Vec<_> = (first..first + episodes)
-        .chain(once_failed.iter().copied())
-        .filter(|seed| !episode(kind, *seed))
-        .collect();
+    let mut failed = Vec::new();
+    for seed in first..first + number("SIMULATION_STEPS", 250).div_ceil(EPISODE_STEPS) {
+        let (mut director, mut steps) = (Director::new(seed * 4 + kind as u64), Vec::new());
+        let outcome = play(kind, |world| {
+            (steps.len() < EPISODE_STEPS as usize)
+                .then(|| steps.push_mut(director.next(world)).clone())
+        });
+        if let Err(story) = outcome {
+            failed.push(seed);
+            let steps = if failed.len() <= MAX_SHRUNK { shrink(kind, steps) } else { steps };
+            let story = replay(kind, &steps).err().unwrap_or(story);
+            println!(
+                "{kind:?} failed with seed {seed}, after:\n{story}\n{}\n",
+                json!([kind, steps])
+            );
+        }
+    }
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
-fn episode(kind: Kind, seed: u64) -> bool {
+/// Fails with the story of the episode.
+fn play(kind: Kind, mut next: impl FnMut(&World) -> Option<Step>) -> Result<(), String> {
     let project = Project::new(&[]);
-    let mut world = World::new(&project, kind, seed * 4 + kind as u64);
-    let wheel: Vec<_> = STEPS.iter().flat_map(|step| std::iter::repeat_n(step, step.0)).collect();
+    let mut world = World::new(&project, kind);
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        for _ in 0..EPISODE_STEPS {
-            let (_, name, step) = world.pick(&wheel).unwrap();
-            world.note(format!("# {name}"));
-            step(&mut world);
+        while let Some(step) = next(&world) {
+            world.note(format!("# {}", json!(step)));
+            step.play(&mut world);
             world.check();
         }
     }));
-    if outcome.is_err() {
-        println!("{kind:?} failed with seed {seed}, after:\n{}\n", world.story.join("\n"));
+    outcome.map_err(|panic| {
+        let problem = panic.downcast_ref::<String>().map_or("", String::as_str);
+        format!("{}\nFAULT {problem}", world.story.join("\n"))
+    })
+}
+
+fn replay(kind: Kind, steps: &[Step]) -> Result<(), String> {
+    let mut steps = steps.iter().cloned();
+    play(kind, |_| steps.next())
+}
+
+fn shrink(kind: Kind, mut steps: Vec<Step>) -> Vec<Step> {
+    for size in [32, 8, 2, 1] {
+        for start in (0..steps.len() - 1).step_by(size).rev() {
+            let mut shorter = steps.clone();
+            shorter.drain(start..(start + size).min(steps.len() - 1));
+            steps = if replay(kind, &shorter).is_err() { shorter } else { steps };
+        }
     }
-    outcome.is_ok()
+    steps
 }
 
 #[test]
 fn the_promises_hold_in_vs_code() {
-    simulate(Kind::VsCode, &[174, 189]);
+    simulate(Kind::VsCode);
 }
 
 #[test]
 fn the_promises_hold_in_neovim() {
-    simulate(Kind::Neovim, &[36, 131, 162]);
+    simulate(Kind::Neovim);
 }
 
 #[test]
 fn the_promises_hold_in_helix() {
-    simulate(Kind::Helix, &[29, 138]);
+    simulate(Kind::Helix);
 }
 
 #[test]
 fn the_promises_hold_in_eglot() {
-    simulate(Kind::Eglot, &[150, 189]);
+    simulate(Kind::Eglot);
+}
+
+#[test]
+fn steps_that_once_broke_a_promise_keep_it() {
+    for line in include_str!("simulation/regressions.jsonl").lines() {
+        let (kind, steps): (Kind, Vec<Step>) = serde_json::from_str(line).unwrap();
+        replay(kind, &steps).unwrap_or_else(|story| panic!("{story}"));
+    }
 }

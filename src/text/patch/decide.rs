@@ -9,11 +9,12 @@ use ropey::Rope;
 
 use super::{
     Hunk, Patch,
-    edits::{DecisionId, Edit, Fate, Verdict},
-    ids::{HunkId, LineIds},
-    links::Run,
+    edits::{Edit, Fate, Verdict},
+    ids::{DecisionId, HunkId, LineIds},
+    links::Links,
     locate::State,
     memory::Moment,
+    weave::Reach,
 };
 use crate::text::{
     diff,
@@ -26,6 +27,8 @@ use crate::text::{
 pub(super) struct InFlight {
     /// The text and its links once the edit has landed.
     pub(super) expected: Moment,
+    /// The text when it was sent.
+    start: Rope,
     edits: HashSet<HunkId>,
     /// `None` for an undo.
     accept: Option<DecisionId>,
@@ -50,9 +53,12 @@ impl Patch {
         let chosen = |patch: &Self| -> Vec<Hunk> {
             patch.hunks().iter().filter(|hunk| ids.contains(&hunk.id)).cloned().collect()
         };
-        // An undo must be able to bring back the user's side of a conflict, so that needs ids.
-        let conflicts = chosen(self).into_iter().filter(|hunk| hunk.conflict);
-        self.give_ids(&conflicts.map(|hunk| hunk.lines).collect::<Vec<_>>(), false);
+        // An undo must be able to bring back the user's side of a conflict. And lines that they have
+        // typed next to a hunk must keep their side of it, and not become rivals of another.
+        if !self.give_ids_around(chosen, |_| true, Reach::Typed) {
+            let conflicts = chosen(self).into_iter().filter(|hunk| hunk.conflict);
+            self.give_ids(&conflicts.map(|hunk| hunk.lines).collect::<Vec<_>>(), Reach::None);
+        }
 
         let hunks = chosen(self);
         let mut overruled = Vec::new();
@@ -75,30 +81,74 @@ impl Patch {
 
     /// What undoing an accept would do. Where the user has changed its lines, that is a conflict.
     pub(crate) fn inverse(&self, decision: DecisionId) -> Vec<Hunk> {
-        let is_chosen =
-            |edit: &Edit| edit.fate.is_taken() && edit.fate.decision() == Some(decision);
-        let changes = self.edits.changes(is_chosen, Edit::replaced).into_iter();
+        self.inverse_of(|fate| fate.is_taken() && fate.decision() == Some(decision))
+    }
+
+    fn inverse_of(&self, chosen: impl Fn(Fate) -> bool) -> Vec<Hunk> {
+        let changes = self.edits.changes(|edit| chosen(edit.fate), Edit::replaced).into_iter();
         let inverted = changes.map(|change| Arc::new(Arc::unwrap_or_clone(change).inverted()));
         self.hunks_of(&inverted.collect::<Vec<_>>())
     }
 
+    /// `None` if there are no such accepts.
+    pub(super) fn without_unsaved_accepts(&self) -> Option<(Rope, Links)> {
+        let inverse = self.inverse_of(Fate::is_unsaved);
+        (!inverse.is_empty()).then(|| self.result_of(&inverse))
+    }
+
+    /// The user's text and its links, once these hunks are made.
+    fn result_of(&self, hunks: &[Hunk]) -> (Rope, Links) {
+        let relinked = hunks.iter().map(|hunk| (hunk.lines.clone(), hunk.change.after.clone()));
+        (splice::apply(&self.text, &self.splices(hunks)), self.links.with_kept(relinked.collect()))
+    }
+
     /// What undoes these hunks of an accept. They are pending once the text shows that.
     pub(crate) fn undo(&mut self, ids: &HashSet<HunkId>, decision: DecisionId) -> Vec<Replacement> {
-        let mut hunks = self.inverse(decision);
-        hunks.retain(|hunk| ids.contains(&hunk.id));
-        let sent = self.send(&hunks, None);
+        let chosen = |patch: &Self| -> Vec<Hunk> {
+            patch.inverse(decision).into_iter().filter(|hunk| ids.contains(&hunk.id)).collect()
+        };
+        let plain = |patch: &Self| chosen(patch).into_iter().filter(|hunk| !hunk.conflict);
+        self.give_ids_around(chosen, |hunk| !hunk.conflict, Reach::Anchors);
+
+        // The hunks are to be pending right where they are, whatever became of their old neighbours.
+        let total = lines::count(&self.weave);
+        let gaps = plain(self).map(|hunk| (self.links.ids_between(&hunk.lines, total), hunk));
+        let gaps: Vec<_> = gaps.collect();
+        self.update_edits(|edits| {
+            for (gap, hunk) in gaps {
+                hunk.change.members.iter().for_each(|member| edits[*member].gap = gap.clone());
+            }
+        });
+        let sent = self.send(&chosen(self), None);
         self.land(&self.text.clone());
         sent
     }
 
+    /// Gives ids to the lines at some of the `hunks`, unless that would change what any of them
+    /// replaces. Says whether it did.
+    fn give_ids_around(
+        &mut self,
+        hunks: impl Fn(&Self) -> Vec<Hunk>,
+        chosen: impl Fn(&Hunk) -> bool,
+        reach: Reach,
+    ) -> bool {
+        let (before, mut copy) = (hunks(self), self.clone());
+        let places = before.iter().filter(|hunk| chosen(hunk)).map(|hunk| hunk.lines.clone());
+        copy.give_ids(&places.collect::<Vec<_>>(), reach);
+        let place = |hunk: Hunk| (hunk.id, hunk.lines, hunk.conflict);
+        let is_same = before.into_iter().map(place).eq(hunks(&copy).into_iter().map(place));
+        if is_same {
+            *self = copy;
+        }
+        is_same
+    }
+
     fn send(&mut self, hunks: &[Hunk], accept: Option<DecisionId>) -> Vec<Replacement> {
-        let splices = self.splices(hunks);
-        let relinked = hunks.iter().map(|hunk| (hunk.lines.clone(), Run::kept(&hunk.change.after)));
-        let (text, links) = (splice::apply(&self.text, &splices), self.links.spliced(relinked));
+        let (text, links) = self.result_of(hunks);
         let members = hunks.iter().flat_map(|hunk| &hunk.change.members);
         let edits = members.map(|member| self.edits[*member].id).collect();
-        let expected = Moment::new(text, links, Arc::default());
-        self.in_flight = Some(Arc::new(InFlight { expected, edits, accept }));
+        let (expected, start) = (Moment::new(text, links, self.edits.clone()), self.text.clone());
+        self.in_flight = Some(Arc::new(InFlight { expected, start, edits, accept }));
         hunks.iter().map(|hunk| self.replacement(hunk)).collect()
     }
 
@@ -113,14 +163,25 @@ impl Patch {
         let Some(sent) = self.in_flight.take_if(|sent| is_expected(&sent.expected.text)) else {
             return false;
         };
+        // An editor may report one edit in parts. What those seemed to show was no decision.
+        self.memory.forget_since(&sent.start);
+        let at_start: HashMap<_, _> =
+            sent.expected.edits.iter().map(|edit| (edit.id, edit)).collect();
         self.update_edits(|edits| {
-            for edit in edits.iter_mut().filter(|edit| sent.edits.contains(&edit.id)) {
-                match sent.accept {
-                    Some(decision) => edit.decide(Fate::accepted(decision), Verdict::Accepted),
-                    None if edit.fate.is_taken() => {
-                        edit.decide(edit.fate.taken_back(), Verdict::Undone)
+            for edit in edits.iter_mut().filter(|edit| !edit.fate.is_rejected()) {
+                let Some(then) = at_start.get(&edit.id).filter(|then| !then.fate.is_rejected())
+                else {
+                    continue;
+                };
+                match (sent.edits.contains(&edit.id), sent.accept) {
+                    (true, Some(decision)) => {
+                        edit.decide(Fate::accepted(decision), Verdict::Accepted)
                     }
-                    None => {}
+                    (true, None) => edit.decide(then.fate.taken_back(), Verdict::Undone),
+                    (false, _) if edit.fate.is_open() != then.fate.is_open() => {
+                        (edit.fate, edit.news) = (then.fate, then.news.clone());
+                    }
+                    (false, _) => {}
                 }
             }
         });
@@ -162,7 +223,9 @@ impl Patch {
         let fate = Fate::Rejected { decision };
         let mut superseded = self.rejected(decision);
         superseded.retain(|old| {
-            self.hunks().iter().any(|new| new.id > old.id && diff::overlap(&new.lines, &old.lines))
+            self.hunks()
+                .iter()
+                .any(|new| decision.precedes(new.id) && diff::overlap(&new.lines, &old.lines))
         });
         self.withdraw(&self.members(&superseded));
         let restored = self.edits.iter().filter(|edit| edit.fate == fate);
@@ -173,21 +236,27 @@ impl Patch {
             }
         });
         self.settle_spans(&spans);
+        self.close_applied(&spans, |_, _| None);
         superseded.len()
     }
 
-    /// The user's text is on the disk. With `by_editor`, the editor has just put it there.
-    pub(crate) fn mark_saved(&mut self, by_editor: bool) {
-        if by_editor {
-            // So the last change was not read from the disk after all, but made in the editor.
-            let reverted = std::mem::take(&mut self.reverted_on_disk);
-            let indexes =
-                (0..self.edits.len()).filter(|index| reverted.contains(&self.edits[*index].id));
-            self.reopen(&indexes.collect::<Vec<_>>());
-        }
-        if self.edits.iter().any(|edit| edit.fate.is_unsaved()) {
+    /// The last change seemed to come from the disk, but the editor had made it and then saved it.
+    pub(crate) fn credit_editor(&mut self) {
+        let reverted = std::mem::take(&mut self.reverted_on_disk);
+        let indexes =
+            (0..self.edits.len()).filter(|index| reverted.contains(&self.edits[*index].id));
+        self.reopen(&indexes.collect::<Vec<_>>());
+    }
+
+    /// The user's text is on the disk.
+    pub(crate) fn mark_saved(&mut self) {
+        let is_news =
+            |edit: &Edit| edit.fate.is_unsaved() || edit.is_on_disk != edit.fate.is_taken();
+        if self.edits.iter().any(is_news) {
             self.update_edits(|edits| {
-                edits.iter_mut().for_each(|edit| edit.fate = edit.fate.saved())
+                for edit in edits {
+                    (edit.fate, edit.is_on_disk) = (edit.fate.saved(), edit.fate.is_taken());
+                }
             });
         }
     }

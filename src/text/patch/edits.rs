@@ -5,13 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::ids::{HunkId, IdRange, LineId, LineIds, Renumbering, hull};
-
-/// Numbers a proposal's accepts and rejects, in order. One may cover many hunks and files.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
-pub(crate) struct DecisionId(pub(crate) u64);
+use super::ids::{DecisionId, HunkId, IdRange, LineId, LineIds, Renumbering, hull};
 
 /// What the user has decided. Whether the change is in their text is not stored, but derived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -60,6 +54,10 @@ impl Fate {
         matches!(self, Self::Accepted { .. } | Self::Made)
     }
 
+    pub(crate) fn is_rejected(self) -> bool {
+        matches!(self, Self::Rejected { .. })
+    }
+
     pub(crate) fn is_unsaved(self) -> bool {
         matches!(self, Self::Accepted { is_saved: false, .. })
     }
@@ -97,6 +95,8 @@ pub(super) struct Edit {
     pub(super) gap: IdRange,
     pub(super) final_newline: Option<bool>,
     pub(super) fate: Fate,
+    /// It was accepted when the file was last saved.
+    pub(super) is_on_disk: bool,
     /// What the model has yet to be told.
     pub(super) news: Option<Verdict>,
     /// The model has been told that the user changed these lines.

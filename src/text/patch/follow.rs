@@ -14,15 +14,16 @@ use super::{
     memory::Moment,
 };
 use crate::text::{
-    compare,
+    align, compare,
+    diff::LineEdit,
     lines::LineRange,
     step::{Origin, Step},
 };
 
 /// How long a stretch of changed lines a single key relinks.
 const LINES_PER_KEY: usize = 600;
-/// More steps than this in one report are one edit to the user, so only its two ends are remembered.
-const MANY_STEPS: usize = 16;
+/// A report of a few steps within lines may be as many keys. Any other is one edit to the user.
+const MAX_KEYS: usize = 16;
 
 const EVERYTHING: IdRange = 0..LineId::MAX;
 
@@ -37,14 +38,13 @@ impl Patch {
     /// Follows the steps of one report, of which the first starts from [`Self::text`].
     pub(crate) fn follow(&mut self, steps: &[Step]) {
         let Some((first, last)) = steps.first().zip(steps.last()) else { return };
-        if steps.len() <= MANY_STEPS {
+        if steps.len() == 1 || (steps.len() <= MAX_KEYS && steps.iter().all(Step::is_in_one_line)) {
             return steps.iter().for_each(|step| self.step(step, true));
         }
-        let start = self.moment();
+        self.memory.keep(self.moment(), first);
         if !self.return_to(&last.after, Origin::Editor) {
             steps.iter().for_each(|step| self.step(step, false));
         }
-        self.memory.keep(start, first);
     }
 
     pub(super) fn moment(&self) -> Moment {
@@ -58,17 +58,15 @@ impl Patch {
     }
 
     fn step(&mut self, step: &Step, uses_memory: bool) {
-        let is_same = compare::equal(&self.text, &step.after);
-        if is_same {
+        if compare::equal(&self.text, &step.after) {
             self.text = step.after.clone();
             return;
         }
-        let start = self.moment();
+        if uses_memory {
+            self.memory.keep(self.moment(), step);
+        }
         if !(uses_memory && self.return_to(&step.after, step.origin)) {
             self.move_links(step);
-        }
-        if uses_memory {
-            self.memory.keep(start, step);
         }
     }
 
@@ -81,8 +79,10 @@ impl Patch {
         let earlier = self.earlier();
         self.take_links(text, &moment);
         self.review_fates(&earlier, &EVERYTHING.into(), origin);
-        if origin.is_leap() {
-            self.restore_accepts(&moment.edits, &earlier.edits);
+        // A step within a line is the editor's undo only if it has taken an accept back.
+        let is_undo = origin.is_leap() || !Arc::ptr_eq(&self.edits, &earlier.edits);
+        if origin != Origin::Disk {
+            self.restore_accepts(&moment.edits, &earlier.edits, is_undo);
         }
         true
     }
@@ -95,46 +95,75 @@ impl Patch {
         }
     }
 
-    /// The accepts that stood when the text was last like this stand again, also those whose lines
-    /// the user had changed by then.
-    fn restore_accepts(&mut self, then: &Edits, just_now: &Edits) {
-        let accepted = then.iter().filter(|edit| matches!(edit.fate, Fate::Accepted { .. }));
-        let then: HashMap<_, _> = accepted.map(|edit| (edit.id, edit)).collect();
-        let stood =
-            |edit: &Edit| then.get(&edit.id).filter(|old| old.fate.taken_back() == edit.fate);
-        if self.edits.iter().any(|edit| stood(edit).is_some()) {
-            let news: HashMap<_, _> = just_now.iter().map(|edit| (edit.id, edit)).collect();
+    /// The accepts stand as they did when the text was last like this, whatever the user had made of
+    /// their lines by then.
+    fn restore_accepts(&mut self, then: &Edits, just_now: &Edits, is_undo: bool) {
+        let [then, just_now] = [then, just_now]
+            .map(|edits| edits.iter().map(|edit| (edit.id, edit)).collect::<HashMap<_, _>>());
+        let restored = self.edits.iter().enumerate().filter_map(|(index, edit)| {
+            let is_applied =
+                || self.locate(&self.edits.combine(&[index], Edit::replaced)).1 == State::Applied;
+            let (fate, verdict) = match then.get(&edit.id)?.fate {
+                Fate::Open { .. } if is_undo && edit.fate.is_taken() && !is_applied() => {
+                    (edit.fate.taken_back(), Verdict::Undone)
+                }
+                Fate::Made if edit.fate.is_open() => (Fate::Made, Verdict::MadeByHand),
+                Fate::Accepted { decision, is_redone, .. } if edit.fate.is_open() => (
+                    Fate::Accepted { decision, is_saved: edit.is_on_disk, is_redone },
+                    Verdict::Accepted,
+                ),
+                _ => return None,
+            };
+            // If this only corrects what the step seemed to show, there is nothing to tell.
+            let unchanged =
+                just_now.get(&edit.id).filter(|was| was.fate.is_open() == fate.is_open());
+            Some((
+                index,
+                unchanged.map_or((fate, Some(verdict)), |was| (was.fate, was.news.clone())),
+            ))
+        });
+        self.set_fates(restored.collect());
+    }
+
+    /// By index, with the news of each.
+    fn set_fates(&mut self, fates: Vec<(usize, (Fate, Option<Verdict>))>) {
+        if !fates.is_empty() {
             self.update_edits(|edits| {
-                for edit in edits {
-                    match (stood(edit), news.get(&edit.id)) {
-                        (Some(_), Some(unchanged)) if unchanged.fate.is_taken() => {
-                            (edit.fate, edit.news) = (unchanged.fate, unchanged.news.clone());
-                        }
-                        (Some(old), _) => edit.decide(old.fate, Verdict::Accepted),
-                        (None, _) => {}
-                    }
+                for (index, (fate, news)) in fates {
+                    (edits[index].fate, edits[index].news) = (fate, news);
                 }
             });
         }
     }
 
     fn move_links(&mut self, step: &Step) {
-        let (earlier, edits) = (self.earlier(), step.edits());
+        let (earlier, mut edits) = (self.earlier(), step.edits());
+        // The disk most likely lacks the accepts that were never saved, which no diff could know.
+        if step.origin.discards()
+            && let Some((text, links)) = self.without_unsaved_accepts()
+        {
+            let others = align::align_texts(&text, &step.after);
+            if changed_lines(&others) < changed_lines(&edits) {
+                (self.links, edits) = (links, others);
+            }
+        }
         let is_in_place = step.is_reported()
             && matches!(&edits[..], [edit] if edit.old.len() == 1 && edit.new.len() == 1);
         let splices = edits.iter().map(|edit| {
             let run = match self.links.at(edit.old.start).filter(|_| is_in_place) {
-                Some(run) if !run.link.is_loose() => Run { link: Link::Edited, ..run },
+                Some(run) if matches!(run.link, Link::Kept | Link::Edited) => {
+                    Run { link: Link::Edited, ..run }
+                }
                 Some(run) if run.link != Link::Typed => Run { link: Link::Replaced, ..run },
-                _ => Run::typed(edit.new.len()),
+                _ => return (edit.old.clone(), self.links.standing_in(&edit.old, edit.new.len())),
             };
             (edit.old.clone(), vec![run])
         });
         (self.links, self.text) = (self.links.spliced(splices), step.after.clone());
         self.forget_derived();
 
-        let size: usize = edits.iter().map(|edit| edit.old.len() + edit.new.len()).sum();
-        let limit = if step.is_reported() { LINES_PER_KEY + 4 * size } else { usize::MAX };
+        let limit =
+            if step.is_reported() { LINES_PER_KEY + 4 * changed_lines(&edits) } else { usize::MAX };
         let places: Vec<_> = edits.into_iter().map(|edit| edit.new).collect();
         let touched = self.settle(&places, limit);
         self.review_fates(&earlier, &touched, step.origin);
@@ -168,12 +197,27 @@ impl Patch {
     }
 
     fn review_fates(&mut self, earlier: &Self, touched: &LineIds, origin: Origin) {
-        // Typing an accepted line back key by key is the user's own change, and no undo.
-        let is_one_leap = |change: &Change, from: State| match origin {
-            Origin::Editor | Origin::Revert => true,
-            Origin::Key => earlier.locate(change).1 == from,
-            Origin::Overtyping | Origin::Disk => false,
+        // An editor's undo goes from the accepted lines to the old ones in one step. Getting there any
+        // other way, such as key by key, is the user's own change.
+        let is_one_leap = |change: &Change, from: State| {
+            (origin.is_leap() || origin == Origin::Key) && earlier.locate(change).1 == from
         };
+        // This comes first, since an accept may well take away what an earlier one has added.
+        self.close_applied(touched, |edit, change| match edit.fate {
+            // An undo that was never saved is gone, just as such an accept is.
+            Fate::Open { offered: Some(decision) } if origin.discards() && edit.is_on_disk => {
+                Some((Fate::accepted(decision).saved(), Some(Verdict::Accepted)))
+            }
+            Fate::Open { offered: Some(decision) }
+                if is_one_leap(change, State::Pending)
+                    || (edit.overruled.is_some() && is_one_leap(change, State::Conflict)) =>
+            {
+                let fate = Fate::Accepted { decision, is_saved: false, is_redone: true };
+                Some((fate, Some(Verdict::Accepted)))
+            }
+            _ => None,
+        });
+
         let mut reopened = Vec::new();
         self.reverted_on_disk.clear();
         for change in self.reverted_since(earlier, touched) {
@@ -198,17 +242,12 @@ impl Patch {
         self.reopen(&reopened);
 
         // Of the accepts that were never saved, the disk may have some after all.
-        let touched = if discarded.is_empty() { touched } else { &EVERYTHING.into() };
-        self.close_applied(touched, |edit, change| match edit.fate {
-            Fate::Open { .. } if discarded.contains_key(&edit.id) => {
-                discarded.get(&edit.id).cloned()
-            }
-            Fate::Open { offered: Some(decision) } if is_one_leap(change, State::Pending) => {
-                let fate = Fate::Accepted { decision, is_saved: false, is_redone: true };
-                Some((fate, Some(Verdict::Accepted)))
-            }
-            _ => None,
-        });
+        if !discarded.is_empty() {
+            self.settle_spans(
+                &reopened.iter().map(|index| self.edits[*index].span.clone()).collect(),
+            );
+            self.close_applied(&EVERYTHING.into(), |edit, _| discarded.get(&edit.id).cloned());
+        }
     }
 
     /// The accepted changes whose old lines have come back.
@@ -226,7 +265,6 @@ impl Patch {
         if indexes.is_empty() {
             return;
         }
-        let spans: LineIds = indexes.iter().map(|index| self.edits[*index].span.clone()).collect();
         self.update_edits(|edits| {
             for index in indexes {
                 let edit = &mut edits[*index];
@@ -235,7 +273,6 @@ impl Patch {
                 }
             }
         });
-        self.settle_spans(&spans);
     }
 
     /// Other lines are expected there now, so the loose ones may match differently.
@@ -247,7 +284,7 @@ impl Patch {
     }
 
     /// Gives the open edits that are in the text the fate and the news that `decide` has for them.
-    fn close_applied(
+    pub(super) fn close_applied(
         &mut self,
         touched: &LineIds,
         decide: impl Fn(&Edit, &Change) -> Option<(Fate, Option<Verdict>)>,
@@ -272,13 +309,13 @@ impl Patch {
             if decided.is_empty() {
                 return;
             }
-            self.update_edits(|edits| {
-                for (index, (fate, news)) in decided {
-                    (edits[index].fate, edits[index].news) = (fate, news);
-                }
-            });
+            self.set_fates(decided);
         }
     }
+}
+
+fn changed_lines(edits: &[LineEdit]) -> usize {
+    edits.iter().map(|edit| edit.old.len() + edit.new.len()).sum()
 }
 
 /// Those of the sorted `changes` that are at the `touched` ids.

@@ -1,4 +1,4 @@
-//! The ids of hunks and of lines.
+//! The ids of hunks, of decisions and of lines.
 
 use std::{
     fmt,
@@ -19,20 +19,41 @@ use smallvec::SmallVec;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct HunkId(u64);
 
+/// One accept or reject, which may cover many hunks and files. A later one has a higher id.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+pub(crate) struct DecisionId(u64);
+
 /// Starts at the time in microseconds, which rises faster than any process makes hunks.
-static NEXT_HUNK: LazyLock<AtomicU64> = LazyLock::new(|| {
+static NEXT_ID: LazyLock<AtomicU64> = LazyLock::new(|| {
     let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     AtomicU64::new(time.as_micros() as u64)
 });
 
 impl HunkId {
     pub(crate) fn fresh() -> Self {
-        Self(NEXT_HUNK.fetch_add(1, Ordering::Relaxed))
+        Self(NEXT_ID.fetch_add(1, Ordering::Relaxed))
     }
 
     /// Keeps fresh ids above a stored one, even if the clock has been set back.
     pub(crate) fn reserve(self) {
-        NEXT_HUNK.fetch_max(self.0.saturating_add(1), Ordering::Relaxed);
+        NEXT_ID.fetch_max(self.0.saturating_add(1), Ordering::Relaxed);
+    }
+}
+
+impl DecisionId {
+    pub(crate) fn fresh() -> Self {
+        Self(HunkId::fresh().0)
+    }
+
+    pub(crate) fn reserve(self) {
+        HunkId(self.0).reserve();
+    }
+
+    /// Whether the agent wrote that hunk after this decision.
+    pub(super) fn precedes(self, hunk: HunkId) -> bool {
+        self.0 < hunk.0
     }
 }
 

@@ -31,6 +31,8 @@ pub(super) enum Link {
     Returned,
     /// The line has gone, and this one stands in its place.
     Replaced,
+    /// As `Replaced`, but never matched again, since the lines that raised the doubt are out of reach.
+    Displaced,
     /// A new line of the user's.
     Typed,
 }
@@ -46,9 +48,13 @@ impl Link {
         self.is_exact() || self == Self::Edited
     }
 
+    pub(super) fn is_stand_in(self) -> bool {
+        matches!(self, Self::Replaced | Self::Displaced)
+    }
+
     /// Whether the link is worked out anew at each change next to it.
     pub(super) fn is_loose(self) -> bool {
-        !matches!(self, Self::Kept | Self::Edited)
+        !matches!(self, Self::Kept | Self::Edited | Self::Displaced)
     }
 }
 
@@ -189,6 +195,45 @@ impl Links {
         }
         runs.extend(self.within(&(at..usize::MAX)));
         runs.into_iter().collect()
+    }
+
+    /// Runs for `count` new lines in place of `lines`, which stand in for those by position.
+    pub(super) fn standing_in(&self, lines: &LineRange, count: usize) -> Vec<Run> {
+        let paired = lines.start..lines.start + count.min(lines.len());
+        let stand_in = |run: Run| {
+            if run.link == Link::Typed { run } else { Run { link: Link::Replaced, ..run } }
+        };
+        self.within(&paired).map(stand_in).chain([Run::typed(count - paired.len())]).collect()
+    }
+
+    /// Links single lines, which are sorted, to ids of their own.
+    pub(super) fn with_ids(&self, ids: &[(usize, LineId)]) -> Self {
+        self.with_kept(
+            ids.iter().map(|&(line, id)| (line..line + 1, (id..id + 1).into())).collect(),
+        )
+    }
+
+    /// Replaces sorted ranges of lines with lines of the weave. That cuts the loose stretches there
+    /// apart, so the other guesses in those become final.
+    pub(super) fn with_kept(&self, splices: Vec<(LineRange, LineIds)>) -> Self {
+        let mut stretches = Vec::<LineRange>::new();
+        for (lines, _) in &splices {
+            let done = stretches.last().map_or(0, |last| last.end);
+            if done <= lines.end {
+                let stretch = self.grow(lines, Link::is_loose);
+                stretches.push(done.max(stretch.start)..stretch.end);
+            }
+        }
+        let settled = |run: Run| match run.link {
+            Link::Returned => Run { link: Link::Kept, ..run },
+            Link::Replaced => Run { link: Link::Displaced, ..run },
+            _ => run,
+        };
+        let settled = stretches
+            .into_iter()
+            .map(|lines| (lines.clone(), self.within(&lines).map(settled).collect()));
+        let own = splices.into_iter().map(|(lines, ids)| (lines, Run::kept(&ids)));
+        self.spliced(settled).spliced(own)
     }
 
     /// A line whose id is removed counts as typed.

@@ -30,6 +30,8 @@ pub(super) enum Neighbour {
     /// `None` at the edge of the file.
     Present(Option<LineId>),
     Lost(LineId),
+    /// It is a line that a conflict would add.
+    InDoubt,
 }
 
 /// How many lost lines are searched for the start of a block.
@@ -51,15 +53,15 @@ impl Patch {
             true => {
                 // The user may have put more lines in place of fewer.
                 let start =
-                    if self.is_replaced(linked.start) { around.start } else { linked.start };
-                let end = if self.is_replaced(linked.end - 1) { around.end } else { linked.end };
+                    if self.is_stand_in(linked.start) { around.start } else { linked.start };
+                let end = if self.is_stand_in(linked.end - 1) { around.end } else { linked.end };
                 (start..end, State::Conflict)
             }
             false if before.is_empty() => match self.insertion_point(change, &around) {
                 Some(line) => (line..line, State::Pending),
                 None => (around, State::Conflict),
             },
-            false if after.is_empty() && around.is_empty() => (around, State::Applied),
+            false if after.is_empty() => (around.start..around.start, State::Applied),
             false => (around, State::Conflict),
         };
         let is_void = change.members.len() > 1
@@ -68,8 +70,8 @@ impl Patch {
         (lines, if is_void { State::Void } else { state })
     }
 
-    fn is_replaced(&self, line: usize) -> bool {
-        self.links.at(line).is_some_and(|run| run.link == Link::Replaced)
+    fn is_stand_in(&self, line: usize) -> bool {
+        self.links.at(line).is_some_and(|run| run.link.is_stand_in())
     }
 
     /// `typed` are the lines that the user has put in the insertion's gap.
@@ -77,9 +79,9 @@ impl Patch {
         let neighbours = self.neighbours(change);
         if !self.is_anchored(neighbours, &change.after) {
             return None;
-        } else if typed.is_empty() || self.is_replaced(typed.end) {
+        } else if typed.is_empty() || self.is_stand_in(typed.end) {
             return Some(typed.start);
-        } else if typed.start.checked_sub(1).is_some_and(|above| self.is_replaced(above)) {
+        } else if typed.start.checked_sub(1).is_some_and(|above| self.is_stand_in(above)) {
             return Some(typed.end);
         }
         // The user's lines are no rival if they stand apart from the code that the insertion joins.
@@ -95,25 +97,56 @@ impl Patch {
             (false, true) if !blocks::belong_together(&line(typed.end - 1), &first) => {
                 Some(typed.end)
             }
+            (false, false) => {
+                let (own, users) = (self.text_of(&change.after), lines::slice(&self.text, typed));
+                blocks::are_other_definitions(&lines::contents(&own), &lines::contents(&users))
+                    .then_some(typed.end)
+            }
             _ => None,
         }
     }
 
-    /// Lines that an edit took away, or has yet to add, are passed over.
     pub(super) fn neighbours(&self, change: &Change) -> [Neighbour; 2] {
-        let total = lines::count(&self.weave);
-        let find = |mut id: Option<LineId>, skip: &dyn Fn(&IdRange) -> Option<LineId>| loop {
-            let Some(own) = id.filter(|id| *id < total) else { return Neighbour::Present(None) };
-            match (self.links.link_to(own), self.edits.absent().around(own)) {
-                (Some(link), _) if link.is_same_line() => return Neighbour::Present(id),
-                (None, Some(absent)) => id = skip(absent),
-                _ => return Neighbour::Lost(own),
-            }
-        };
         [
-            find(change.gap.start.checked_sub(1), &|absent| absent.start.checked_sub(1)),
-            find(Some(change.gap.end), &|absent| Some(absent.end)),
+            self.neighbour(change, change.gap.start.checked_sub(1), |gone| {
+                gone.start.checked_sub(1)
+            }),
+            self.neighbour(change, Some(change.gap.end), |gone| Some(gone.end)),
         ]
+    }
+
+    /// The line `id`, or if an edit has taken that away, the one that `pass` finds behind it.
+    fn neighbour(
+        &self,
+        change: &Change,
+        mut id: Option<LineId>,
+        pass: impl Fn(&IdRange) -> Option<LineId>,
+    ) -> Neighbour {
+        loop {
+            let Some(own) = id.filter(|id| *id < lines::count(&self.weave)) else {
+                return Neighbour::Present(None);
+            };
+            let gone = match (self.links.link_to(own), self.edits.absent().around(own)) {
+                (Some(link), _) if link.is_same_line() => return Neighbour::Present(id),
+                (None, Some(gone)) => gone,
+                _ => return Neighbour::Lost(own),
+            };
+            // The change was written next to the lines of an earlier one, and shares its lot.
+            let open = self.edits.open();
+            let earlier = open.get(open.partition_point(|other| other.span.end <= own));
+            if let Some(earlier) =
+                earlier.filter(|other| other.id < change.id && other.after.around(own).is_some())
+            {
+                let is_sure = self.locate(earlier).1 != State::Conflict;
+                return if is_sure { Neighbour::Present(id) } else { Neighbour::InDoubt };
+            }
+            // The agent never meant a conflict to take the user's lines away.
+            let mut overruled = self.edits.iter().filter_map(|edit| edit.overruled.as_ref());
+            if overruled.any(|ids| ids.around(own).is_some()) {
+                return Neighbour::Lost(own);
+            }
+            id = pass(gone);
+        }
     }
 
     /// Whether the lines `own` still have a place. One neighbour is enough, unless they were part of
@@ -121,6 +154,8 @@ impl Patch {
     pub(super) fn is_anchored(&self, neighbours: [Neighbour; 2], own: &LineIds) -> bool {
         let line = |id: Option<LineId>| id.map(|id| lines::content_at(&self.weave, id));
         let is_lost = |id: &LineId| !self.links.link_to(*id).is_some_and(Link::is_same_line);
+        let lost_text =
+            |ids: IdRange| self.text_of(&LineIds::from(ids).without(self.edits.absent()));
         let has_opener = |text: &str| {
             let lines = lines::contents(text);
             (0..lines.len()).any(|at| blocks::is_opener(&lines, at))
@@ -130,10 +165,12 @@ impl Patch {
         };
         match neighbours {
             [Neighbour::Present(_), Neighbour::Present(_)] => true,
-            [Neighbour::Lost(_), Neighbour::Lost(_)] => false,
+            [Neighbour::Lost(_), Neighbour::Lost(_)]
+            | [Neighbour::InDoubt, _]
+            | [_, Neighbour::InDoubt] => false,
             [Neighbour::Lost(above), Neighbour::Present(below)] => {
                 let count = (0..=above).rev().take(MAX_LOST_LINES).take_while(is_lost).count();
-                let lost = lines::slice(&self.weave, &(above + 1 - count..above + 1));
+                let lost = lost_text(above + 1 - count..above + 1);
                 let ([first, last], text) = (self.edges(own), self.text_of(own));
                 let is_indented =
                     text.lines().find_map(blocks::depth).is_some_and(|depth| depth > 0);
@@ -147,7 +184,7 @@ impl Patch {
                 let [first, last] = self.edges(own);
                 joins(line(above).as_deref(), Some(&first))
                     || !joins(Some(&last), line(Some(below)).as_deref())
-                    || !has_opener(&lines::slice(&self.weave, &(below..below + count)))
+                    || !has_opener(&lost_text(below..below + count + 1))
             }
         }
     }

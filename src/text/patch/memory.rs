@@ -5,8 +5,12 @@ use std::{collections::VecDeque, sync::Arc};
 
 use ropey::Rope;
 
-use super::{edits::Edits, ids::Renumbering, links::Links};
-use crate::text::{compare, step::Step};
+use super::{
+    edits::Edits,
+    ids::{LineId, Renumbering},
+    links::{Link, Links},
+};
+use crate::text::{compare, lines, step::Step};
 
 const MAX_MOMENTS: usize = 64;
 /// Of those, how many may be from within a line. Such typing is many steps, and easy to follow back.
@@ -36,6 +40,24 @@ impl Moment {
 
     pub(super) fn renumber(&mut self, renumbering: &Renumbering) {
         (self.links, self.is_renumbered) = (self.links.renumbered(renumbering), true);
+    }
+
+    /// Lines of the text `now` are getting these ids. Where this moment has the same lines, they do too.
+    pub(super) fn share_ids(&mut self, now: &Self, ids: &[(usize, LineId)]) {
+        let relinked = ids.iter().filter_map(|&(line, id)| {
+            let run = now.links.at(line)?;
+            let own = match run.link {
+                Link::Typed => {
+                    self.links.line_until(run.id) + (line - now.links.line_until(run.id))
+                }
+                _ => self.links.line_from(run.id),
+            };
+            let is_same = self.links.at(own)?.ids() == run.ids()
+                && self.links.ids_between(&(own..own + 1), LineId::MAX).contains(&id)
+                && lines::content_at(&self.text, own) == lines::content_at(&now.text, line);
+            is_same.then_some((own, id))
+        });
+        self.links = self.links.with_ids(&relinked.collect::<Vec<_>>());
     }
 }
 
@@ -72,7 +94,14 @@ impl Memory {
         self.0.remove(self.0.iter().rposition(has_text)?)
     }
 
-    pub(super) fn renumber(&mut self, renumbering: &Renumbering) {
-        self.0.iter_mut().for_each(|moment| Arc::make_mut(moment).renumber(renumbering));
+    /// Drops the moments after the one that had this very text.
+    pub(super) fn forget_since(&mut self, text: &Rope) {
+        if let Some(index) = self.0.iter().rposition(|moment| moment.text.is_instance(text)) {
+            self.0.truncate(index + 1);
+        }
+    }
+
+    pub(super) fn moments(&mut self) -> impl Iterator<Item = &mut Moment> {
+        self.0.iter_mut().map(Arc::make_mut)
     }
 }

@@ -103,18 +103,28 @@ impl Patch {
     /// Gathers the `edits` of the view and the hunks that touch them. Each stretch has its lines in
     /// the user's text and in the wanted text, and its hunks.
     fn stretches(&self, edits: &[LineEdit]) -> Vec<(LineEdit, Vec<&Hunk>)> {
-        let mut hunks = self.applied().into_iter().peekable();
+        let applied = self.applied();
+        let mut hunks = applied.iter().cloned().peekable();
         let (mut edits, mut stretches) = (edits.iter().peekable(), Vec::new());
         // A line of the view, and the same line in the user's text or in the wanted text.
         let (mut in_text, mut in_wanted) = ((0, 0), (0, 0));
         let moved = |line: usize, (from, to): (usize, usize)| to + (line - from);
 
         while let Some(first) = edits.peek() {
+            // Hunks that touch one that the edit touches come along, so that all keep their order.
+            let above = applied
+                [..applied.partition_point(|(_, place)| place.start <= first.old.start)]
+                .iter();
             let mut start = first.old.start;
+            for (_, place) in above.rev() {
+                if place.end < start {
+                    break;
+                }
+                start = place.start;
+            }
             while let Some((hunk, place)) = hunks.next_if(|(_, place)| place.end < start) {
                 in_text = (place.end, hunk.lines.end);
             }
-            start = hunks.peek().map_or(start, |(_, place)| place.start.min(start));
             let starts = (moved(start, in_text), moved(start, in_wanted));
             let (mut end, mut touched) = (start, Vec::new());
             loop {

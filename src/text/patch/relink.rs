@@ -1,6 +1,8 @@
 //! Finding ids for the lines that a change has brought. These are the only guesses in a patch, and
 //! they never move the link of a line that the change left alone.
 
+use std::sync::Arc;
+
 use super::{
     Patch,
     edits::{Change, FILE_END, overlap},
@@ -62,17 +64,30 @@ impl Patch {
 
     /// Those of `ids` that the user's text would have if they had not touched it.
     fn expected(&self, ids: IdRange) -> LineIds {
-        let open = self.edits.open();
-        let near = open[open.partition_point(|change| change.span.end <= ids.start)..].iter();
-        let made_by_hand = near
-            .take_while(|change| overlap(&change.span, &ids))
-            .filter(|change| !change.after.is_empty() && self.locate(change).1 == State::Applied);
-        let replaced: LineIds = made_by_hand.map(|change| &change.before).collect();
+        // A change's old lines are not missed once its new ones, or the user's own, have taken their place.
+        let is_superseded = |change: &&Arc<Change>| {
+            let (lines, state) = self.locate(change);
+            let mut overruled =
+                change.members.iter().filter_map(|member| self.edits[*member].overruled.as_ref());
+            (state == State::Applied && !change.after.is_empty())
+                || (state == State::Conflict
+                    && !lines.is_empty()
+                    && overruled.any(|own| self.links.shows(&lines, own)))
+        };
+        let superseded = self.open_at(&ids).filter(is_superseded);
+        let replaced: LineIds = superseded.map(|change| &change.before).collect();
         LineIds::from(ids).without(self.edits.absent()).without(&replaced)
     }
 
+    fn open_at(&self, ids: &IdRange) -> impl Iterator<Item = &Arc<Change>> {
+        let open = self.edits.open();
+        let rest = open[open.partition_point(|change| change.span.end <= ids.start)..].iter();
+        rest.take_while(move |change| overlap(&change.span, ids))
+    }
+
     fn link_stretch(&self, stretch: &LineRange, limit: usize) -> Option<Vec<Run>> {
-        let missing = self.expected(self.links.ids_between(stretch, lines::count(&self.weave)));
+        let between = self.links.ids_between(stretch, lines::count(&self.weave));
+        let missing = self.expected(between.clone());
         if missing.is_empty() {
             return Some(vec![Run::typed(stretch.len())]);
         } else if missing.len() + stretch.len() > limit {
@@ -84,16 +99,25 @@ impl Patch {
             return Some(Run::kept(&missing));
         }
 
+        // A line that the user has removed as proposed may come back, but nothing stands in for it.
+        let made = self.open_at(&between).filter(|change| self.locate(change).1 == State::Applied);
+        let removed: LineIds = made.map(|change| &change.before).collect();
+        let contested: LineIds = self.open_at(&between).map(|change| &change.before).collect();
         let ids: Vec<_> = missing.iter().collect();
         let mut runs = vec![Run::typed(1); present.len()];
         let mut link =
             |(old, new): (usize, usize), link| runs[new] = Run::new(ids[old]..ids[old] + 1, link);
         let mut from = (0, 0);
         for (old, new) in
-            align::match_returned(&gone, &present).into_iter().chain([(gone.len(), present.len())])
+            align::match_returned(&gone, &present, &lines::content_at(&self.text, stretch.end))
+                .into_iter()
+                .chain([(gone.len(), present.len())])
         {
-            for (a, b) in pair_up(&gone[from.0..old], &present[from.1..new]) {
-                link((from.0 + a, from.1 + b), Link::Replaced);
+            let free: Vec<_> =
+                (from.0..old).filter(|at| removed.around(ids[*at]).is_none()).collect();
+            let texts: Vec<_> = free.iter().map(|at| (gone[*at], contested.around(ids[*at]).is_some())).collect();
+            for (a, b) in pair_up(&texts, &present[from.1..new]) {
+                link((free[a], from.1 + b), Link::Replaced);
             }
             if old < gone.len() {
                 link((old, new), Link::Returned);
@@ -114,7 +138,7 @@ impl Patch {
         if state != State::Conflict {
             return false;
         }
-        let is_stand_in = |link| matches!(link, Link::Typed | Link::Replaced);
+        let is_stand_in = |link: Link| !link.is_same_line();
         let room = self.links.grow(&place, is_stand_in);
         let Some(spare) = room.len().checked_sub(after.len()) else { return false };
         let neighbours = self.neighbours(change);
@@ -143,7 +167,8 @@ impl Patch {
 }
 
 /// Pairs as many lines as the shorter side has, in order, so that the pairs are most alike.
-fn pair_up(gone: &[&str], present: &[&str]) -> Vec<(usize, usize)> {
+/// Among equals, a line that is marked as part of a change comes first.
+fn pair_up(gone: &[(&str, bool)], present: &[&str]) -> Vec<(usize, usize)> {
     let count = gone.len().min(present.len());
     let slack = gone.len().abs_diff(present.len());
     if slack == 0 || count * (slack + 1) > MAX_COMPARISONS {
@@ -157,7 +182,7 @@ fn pair_up(gone: &[&str], present: &[&str]) -> Vec<(usize, usize)> {
     let mut best = vec![vec![0; slack + 2]; count + 1];
     let score = |best: &[Vec<usize>], at: usize, skipped: usize| {
         let (old, new) = pair(at, skipped);
-        likeness(gone[old], present[new]) + best[at + 1][skipped]
+        2 * likeness(gone[old].0, present[new]) + usize::from(gone[old].1) + best[at + 1][skipped]
     };
     for at in (0..count).rev() {
         for skipped in (0..=slack).rev() {

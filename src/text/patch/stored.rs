@@ -39,6 +39,8 @@ struct StoredEdit {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     news: Option<Verdict>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_on_disk: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_known_as_edited: bool,
 }
 
@@ -56,6 +58,7 @@ impl Patch {
             overruled: edit.overruled.as_ref().map(pairs),
             final_newline: edit.final_newline,
             news: edit.news.clone(),
+            is_on_disk: edit.is_on_disk,
             is_known_as_edited: edit.is_known_as_edited,
         };
         let runs = self.links.runs();
@@ -93,7 +96,6 @@ impl Patch {
         let text = if stored.has_final_newline { &text } else { lines::content(&text) };
 
         let edit = |edit: StoredEdit| {
-            edit.id.reserve();
             let [span, gap] =
                 edit.place.map_or([Some(FILE_END), Some(0..0)], |place| place.map(range));
             Some(Edit {
@@ -106,6 +108,7 @@ impl Patch {
                 final_newline: edit.final_newline,
                 fate: edit.fate,
                 news: edit.news,
+                is_on_disk: edit.is_on_disk,
                 is_known_as_edited: edit.is_known_as_edited,
             })
         };

@@ -136,7 +136,7 @@ proptest! {
         let chosen = |hunk: &Hunk| mask >> all.iter().position(|id| *id == hunk.id).unwrap() & 1 == 1;
         let after = patch.text_with(chosen);
         let accepted = patch.hunks().iter().filter(|hunk| chosen(hunk)).map(|hunk| hunk.id).collect();
-        patch.accept(&accepted, DecisionId(1));
+        patch.accept(&accepted, DecisionId::fresh());
         patch.rebase(&after, Origin::Editor);
         prop_assert!(patch.hunks().iter().all(|hunk| !hunk.conflict && !accepted.contains(&hunk.id)));
         prop_assert_eq!(patch.hunks().len() + accepted.len(), all.len());

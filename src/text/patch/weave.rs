@@ -4,11 +4,13 @@ use std::{collections::HashSet, sync::Arc};
 
 use super::{
     Hunk, Patch,
-    edits::{Edit, FILE_END, Fate},
+    edits::{Change, Edit, FILE_END, Fate},
     ids::{HunkId, IdRange, LineId, LineIds, Renumbering, hull},
-    links::{Link, Run},
+    links::Link,
+    memory::Moment,
 };
 use crate::text::{
+    blocks,
     lines::{self, LineRange},
     splice::Replacement,
     step::Origin,
@@ -22,17 +24,28 @@ pub(crate) struct Draft {
     pub(crate) original: Option<String>,
 }
 
+/// Which lines around a place get ids too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    None,
+    /// The typed lines that touch it.
+    Typed,
+    /// Also those that a new edit needs to keep its place.
+    Anchors,
+}
+
 impl Patch {
     /// Adds open edits, which are sorted and do not overlap. It drops no other edit: one that
     /// overlaps a new edit combines with it.
     pub(crate) fn add(&mut self, drafts: Vec<Draft>) {
         let places: Vec<_> = drafts.iter().map(|draft| draft.replacement.lines.clone()).collect();
-        self.give_ids(&places, true);
+        self.give_ids(&places, Reach::Anchors);
 
         let (total, mut additions) = (lines::count(&self.weave), Vec::new());
-        for Draft { replacement: Replacement { lines, text, .. }, original, .. } in &drafts {
+        for Draft { replacement, original, .. } in &drafts {
+            let Replacement { lines, text, .. } = replacement;
             let (gap, ids) = (self.links.ids_between(lines, total), self.links.ids_of(lines));
-            let first = ids.iter().next().unwrap_or_else(|| self.free_place(&gap));
+            let first = ids.iter().next().unwrap_or_else(|| self.free_place(&gap, replacement));
             let end = ids.iter().next_back().map_or(first, |last| last + 1);
             let ending = lines::ending_near(&self.text, lines.start);
             let fitted = |text: &str| lines::with_ending(&lines::terminated(text.into()), ending);
@@ -61,6 +74,7 @@ impl Patch {
                 final_newline: replacement.final_newline,
                 fate: Fate::NEW,
                 news: None,
+                is_on_disk: false,
                 is_known_as_edited: false,
             })
         });
@@ -77,23 +91,37 @@ impl Patch {
         self.add(drafts);
     }
 
-    /// Where new lines go in `gap`: first, but not into the middle of the edit above.
-    fn free_place(&self, gap: &IdRange) -> LineId {
-        let above = self.edits.iter().take_while(|edit| edit.span.start < gap.start);
-        above.map(|edit| edit.span.end).filter(|end| *end <= gap.end).fold(gap.start, usize::max)
+    /// Where new lines go in `gap`: next to the line that they join, but not into the middle of an edit.
+    fn free_place(&self, gap: &IdRange, replacement: &Replacement) -> LineId {
+        let spans =
+            self.edits.iter().map(|edit| &edit.span).take_while(|span| span.start < gap.end);
+        let above = spans.clone().filter(|span| span.start < gap.start && span.end <= gap.end);
+        let first = above.map(|span| span.end).fold(gap.start, usize::max);
+        let below = spans.filter(|span| span.start >= first && span.end > gap.end);
+        let last = below.map(|span| span.start).fold(gap.end, usize::min);
+
+        let (at, new) = (replacement.lines.start, lines::contents(&replacement.text));
+        let line = |at: usize| lines::content_at(&self.text, at);
+        let joins_above =
+            at > 0 && new.first().is_some_and(|own| blocks::belong_together(&line(at - 1), own));
+        let joins_below = new.last().is_some_and(|own| blocks::belong_together(own, &line(at)));
+        if joins_below && !joins_above { last } else { first }
     }
 
-    /// Adds the user's own lines at the sorted `places` to the weave, so that an edit can refer to
-    /// them. With `with_neighbours`, also the lines that such an edit needs to keep its place.
-    pub(super) fn give_ids(&mut self, places: &[LineRange], with_neighbours: bool) {
+    /// Adds the user's own lines at the sorted `places` to the weave, so that an edit can refer to them.
+    pub(super) fn give_ids(&mut self, places: &[LineRange], reach: Reach) {
         let mut chosen = Vec::new();
         for place in places {
-            let reach = usize::from(with_neighbours);
-            let near = place.start.saturating_sub(reach)..place.end + reach;
-            let around = match with_neighbours {
-                true => self.links.grow(&near, |link| link != Link::Kept),
-                false => place.clone(),
+            let near = match reach {
+                Reach::None | Reach::Typed => place.clone(),
+                Reach::Anchors => place.start.saturating_sub(1)..place.end + 1,
             };
+            let is_passed = |link| match reach {
+                Reach::None => false,
+                Reach::Typed => link == Link::Typed,
+                Reach::Anchors => link != Link::Kept,
+            };
+            let around = self.links.grow(&near, is_passed);
             for run in self.links.within(&around).filter(|run| run.link != Link::Kept) {
                 chosen.extend(run.lines().filter(|line| match run.link {
                     Link::Typed => true,
@@ -113,12 +141,18 @@ impl Patch {
         for run in chosen.iter().filter_map(|line| self.links.at(*line)) {
             at = at.max(run.ids().end);
             if run.link == Link::Typed {
-                // The edits that stand above the line in the text stay above it in the weave.
+                // The edits keep their side of the line. Where they disagree, those at `places` decide.
                 let gap = self.links.ids_between(&run.lines(), total);
-                let above = regions
+                let near = regions.iter().map(|hunk| (&hunk.change.span, &hunk.lines));
+                let near = near.filter(|(span, _)| gap.start <= span.end && span.start <= gap.end);
+                let (above, below): (Vec<_>, Vec<_>) =
+                    near.partition(|(_, lines)| lines.start <= run.line);
+                let ends = above.iter().map(|(span, _)| span.end).filter(|end| *end <= gap.end);
+                let starts = below
                     .iter()
-                    .filter(|(_, span, lines)| lines.start <= run.line && span.end <= gap.end);
-                at = above.map(|(_, span, _)| span.end).fold(at, usize::max);
+                    .filter(|(_, lines)| places.contains(lines))
+                    .map(|(span, _)| span.start);
+                at = starts.fold(ends.fold(at, usize::max), usize::min).max(at);
             }
             let text = match run.link.is_exact() {
                 true => String::new(),
@@ -127,16 +161,17 @@ impl Patch {
             additions.push((at..at, text));
         }
         let added = self.splice_weave(&additions);
-        let relinked = chosen.iter().zip(added).filter_map(|(line, ids)| {
-            let ids = if ids.is_empty() { self.links.at(*line)?.ids() } else { ids };
-            Some((*line..line + 1, vec![Run::new(ids, Link::Kept)]))
+        let ids = chosen.iter().zip(added).filter_map(|(line, ids)| {
+            Some((*line, if ids.is_empty() { self.links.at(*line)?.id } else { ids.start }))
         });
-        self.links = self.links.spliced(relinked);
+        let (ids, now): (Vec<_>, _) = (ids.collect(), self.moment());
+        self.for_each_moment(|moment| moment.share_ids(&now, &ids));
+        self.links = self.links.with_ids(&ids);
 
         // The lines in a conflict's place are still its rivals, now that they have ids.
         let links = self.links.clone();
         self.update_edits(|edits| {
-            for (id, _, lines) in regions {
+            for Hunk { id, lines, .. } in regions.into_iter().filter(|hunk| hunk.conflict) {
                 let first = chosen.partition_point(|line| *line < lines.start);
                 if chosen.get(first).is_some_and(|line| lines.contains(line))
                     && let Some(edit) = edits.iter_mut().find(|edit| edit.id == id)
@@ -151,15 +186,12 @@ impl Patch {
         });
     }
 
-    /// For each change its id, its span, and its lines in the user's text.
-    fn regions(&self) -> Vec<(HunkId, IdRange, LineRange)> {
-        let decided = (0..self.edits.len()).filter(|index| !self.edits[*index].fate.is_open());
-        let decided = decided.map(|index| match self.edits[index].fate.is_taken() {
-            true => self.edits.combine(&[index], Edit::replaced).inverted(),
-            false => self.edits.combine(&[index], |edit| &edit.old),
-        });
-        let changes = self.edits.open().iter().map(|change| (**change).clone()).chain(decided);
-        changes.map(|change| (change.id, change.span.clone(), self.locate(&change).0)).collect()
+    /// Every change, as the hunk that would make it or take it back.
+    fn regions(&self) -> Vec<Hunk> {
+        let inverse = |change: &Arc<Change>| Arc::new(Change::clone(change).inverted());
+        let taken: Vec<_> = self.edits.taken().iter().map(inverse).collect();
+        let rejected = self.edits.changes(|edit| edit.fate.is_rejected(), |edit| &edit.old);
+        [self.hunks(), &self.hunks_of(&taken), &self.hunks_of(&rejected)].concat()
     }
 
     /// Drops edits, and the lines that were in the weave only for them.
@@ -182,6 +214,12 @@ impl Patch {
         self.splice_weave(&removals);
     }
 
+    /// The texts that are remembered, and the one that is expected.
+    fn for_each_moment(&mut self, update: impl FnMut(&mut Moment)) {
+        let expected = self.in_flight.as_mut().map(|sent| &mut Arc::make_mut(sent).expected);
+        self.memory.moments().chain(expected).for_each(update);
+    }
+
     /// Replaces sorted ranges of the weave. Returns the ids of each new text.
     fn splice_weave(&mut self, splices: &[(IdRange, String)]) -> Vec<IdRange> {
         let counts: Vec<_> = splices.iter().map(|(_, text)| lines::split(text).count()).collect();
@@ -193,10 +231,7 @@ impl Patch {
             self.weave.insert(chars.start, text);
         }
         self.links = self.links.renumbered(&renumbering);
-        self.memory.renumber(&renumbering);
-        if let Some(sent) = &mut self.in_flight {
-            Arc::make_mut(sent).expected.renumber(&renumbering);
-        }
+        self.for_each_moment(|moment| moment.renumber(&renumbering));
         self.update_edits(|edits| edits.iter_mut().for_each(|edit| edit.renumber(&renumbering)));
         let ids = |(index, count)| renumbering.added(index)..renumbering.added(index) + count;
         counts.into_iter().enumerate().map(ids).collect()

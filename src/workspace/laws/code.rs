@@ -41,24 +41,21 @@ pub enum Kind {
     RemoveFunction,
 }
 
-/// Lines to replace, in the function that the change is about.
+/// Lines to replace.
 pub struct Splice {
     pub lines: Range<usize>,
     pub new: Vec<Line>,
-    pub function: usize,
 }
 
 pub struct Author {
-    pub style: Style,
+    style: Style,
+    /// Every change leaves whole functions. Otherwise it may hit a first line or a closing bracket.
+    is_tidy: bool,
     count: usize,
 }
 
 const STATEMENTS: [&str; 5] =
     ["total = 0", "check(total)", "total += 1", "log(\"é😀\")", "return total"];
-
-impl Style {
-    pub const ALL: [Self; 3] = [Self::Rust, Self::Python, Self::Dense];
-}
 
 impl Change {
     pub fn random(random: &mut fastrand::Rng) -> Self {
@@ -73,8 +70,8 @@ impl Change {
 }
 
 impl Author {
-    pub fn new(style: Style) -> Self {
-        Self { style, count: 0 }
+    pub fn new(style: Style, is_tidy: bool) -> Self {
+        Self { style, is_tidy, count: 0 }
     }
 
     /// A function for each number, and the same body for the same number.
@@ -124,7 +121,12 @@ impl Author {
         let filled = code[start..end].iter().rposition(|line| !line.text.is_empty())? + 1;
         let at = start + change.line % filled;
 
-        let indent = |line: &Line| line.text.len() - line.text.trim_start().len();
+        if self.is_tidy
+            && let Some(splice) = self.tidy_splice(code, at, change, writer)
+        {
+            return Some(splice);
+        }
+        let is_tidy = self.is_tidy;
         let mut line = |indent: usize, wording: usize| {
             self.count += 1;
             let words = match wording % 2 {
@@ -144,16 +146,72 @@ impl Author {
             Kind::RemoveLine => (at..at + 1, Vec::new()),
             Kind::Rewrite => {
                 let new = (0..3).map(|offset| line(here, change.wording + offset)).collect();
-                (at..(at + 2).min(start + filled), new)
+                let stays = |line: &Line| is_tidy && indent(line) == 0;
+                (
+                    at..if code.get(at + 1).is_some_and(stays) {
+                        at + 1
+                    } else {
+                        (at + 2).min(start + filled)
+                    },
+                    new,
+                )
             }
             Kind::PasteAbove => (start..start, self.function(change.wording % 3)),
             Kind::PasteBelow => (end..end, self.function(change.wording % 3)),
             Kind::RemoveFunction if is_last => return None,
             Kind::RemoveFunction => (start..end, Vec::new()),
         };
-        let function = new.first().map_or(function, |line| line.function);
-        Some(Splice { lines, new, function })
+        Some(Splice { lines, new })
     }
+}
+
+impl Author {
+    /// For a line that is not in the function's body: a change that leaves the function whole.
+    fn tidy_splice(
+        &mut self,
+        code: &[Line],
+        at: usize,
+        change: Change,
+        writer: &str,
+    ) -> Option<Splice> {
+        let Line { text, function } = &code[at];
+        if indent(&code[at]) > 0
+            || !matches!(
+                change.kind,
+                Kind::AddLine | Kind::ChangeLine | Kind::RemoveLine | Kind::Rewrite
+            )
+        {
+            return None;
+        }
+        self.count += 1;
+        let own = format!("{writer}_{}", self.count);
+        let attribute = if matches!(self.style, Style::Python) {
+            format!("@{own}")
+        } else {
+            format!("#[{own}]")
+        };
+        let (replaces, new) = match change.kind {
+            Kind::RemoveLine if is_attribute(text) => (true, None),
+            Kind::AddLine if is_attribute(text) || is_header(text) => (false, Some(attribute)),
+            _ if is_attribute(text) => (true, Some(attribute)),
+            _ if is_header(text) => (true, Some(text.replacen('(', &format!("({own}, "), 1))),
+            _ => (false, Some(format!("    {own}()"))),
+        };
+        let new = new.map(|text| Line { text, function: *function });
+        Some(Splice { lines: at..at + usize::from(replaces), new: new.into_iter().collect() })
+    }
+}
+
+fn indent(line: &Line) -> usize {
+    line.text.len() - line.text.trim_start().len()
+}
+
+fn is_attribute(line: &str) -> bool {
+    line.starts_with(['#', '@'])
+}
+
+pub fn is_header(line: &str) -> bool {
+    line.starts_with("fn ") || line.starts_with("def ")
 }
 
 pub fn text(code: &[Line], ending: &str) -> String {

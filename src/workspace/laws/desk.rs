@@ -1,6 +1,10 @@
 //! One file, an editor with its own undo, and a workspace that the editor reports to.
 
-use std::ops::Range;
+use std::{
+    io::Write,
+    ops::Range,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use tempfile::TempDir;
 
@@ -36,6 +40,7 @@ pub struct Desk {
     /// Neovim reports the first part of an edit at once, and the rest a moment later.
     pub splits_reports: bool,
     version: i32,
+    writes: u64,
     folder: TempDir,
 }
 
@@ -45,7 +50,16 @@ impl Desk {
         let path = FilePath::resolve(&folder.path().join("code"));
         std::fs::write(&path, text).unwrap();
         let (workspace, view) = serve(&folder);
-        Self { workspace, view, path, buffer: None, splits_reports: false, version: 0, folder }
+        Self {
+            workspace,
+            view,
+            path,
+            buffer: None,
+            splits_reports: false,
+            version: 0,
+            writes: 0,
+            folder,
+        }
     }
 
     pub fn proposal(&self) -> &ProposalHandle {
@@ -99,14 +113,22 @@ impl Desk {
 
     pub fn save(&mut self) {
         if let Some(text) = &self.buffer {
-            std::fs::write(&self.path, text).unwrap();
+            self.write(&text.clone());
             self.workspace.save(&self.uri());
         }
     }
 
+    /// Steps come faster than the file system's clock ticks, so each write gets a time of its own.
+    fn write(&mut self, text: &str) {
+        self.writes += 1;
+        let mut file = std::fs::File::create(&self.path).unwrap();
+        file.write_all(text.as_bytes()).unwrap();
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(self.writes)).unwrap();
+    }
+
     /// Another program writes the file, and the editor reloads it.
     pub fn write_disk(&mut self, text: &str) {
-        std::fs::write(&self.path, text).unwrap();
+        self.write(text);
         if self.buffer.is_some() {
             self.change_to(text);
         }

@@ -1,6 +1,9 @@
 //! Plays steps on a [`Desk`], keeps track of what is true, and checks the laws after each.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +17,9 @@ use crate::{text::patch::HunkId, workspace::Undo};
 pub struct Script {
     pub style: Style,
     pub bodies: Vec<usize>,
+    /// See [`Author`].
+    #[serde(default)]
+    pub is_tidy: bool,
     pub crlf: bool,
     pub splits_reports: bool,
     /// The user and the agent keep to different functions.
@@ -72,6 +78,10 @@ pub struct Episode {
     /// The function of each line that the agent's hunks add.
     additions: HashMap<HunkId, Vec<Line>>,
     agents_functions: HashSet<usize>,
+    /// Some function has lost its shape, so the text no longer shows which function a line is in.
+    is_garbled: bool,
+    /// Each text that the user has had, with its hunks then.
+    past: HashSet<(String, Vec<HunkId>)>,
     /// The lines that each accepted hunk replaced.
     replaced: Vec<(HunkId, Vec<Line>)>,
     /// The hunks that were accepted as conflicts.
@@ -81,7 +91,7 @@ pub struct Episode {
 impl Episode {
     pub fn new(script: &Script) -> Self {
         let (mut author, ending) =
-            (Author::new(script.style), if script.crlf { "\r\n" } else { "\n" });
+            (Author::new(script.style, script.is_tidy), if script.crlf { "\r\n" } else { "\n" });
         let code = author.file(&script.bodies);
         let mut desk = Desk::new(&code::text(&code, ending));
         desk.splits_reports = script.splits_reports;
@@ -101,6 +111,7 @@ impl Episode {
             doomed,
             additions,
             agents_functions: HashSet::new(),
+            is_garbled: false, past: HashSet::new(),
             replaced,
             overruled,
         }
@@ -109,7 +120,7 @@ impl Episode {
     pub fn story(&self) -> String {
         let lines = self.code.iter().enumerate();
         let lines = lines.map(|(at, line)| format!("{at:3} {:3} {}\n", line.function, line.text));
-        format!("{}{:?}\n", lines.collect::<String>(), self.desk.hunks())
+        format!("{}{:?}\n", lines.collect::<String>(), self.hunks)
     }
 
     pub fn play(&mut self, step: &Step) {
@@ -146,8 +157,11 @@ impl Episode {
         }
         self.hunks = self.desk.hunks();
         assert_eq!(self.desk.text(), self.text(&self.code), "the user's text is not theirs");
+        self.is_garbled |= !is_whole(&self.code) || !is_whole(&self.view());
         self.assert_hunks_are_home();
-        if !matches!(step, Step::Propose(_) | Step::Accept(_) | Step::Waver(_) | Step::Reject(_)) {
+        // A text that comes back has the hunks that it had, by the first law.
+        let is_new = self.past.insert((self.desk.text(), ids(&self.hunks))) || self.code == code;
+        if is_new && !matches!(step, Step::Propose(_) | Step::Accept(_) | Step::Waver(_) | Step::Reject(_)) {
             self.assert_none_left(&before, &code);
         }
     }
@@ -189,11 +203,10 @@ impl Episode {
     fn propose(&mut self, change: Change) {
         let (mut view, apart) = (self.view(), self.apart);
         let is_own = |function| !apart || is_agents(function);
-        let Some(Splice { lines, new, function }) =
-            self.author.splice(&view, change, "agent", is_own)
-        else {
+        let Some(Splice { lines, new }) = self.author.splice(&view, change, "agent", is_own) else {
             return;
         };
+        let function = new.first().unwrap_or_else(|| &view[lines.start]).function;
         if matches!(change.kind, code::Kind::PasteAbove | code::Kind::PasteBelow) {
             self.agents_functions.insert(function);
         }
@@ -205,12 +218,25 @@ impl Episode {
         let has_gone = |old: &&Shown| hunks.iter().all(|hunk| hunk.id != old.id);
         let gone = self.hunks.iter().filter(has_gone).flat_map(|old| self.homes[&old.id].clone());
         let homes: HashSet<_> = gone.chain([function]).collect();
+        let is_overruled =
+            self.hunks.iter().filter(has_gone).any(|old| self.overruled.contains(&old.id));
         let mut shift = 0_isize;
         for hunk in hunks.iter().filter(|hunk| !hunk.conflict) {
+            self.overruled
+                .extend((is_overruled && !self.homes.contains_key(&hunk.id)).then_some(hunk.id));
             let (start, count) =
                 (hunk.lines.start.strict_add_signed(shift), hunk.new.lines().count());
             shift += count.cast_signed() - hunk.lines.len().cast_signed();
-            self.homes.entry(hunk.id).or_insert_with(|| homes.clone());
+            if !self.homes.contains_key(&hunk.id) {
+                // The agent hands over only a text, and of equal lines the diff may remove any.
+                let removed = &self.code[hunk.lines.clone()];
+                let is_meant = |line: &Line| self.doomed.iter().any(|own| own.text == line.text);
+                assert!(removed.iter().all(is_meant), "{hunk:?} removes more than was meant");
+                self.doomed.extend(removed.iter().cloned());
+                let around = &view[start..start + count];
+                let functions = removed.iter().chain(around).map(|line| line.function);
+                self.homes.insert(hunk.id, functions.chain(homes.iter().copied()).collect());
+            }
             self.additions.entry(hunk.id).or_insert_with(|| view[start..start + count].to_vec());
         }
     }
@@ -295,9 +321,9 @@ impl Episode {
     }
 
     fn retype(&mut self, change: Change) {
-        let change = Change { kind: code::Kind::RemoveLine, ..change };
+        let change = Change { kind: code::Kind::ChangeLine, ..change };
         let Some(Splice { lines, .. }) = self.users_splice(change) else { return };
-        let (start, end) = (self.offset(lines.start), self.offset(lines.end));
+        let (start, end) = (self.offset(lines.start), self.offset(lines.start + 1));
         self.desk.change(vec![(start..end, String::new())]);
         self.desk.change(vec![(start..start, self.ending.into())]);
         for (at, key) in self.code[lines.start].text.clone().char_indices() {
@@ -372,6 +398,12 @@ impl Episode {
     fn undo(&mut self) {
         let (view, restored) = (self.desk.agents_text(), self.desk.inverse());
         let Undo::Send(delivery) = self.desk.proposal().undo(false) else { return };
+        // A conflict that was written on top of the accept comes to do the work of both.
+        let joins_conflict = self.hunks.iter().filter(|hunk| hunk.conflict).any(|conflict| {
+            let Range { start, end } = conflict.lines;
+            restored.iter().any(|undone| undone.lines.start <= end && start <= undone.lines.end)
+        });
+        let was_conflict = restored.iter().any(|undone| self.overruled.contains(&undone.id));
         let mut code = self.code.clone();
         for Shown { id, lines, new, .. } in restored.into_iter().rev() {
             for line in &code[lines.clone()] {
@@ -382,11 +414,7 @@ impl Episode {
         }
         let inverse = self.desk.deliver(*delivery);
         self.remember(inverse, code);
-        let is_new_conflict = |hunk: &Shown| {
-            hunk.conflict && !self.hunks.iter().any(|old| old.conflict && old.id == hunk.id)
-        };
-        // An accepted conflict is a conflict again, and the view then has the user's side.
-        if !self.desk.hunks().iter().any(is_new_conflict) || self.overruled.is_empty() {
+        if !joins_conflict && !was_conflict {
             assert_eq!(self.desk.agents_text(), view, "an undo changed the view");
         }
     }
@@ -408,19 +436,31 @@ impl Episode {
     }
 
     fn assert_hunks_are_home(&self) {
+        let (view, mut shift) = (self.view(), 0_isize);
         for hunk in self.hunks.iter().filter(|hunk| !hunk.conflict) {
-            let is_home = |line: &Line| self.homes[&hunk.id].contains(&line.function);
             let removed = &self.code[hunk.lines.clone()];
             for line in removed.iter().filter(|line| !line.text.is_empty()) {
-                assert!(self.doomed.contains(line), "{hunk:?} would take the user's {line:?}");
+                let is_doomed =
+                    |own: &Line| own.text == line.text && (self.is_garbled || own == line);
+                assert!(
+                    self.doomed.iter().any(is_doomed),
+                    "{hunk:?} would take the user's {line:?}"
+                );
             }
-            // A function that the agent has written belongs to no function of the user's.
-            let is_new_function =
-                self.homes[&hunk.id].iter().any(|home| self.agents_functions.contains(home));
-            let around =
-                hunk.lines.start.saturating_sub(1)..self.code.len().min(hunk.lines.end + 1);
+            let (start, count) =
+                (hunk.lines.start.strict_add_signed(shift), hunk.new.lines().count());
+            shift += count.cast_signed() - hunk.lines.len().cast_signed();
+            // Its neighbours in the view may be the lines of other hunks.
+            let in_view = [start.wrapping_sub(1), start + count].map(|at| view.get(at));
+            let in_code =
+                [hunk.lines.start.wrapping_sub(1), hunk.lines.end].map(|at| self.code.get(at));
+            let mut near = in_view.into_iter().chain(in_code).flatten().chain(removed);
+            let homes = &self.homes[&hunk.id];
+            // A new function belongs to no other, and by taking a conflict the user chose its place.
+            let is_free =
+                !homes.is_disjoint(&self.agents_functions) || self.overruled.contains(&hunk.id);
             assert!(
-                is_new_function || self.code[around].iter().any(is_home),
+                is_free || self.is_garbled || near.any(|line| homes.contains(&line.function)),
                 "{hunk:?} has moved to another function"
             );
         }
@@ -447,6 +487,20 @@ impl Episode {
             );
         }
     }
+}
+
+/// Whether each function is in one piece: attributes, its first line, and a body.
+fn is_whole(code: &[Line]) -> bool {
+    let mut seen = HashSet::new();
+    code.chunk_by(|a, b| a.function == b.function).all(|function| {
+        let lines = function.iter().map(|line| &*line.text).filter(|line| !line.is_empty());
+        let mut lines = lines.skip_while(|line| line.starts_with(['#', '@']));
+        let header = lines.next().filter(|line| code::is_header(line));
+        let rest: Vec<_> = lines.skip_while(|line| line.starts_with(' ')).collect();
+        let closer: &[&str] =
+            if header.is_some_and(|line| line.ends_with('{')) { &["}"] } else { &[] };
+        seen.insert(function[0].function) && header.is_some() && rest == closer
+    })
 }
 
 /// When the two keep apart, the agent has every other one of the first functions.

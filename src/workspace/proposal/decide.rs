@@ -56,8 +56,7 @@ impl Proposal {
         if let Some(&oldest) = self.decisions().iter().nth_back(MAX_DECISIONS - 1) {
             self.forget(|fate| fate.decision().is_some_and(|decision| decision <= oldest));
         }
-        self.last_decision.0 += 1;
-        self.last_decision
+        DecisionId::fresh()
     }
 
     /// The decision that an undo would take back. For an accept, with the changes that would do so;

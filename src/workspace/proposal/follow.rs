@@ -28,6 +28,8 @@ pub(in crate::workspace) struct Report {
     /// The file's text, if that is on the disk now.
     on_disk: Option<Rope>,
     is_save: bool,
+    /// We had read the saved file before the editor told us that it wrote it.
+    was_read_early: bool,
 }
 
 /// A file is no longer at `from`.
@@ -51,7 +53,14 @@ impl Report {
     pub(in crate::workspace) fn of_disk(path: &FilePath, document: &Document) -> Self {
         let file = document.current().filter(|_| document.unsaved_text().is_none());
         let on_disk = file.as_ref().and_then(File::text).cloned();
-        Self { path: path.clone(), is_by_user: false, steps: Vec::new(), on_disk, is_save: false }
+        Self {
+            path: path.clone(),
+            is_by_user: false,
+            steps: Vec::new(),
+            on_disk,
+            is_save: false,
+            was_read_early: false,
+        }
     }
 
     pub(in crate::workspace) fn of_editor(
@@ -62,8 +71,12 @@ impl Report {
         Self { is_by_user: true, steps: steps.unwrap_or_default(), ..Self::of_disk(path, document) }
     }
 
-    pub(in crate::workspace) fn of_save(path: &FilePath, document: &Document) -> Self {
-        Self { is_save: true, ..Self::of_disk(path, document) }
+    pub(in crate::workspace) fn of_save(
+        path: &FilePath,
+        document: &Document,
+        was_read_early: bool,
+    ) -> Self {
+        Self { is_save: true, was_read_early, ..Self::of_disk(path, document) }
     }
 }
 
@@ -71,7 +84,7 @@ impl Proposal {
     /// A patch that is not at the start of the steps stays behind, for [`Self::catch_up`].
     pub(in crate::workspace) fn follow(
         &mut self,
-        Report { path, steps, on_disk, is_save, .. }: &Report,
+        Report { path, steps, on_disk, is_save, was_read_early, .. }: &Report,
     ) {
         let Some(shared) = self.patches.get_mut(path) else { return };
         // Working on a copy means that a fault cannot leave half a patch.
@@ -79,8 +92,11 @@ impl Proposal {
         if steps.first().is_some_and(|first| is_on(&patch, &first.before)) {
             patch.follow(steps);
         }
+        if *was_read_early {
+            patch.credit_editor();
+        }
         if *is_save || on_disk.as_ref().is_some_and(|text| is_on(&patch, text)) {
-            patch.mark_saved(*is_save);
+            patch.mark_saved();
         }
         *shared = Arc::new(patch);
         self.writes += u64::from(*is_save);
@@ -116,7 +132,7 @@ impl Proposal {
             self.update_patch(&path, |patch| {
                 patch.rebase(&text, origin);
                 if origin != Origin::Editor {
-                    patch.mark_saved(false);
+                    patch.mark_saved();
                 }
             });
             self.writes += u64::from(origin == Origin::Disk);
@@ -149,7 +165,7 @@ impl Proposal {
             Fate::Open { offered } => match (operation.progress(documents), offered) {
                 // The editor's redo fills the file again.
                 (Progress::Applied, Some(decision))
-                    if *is_in_flight || (is_creation && is_unsaved) =>
+                    if *is_in_flight || (is_creation && (is_unsaved || earlier.is_unsaved(path))) =>
                 {
                     let fate = Fate::accepted(decision);
                     Some(Outcome::Landed(if is_creation && is_unsaved {
@@ -162,6 +178,12 @@ impl Proposal {
                     let has_changed = *has_moved != (progress == Progress::Applied);
                     (operation.renamed_to().is_some() && has_changed)
                         .then_some(Outcome::MovedByHand)
+                }
+                // A new server hears of the buffer that holds the accepted text, and the typing since.
+                (Progress::Conflict, Some(decision))
+                    if is_creation && is_unsaved && earlier.buffer(path).is_none() =>
+                {
+                    Some(Outcome::Landed(Fate::accepted(decision)))
                 }
                 (Progress::Conflict, _) => None,
             },

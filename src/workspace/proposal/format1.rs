@@ -35,6 +35,8 @@ struct OldProposal {
 
 #[derive(Deserialize)]
 struct OldDecision {
+    #[serde(skip, default = "DecisionId::fresh")]
+    id: DecisionId,
     kind: DecisionKind,
     /// For an accept its inverse, and for a reject what was dropped.
     changes: OldChanges,
@@ -105,8 +107,7 @@ enum OldContent {
 
 pub(super) fn read(json: &str) -> serde_json::Result<SavedProposal> {
     let old: OldProposal = serde_json::from_str(json)?;
-    let mut proposal =
-        Proposal { last_decision: DecisionId(old.decisions.len() as u64), ..Proposal::default() };
+    let mut proposal = Proposal::default();
     let all = old.decisions.iter().map(|decision| &decision.changes).chain([&old.pending]);
     for path in all.flat_map(|changes| changes.edits.keys()).collect::<BTreeSet<_>>() {
         let mut patch =
@@ -118,9 +119,9 @@ pub(super) fn read(json: &str) -> serde_json::Result<SavedProposal> {
 
     let hunks = old.pending.edits.values().map(|edits| edits.patch.hunks.len());
     let pending = hunks.sum::<usize>() + old.pending.operations.len();
-    for (number, OldDecision { kind, changes, saved }) in (1..).zip(old.decisions) {
+    for OldDecision { id: decision, kind, changes, saved } in old.decisions {
         for operation in changes.operations {
-            let (operation, decision) = (convert(operation)?, DecisionId(number));
+            let operation = convert(operation)?;
             proposal.operations.push(Arc::new(match (kind, operation.inverted()) {
                 (DecisionKind::Reject, _) => {
                     Operation { fate: Fate::Rejected { decision }, ..operation }
@@ -146,9 +147,10 @@ pub(super) fn read(json: &str) -> serde_json::Result<SavedProposal> {
 
 /// The patch of one file, with its decisions.
 fn replay(old: &OldProposal, path: &FilePath) -> Option<Patch> {
-    let decisions = (1..).map(DecisionId).zip(&old.decisions);
-    let decisions =
-        decisions.filter_map(|(id, own)| Some((id, own, &own.changes.edits.get(path)?.patch)));
+    let decisions = old
+        .decisions
+        .iter()
+        .filter_map(|own| Some((own.id, own, &own.changes.edits.get(path)?.patch)));
     let (accepts, rejects): (Vec<_>, Vec<_>) =
         decisions.partition(|(_, own, _)| own.kind == DecisionKind::Accept);
     let pending = old.pending.edits.get(path).map(|edits| &edits.patch);
@@ -199,7 +201,7 @@ fn replay(old: &OldProposal, path: &FilePath) -> Option<Patch> {
         );
         patch.rebase(&later, Origin::Editor);
         if is_saved {
-            patch.mark_saved(false);
+            patch.mark_saved();
         }
     }
     for (decision, _, rejected) in rejects {

@@ -81,7 +81,6 @@ impl Proposal {
         other.operations.retain(|operation| !taken.contains(&operation.id));
         self.operations.retain(|own| other.operations.iter().all(|new| new.id != own.id));
         self.operations.extend(other.operations);
-        self.last_decision = self.last_decision.max(other.last_decision);
         self.catch_up(documents);
         for (path, patch) in other.patches {
             let absorb = |own: &mut Patch| own.absorb(&patch, |hunk| !taken.contains(&hunk.id));

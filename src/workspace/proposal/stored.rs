@@ -27,7 +27,6 @@ struct StoredProposal {
     /// Each one's weave is the blob that is named by the file's URI.
     patches: BTreeMap<FilePath, StoredPatch>,
     operations: Vec<StoredOperation>,
-    last_decision: DecisionId,
     pending: usize,
 }
 
@@ -62,7 +61,7 @@ struct StoredFile {
 
 impl SavedProposal {
     pub(crate) fn to_part(&self) -> Part {
-        let Proposal { patches, operations, last_decision, .. } = &*self.proposal;
+        let Proposal { patches, operations, .. } = &*self.proposal;
         let mut blobs = Blobs::new();
         let patches = patches.iter().map(|(path, patch)| {
             let (stored, weave) = patch.to_stored();
@@ -71,17 +70,16 @@ impl SavedProposal {
         });
         let patches = patches.collect();
         let operations = operations.iter().map(|own| store_operation(own, &mut blobs)).collect();
-        let (last_decision, pending) = (*last_decision, self.pending);
-        Part::new(&StoredProposal { format: 2, patches, operations, last_decision, pending }, blobs)
+        let pending = self.pending;
+        Part::new(&StoredProposal { format: 2, patches, operations, pending }, blobs)
     }
 
     pub(crate) fn from_part(part: &Part) -> serde_json::Result<Self> {
         if serde_json::from_str::<Version>(&part.json)?.format.is_none() {
             return format1::read(&part.json);
         }
-        let StoredProposal { patches, operations, last_decision, pending, .. } =
-            serde_json::from_str(&part.json)?;
-        let mut proposal = Proposal { last_decision, ..Proposal::default() };
+        let StoredProposal { patches, operations, pending, .. } = serde_json::from_str(&part.json)?;
+        let mut proposal = Proposal::default();
         for (path, stored) in patches {
             let patch = Patch::from_stored(stored, part.text(&String::from(path.clone()))?);
             let patch = patch.ok_or_else(|| Error::custom("its edits do not fit their file"))?;
@@ -89,6 +87,10 @@ impl SavedProposal {
         }
         for stored in operations {
             proposal.operations.push(Arc::new(load_operation(stored, part)?));
+        }
+        for (id, fate) in proposal.fates() {
+            id.reserve();
+            fate.decision().into_iter().for_each(DecisionId::reserve);
         }
         Ok(Self { proposal: Arc::new(proposal), pending })
     }
@@ -145,6 +147,5 @@ fn load_operation(stored: StoredOperation, part: &Part) -> serde_json::Result<Op
         StoredAction::RenameTo(to) => Action::RenameTo(to),
         StoredAction::SetExecutable(executable) => Action::SetExecutable(executable),
     };
-    id.reserve();
     Ok(Operation { id, path, action, fate, news, is_known_as_edited, is_in_flight, has_moved })
 }

@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{
+    code::{Change, is_header},
     user,
-    world::{Files, World, assert_same_lines, text},
+    world::{Edit, Files, World, assert_same_lines, is_unique, text},
 };
-use crate::support::{Reply, delete, rename, replace, write};
+use crate::support::{Reply, delete, rename, write};
 
 type Call = (&'static str, Value);
 
@@ -24,12 +25,11 @@ fn finish(world: &mut World) -> (Value, Vec<String>) {
     let state = world.editor.wait_event("run-end")["state"].take();
     let outputs = world.editor.events().into_iter().filter(|event| event["type"] == "tool-output");
     let outputs: Vec<_> = outputs.map(|event| text(&event["output"]).to_owned()).collect();
-    world.note(format!("{state} {outputs:?}"));
+    world.note(format!("{state} {:?}", outputs.last()));
     (state, outputs)
 }
 
 fn call(world: &mut World, calls: Vec<Call>) -> Vec<String> {
-    world.note(format!("{}", json!(calls)));
     world.project.model.will_call(calls);
     begin(world);
     let (state, outputs) = finish(world);
@@ -42,56 +42,79 @@ fn assert_view(world: &mut World, expected: &Files) {
     assert_same_lines(&world.view(), expected, "the hunks are not what was meant");
 }
 
-pub fn edit(world: &mut World) {
+/// The text that the agent is shown, with LF endings.
+fn seen(world: &mut World, name: &str) -> Option<String> {
+    let expected = world.view().remove(name).filter(|text| !text.trim().is_empty())?;
+    let shown = call(world, vec![read(name)]).remove(0);
+    let files = [&shown, &expected].map(|text| Files::from([(name.to_owned(), text.clone())]));
+    assert_same_lines(&files[0], &files[1], "the agent should see the view");
+    Some(shown)
+}
+
+/// What `change` does to `before`, and the result.
+fn plan(world: &mut World, before: &str, change: Change) -> Option<(Edit, String)> {
+    let edit = world.edit_of(before, change, "agent")?;
+    world.doomed.extend(before[edit.bytes.clone()].lines().map(String::from));
+    let mut after = before.to_owned();
+    after.replace_range(edit.bytes.clone(), &edit.new);
+    if let Some(header) = before[..edit.bytes.start].lines().rfind(|line| is_header(line)) {
+        let inside = edit.new.lines().filter(|line| is_unique(line) && line.starts_with(' '));
+        world.homes.extend(inside.map(|line| (line.to_owned(), header.to_owned())));
+    }
+    Some((edit, after))
+}
+
+pub fn edit(world: &mut World, name: &str, change: Change) {
+    let Some(before) = seen(world, name) else { return };
+    let Some((Edit { lines, new, .. }, after)) = plan(world, &before, change) else { return };
     let mut view = world.view();
-    let Some((name, before)) = world.pick_file(&view) else { return };
-    let before = before.split_whitespace().collect::<Vec<_>>().join("\n");
-    let (old, new) = world.change_in(&before, "agent");
-    world.doom(&old, &new);
-    let outputs = call(world, vec![read(&name), replace(&name, &old, &new)]);
-    assert!(outputs[0].lines().eq(before.lines()), "the agent should see {before:?}");
-    view.insert(name, before.replacen(&old, &new, 1));
+    view.insert(name.to_owned(), after);
+    let arguments = json!({ "file_path": name, "start_line": lines.start + 1, "end_line": lines.end, "new_content": new });
+    call(world, vec![("edit_file", arguments)]);
     assert_view(world, &view);
 }
 
-pub fn rewrite_while_user_types(world: &mut World) {
-    let mut view = world.view();
-    view.retain(|name, _| world.files().get(name).is_some_and(|text| !text.is_empty()));
-    let Some((name, before)) = world.pick_file(&view) else { return };
-    let last = if before.ends_with('\n') { "\n" } else { "" };
-    let before = before.split_whitespace().collect::<Vec<_>>().join("\n") + last;
-    let (old, new) = world.change_in(&before, "agent");
-    world.doom(&old, &new);
-    world.project.model.script([Reply::calls([read(&name)])]);
+pub fn rewrite(world: &mut World, name: &str, change: Change, typing: Change) {
+    let Some(before) = seen(world, name) else { return };
+    let Some((_, after)) = plan(world, &before, change) else { return };
+    world.project.model.script([Reply::calls([read(name)])]);
     begin(world);
     world.editor.wait_event("tool-end");
-    user::type_in(world, &name);
+    user::type_in(world, name, typing);
     world.editor.status();
-    world.note(format!("the agent: {old:?} to {new:?}"));
-    world.project.model.will_call([write(&name, &before.replacen(&old, &new, 1))]);
+    world.project.model.will_call([write(name, &after)]);
     assert_eq!(finish(world).0, "done");
 }
 
-pub fn operate(world: &mut World) {
-    let (mut view, fresh) = (world.view(), world.name());
-    match world.pick_file(&view).filter(|_| view.len() > 2) {
-        Some((name, text)) if view.len() > 4 || world.one_in(3) => {
-            world.doom(&text, "");
-            call(world, vec![read(&name), delete(&name)]);
-            view.remove(&name);
-        }
-        Some((name, text)) if world.one_in(2) => {
-            call(world, vec![rename(&name, &fresh)]);
-            view.remove(&name);
-            view.insert(fresh, text);
-        }
-        _ => {
-            let text: String = (0..4).map(|_| world.line("agent") + "\n").collect();
-            call(world, vec![write(&fresh, &text)]);
-            view.insert(fresh, text);
-        }
+fn is_free(world: &World, name: &str) -> bool {
+    !world.view().contains_key(name) && !world.files().contains_key(name)
+}
+
+pub fn create(world: &mut World, name: &str) {
+    if is_free(world, name) {
+        let (mut view, text) = (world.view(), world.new_file(&[0, 0], "\n"));
+        call(world, vec![write(name, &text)]);
+        view.insert(name.to_owned(), text);
+        assert_view(world, &view);
     }
-    assert_view(world, &view);
+}
+
+pub fn move_file(world: &mut World, name: &str, to: &str) {
+    let mut view = world.view();
+    if let Some(text) = view.remove(name).filter(|_| is_free(world, to)) {
+        call(world, vec![rename(name, to)]);
+        view.insert(to.to_owned(), text);
+        assert_view(world, &view);
+    }
+}
+
+pub fn delete_file(world: &mut World, name: &str) {
+    let mut view = world.view();
+    if let Some(text) = view.remove(name) {
+        world.doomed.extend(text.lines().map(String::from));
+        call(world, vec![read(name), delete(name)]);
+        assert_view(world, &view);
+    }
 }
 
 pub fn cancel(world: &mut World) {
@@ -105,12 +128,12 @@ pub fn cancel(world: &mut World) {
 }
 
 /// None of these may change the proposal.
-pub fn fault(world: &mut World) {
-    let (view, name) = (world.view(), world.name());
+pub fn fault(world: &mut World, number: usize) {
+    let (view, name) = (world.view(), format!("never{}", world.story.len()));
     let arguments = write(&name, "never\n").1.to_string();
     let call = json!({ "index": 0, "id": name, "function": { "name": "write_file", "arguments": arguments } });
     let unfinished = Reply::deltas([json!({ "tool_calls": [call] })]);
-    let (fault, recovers) = match world.random.usize(..5) {
+    let (fault, recovers) = match number {
         0 => (Reply::raw(401, "application/json", r#"{"error":{"message":"no"}}"#), false),
         1 => (Reply::raw(503, "text/html", "<h1>").header("Retry-After: 0"), true),
         2 => (unfinished.finish("length"), true),

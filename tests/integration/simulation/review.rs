@@ -2,83 +2,104 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
+    steps::Race,
     user,
-    world::{Files, World, assert_same_lines, text},
+    world::{Files, World, assert_same_lines, is_unique, text},
 };
-use crate::support::{Answer, Kind};
+use crate::support::Answer;
 
-fn some_hunks(world: &mut World) -> Vec<Value> {
-    let mut hunks = world.hunks.clone();
-    world.random.shuffle(&mut hunks);
-    hunks.truncate(world.random.usize(1..=3));
-    hunks
+fn at(world: &World, places: &[usize]) -> Vec<Value> {
+    places.iter().filter_map(|place| world.hunks.get(*place).cloned()).collect()
 }
 
 fn ids(hunks: &[Value]) -> Vec<&Value> {
     hunks.iter().map(|hunk| &hunk["id"]).collect()
 }
 
-fn all_lines(files: &Files) -> BTreeSet<&str> {
-    files.values().flat_map(|text| text.lines()).collect()
+fn is_conflict(hunk: &&Value) -> bool {
+    hunk["conflict"] == true
 }
 
-pub fn accept(world: &mut World) {
-    let (pending, mut before) = (world.hunks.clone(), world.files());
-    let (chosen, argument) = if world.one_in(4) {
-        (pending.iter().filter(|hunk| hunk["conflict"] == false).cloned().collect(), json!({}))
-    } else {
-        let mut chosen = some_hunks(world);
-        // The user can see that a conflict's side would repeat a line, and does not take it.
-        chosen.retain(|hunk| {
-            let file = before.get(text(&hunk["path"])).map_or("", String::as_str);
-            let result =
-                file.replacen(text(&hunk["oldText"]), "", 1) + "\n" + text(&hunk["newText"]);
-            let is_repeated = |line| result.matches(line).count() > 1;
-            hunk["conflict"] == false || !text(&hunk["newText"]).split_whitespace().any(is_repeated)
-        });
-        let argument = json!({ "hunks": ids(&chosen) });
-        (chosen, argument)
-    };
-    let Some(first) = chosen.first() else { return };
-    for hunk in chosen.iter().filter(|hunk| hunk["kind"] == "delete") {
-        world.doom(before.get(text(&hunk["path"])).map_or("", String::as_str), "");
+/// The lines that `before` has and `after` lacks, each as often as it does.
+fn lost_lines<'a>(
+    before: impl IntoIterator<Item = &'a str>,
+    after: impl IntoIterator<Item = &'a str>,
+) -> Vec<&'a str> {
+    let mut lost: Vec<_> =
+        before.into_iter().flat_map(str::lines).filter(|line| !line.is_empty()).collect();
+    for line in after.into_iter().flat_map(str::lines) {
+        lost.iter().position(|own| *own == line).map(|index| lost.swap_remove(index));
     }
-    let name = text(&first["path"]);
-    // An editor that claims an edit which it never reports is waited for, so that is rare here.
-    let is_reported = chosen
-        .iter()
-        .all(|hunk| hunk["kind"] == "edit" && world.editor.is_reported(text(&hunk["path"])));
-    let is_plain = is_reported
-        && world.outdated.is_empty()
-        && before.values().all(|text| !text.is_empty())
-        && before.contains_key(name);
-    world.editor.answer = match world.random.usize(..100) {
-        0 if is_plain => Answer::Lie,
-        1..=10 if is_plain && (world.kind != Kind::Neovim || world.one_in(5)) => Answer::Later,
-        11..=15 => Answer::Refuse,
-        16..=40 if matches!(world.kind, Kind::Helix | Kind::Eglot) => Answer::ApplyUnreported,
-        _ => Answer::Apply,
-    };
-    let answer = world.editor.answer;
-    world.note(format!("{argument}, {answer:?}"));
-    begin(world, "accept", argument);
-    if answer == Answer::Later {
-        // The user types while the edit is on its way.
-        let request = world.editor.wait(|message| message["method"] == "workspace/applyEdit");
-        let edited = &request["params"]["edit"]["documentChanges"][0]["textDocument"]["uri"];
-        let name = before.keys().find(|name| *edited == world.project.uri(name)).unwrap().clone();
-        user::type_in(world, &name);
-        before = world.files();
-        world.editor.answer = Answer::Apply;
-        world.editor.apply(&request);
-        settle(world);
-        return assert_eq!(world.files()[&name], before[&name], "a stale edit was applied");
-    }
-    let messages = settle(world);
+    lost
+}
 
+fn texts(files: &Files) -> impl Iterator<Item = &str> {
+    files.values().map(String::as_str)
+}
+
+pub fn accept(world: &mut World, places: Option<&[usize]>, answer: Answer, race: Race) {
+    let pending = world.hunks.clone();
+    let all = || pending.iter().filter(|hunk| !is_conflict(hunk)).cloned().collect();
+    let chosen: Vec<_> = places.map_or_else(all, |places| at(world, places));
+    let Some(name) = chosen.first().map(|hunk| text(&hunk["path"])) else { return };
+    let mut argument = places.map_or(json!({}), |_| json!({ "hunks": ids(&chosen) }));
+    for hunk in chosen.iter().filter(is_conflict) {
+        let lines = ["oldText", "newText"].into_iter().flat_map(|side| text(&hunk[side]).lines());
+        world.overruled.extend(lines.clone().map(String::from));
+        // Taking a deletion or a creation agrees to the user's file as it is now.
+        world.doomed.extend(lines.filter(|_| hunk["kind"] != "edit").map(String::from));
+    }
+
+    let is_reported =
+        |hunk: &Value| hunk["kind"] == "edit" && world.editor.is_reported(text(&hunk["path"]));
+    let is_plain = chosen.iter().all(is_reported)
+        && world.outdated.is_empty()
+        && world.files().values().all(|text| !text.trim().is_empty());
+    let is_odd = matches!(answer, Answer::Lie | Answer::Later);
+    world.editor.answer = if is_odd && !is_plain { Answer::Apply } else { answer };
+    world.editor.drain();
+    let is_open = world.editor.texts().contains_key(name);
+    match race {
+        Race::TypeMeanwhile(change) if is_plain => return type_meanwhile(world, argument, change),
+        Race::Nothing | Race::TypeMeanwhile(_) => return accept_as_shown(world, argument, &chosen),
+        // The server will not look at a closed file before the accept, so the client is as a released one.
+        Race::PullBefore(change) if !is_open => user::pull(world, name, change),
+        Race::PullBefore(change) | Race::TypeBefore(change) => {
+            let conflicts = chosen.iter().filter(is_conflict);
+            let shown =
+                conflicts.map(|hunk| (text(&hunk["id"]).to_owned(), hunk["oldText"].clone()));
+            argument["conflicts"] = shown.collect::<Map<_, _>>().into();
+            match race {
+                Race::PullBefore(_) => user::pull(world, name, change),
+                _ => user::type_in(world, name, change),
+            }
+        }
+    }
+
+    let before = world.files();
+    send_accept(world, argument);
+    let after = world.files();
+    // With no ids, the accept also takes a conflict that the change has just ended.
+    let shown = if places.is_some() { &chosen } else { &pending };
+    let lost = lost_lines(texts(&before), texts(&after));
+    let unseen = lost_lines(lost, shown.iter().map(|hunk| text(&hunk["oldText"])));
+    assert!(unseen.is_empty(), "the accept replaced {unseen:?}, which the user was not shown");
+}
+
+/// Returns what the user was told.
+fn send_accept(world: &mut World, argument: Value) -> String {
+    match world.editor.try_command("accept", argument) {
+        Ok(result) if result["hunks"] != json!([]) => settle(world),
+        _ => String::new(),
+    }
+}
+
+fn accept_as_shown(world: &mut World, argument: Value, chosen: &[Value]) {
+    let (pending, before, answer) = (world.hunks.clone(), world.files(), world.editor.answer);
+    let messages = send_accept(world, argument);
     world.check();
     let remaining = world.hunks.clone();
     let has_landed = |hunk: &&Value| !ids(&remaining).contains(&&hunk["id"]);
@@ -89,25 +110,40 @@ pub fn accept(world: &mut World) {
     let may_stay = |hunk: &Value| hunk["kind"] != "edit" || hunk["conflict"] == true;
     let is_applied = matches!(answer, Answer::Apply | Answer::ApplyUnreported);
     assert!(is_complete || !is_applied || chosen.iter().any(may_stay), "a plain hunk is pending");
-    let (after, expected) = (world.files(), world.applied(before, landed.into_iter()));
+    let (after, expected) = (world.files(), world.applied(before.clone(), landed.into_iter()));
     assert_same_lines(&after, &expected, "that is not what was accepted");
-    for (name, text) in
-        expected.iter().filter(|(_, text)| text.ends_with('\n') && !text.contains("\n\n"))
-    {
-        assert_eq!(after[name], *text, "bytes outside the hunks have changed");
+    let ends_in_newline = |text: &String| text.ends_with('\n');
+    for (name, text) in &expected {
+        if ends_in_newline(text) && before.get(name).is_some_and(ends_in_newline) {
+            assert_eq!(after[name], *text, "bytes outside the hunks have changed");
+        }
     }
 }
 
-pub fn reject(world: &mut World) {
-    let (pending, chosen) = (world.hunks.clone(), some_hunks(world));
+/// The user types while the edit is on its way.
+fn type_meanwhile(world: &mut World, argument: Value, change: super::code::Change) {
+    world.editor.command("accept", argument);
+    let request = world.editor.wait(|message| message["method"] == "workspace/applyEdit");
+    let edited = &request["params"]["edit"]["documentChanges"][0]["textDocument"]["uri"];
+    let before = world.files();
+    let name = before.keys().find(|name| *edited == world.project.uri(name)).unwrap();
+    user::type_in(world, name, change);
+    let typed = world.files().remove(name).unwrap();
+    world.editor.answer = Answer::Apply;
+    world.editor.apply(&request);
+    settle(world);
+    assert!(typed == before[name] || world.files()[name] == typed, "a stale edit was applied");
+}
+
+pub fn reject(world: &mut World, places: &[usize], is_undone: bool) {
+    let (pending, chosen) = (world.hunks.clone(), at(world, places));
     if chosen.is_empty() {
         return;
     }
-    world.note(json!(ids(&chosen)).to_string());
     world.editor.command("reject", json!({ "hunks": ids(&chosen) }));
     let kept: Vec<_> = pending.iter().filter(|hunk| !chosen.contains(hunk)).cloned().collect();
-    assert_eq!(world.editor.hunks(), kept);
-    if world.one_in(4) {
+    assert_eq!(ids(&world.editor.hunks()), ids(&kept));
+    if is_undone {
         world.editor.command("undo", json!({}));
         assert_eq!(world.editor.hunks(), pending, "undo did not take back the reject");
     }
@@ -116,42 +152,18 @@ pub fn reject(world: &mut World) {
 pub fn undo(world: &mut World) {
     let before = world.files();
     world.editor.answer = Answer::Apply;
-    if begin(world, "undo", json!({})) {
-        settle(world);
-    }
-    let after = world.files();
-    let lost = &all_lines(&before) - &all_lines(&after);
-    // What was accepted can hold the user's lines: those of a conflict, or of a discarded buffer.
-    let pending = world.editor.hunks();
-    let is_pending = |line: &str| pending.iter().any(|hunk| text(&hunk["newText"]).contains(line));
-    let is_ours = |line: &&str| {
-        line.starts_with("agent") || world.contested.contains(*line) || is_pending(line)
-    };
-    assert!(lost.iter().all(is_ours), "undo took {lost:?}");
-    // It also brings back the user's side, which they may have got back elsewhere since.
-    for (name, text) in &after {
-        let mut seen = BTreeSet::new();
-        let repeated = text.split_inclusive('\n').filter(|line| !seen.insert(line.trim_end()));
-        for line in repeated
-            .map(str::trim_end)
-            .filter(|line| world.contested.contains(*line))
-            .collect::<Vec<_>>()
-        {
-            world.editor.show(name);
-            world.editor.type_over(
-                name,
-                text.split_inclusive('\n').find(|own| own.trim_end() == line).unwrap(),
-                "",
-            );
-        }
-    }
-    world.agree();
-}
-
-/// Says whether the command was taken.
-fn begin(world: &mut World, command: &str, argument: Value) -> bool {
     world.editor.drain();
-    world.editor.try_command(command, argument).is_ok()
+    world.editor.command("undo", json!({}));
+    settle(world);
+    let (after, pending) = (world.files(), world.editor.hunks());
+    // All that an undo takes away is proposed again, or the agent has since removed it.
+    let proposed = pending.iter().map(|hunk| text(&hunk["newText"]));
+    let lost: BTreeSet<_> =
+        lost_lines(texts(&before), texts(&after).chain(proposed)).into_iter().collect();
+    let may_go = |line: &&str| {
+        !is_unique(line) || world.doomed.contains(*line) || world.overruled.contains(*line)
+    };
+    assert!(lost.iter().all(may_go), "undo took {lost:?}");
 }
 
 /// Waits for the outcome, and reloads what the user is asked to. Returns the messages.

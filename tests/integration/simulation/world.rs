@@ -1,10 +1,14 @@
 //! What is true in an episode, kept apart from the server, and the checks that always hold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use serde_json::{Value, json};
 
-use crate::support::{Editor, Kind, Project};
+use super::code::{self, Author, Change, Line, Style, is_header};
+use crate::support::{Editor, Kind, Project, Reply};
 
 /// Texts by file name.
 pub type Files = BTreeMap<String, String>;
@@ -13,48 +17,58 @@ pub struct World<'a> {
     pub project: &'a Project,
     pub editor: Editor<'a>,
     pub kind: Kind,
-    pub random: fastrand::Rng,
+    pub author: Author,
     pub story: Vec<String>,
     /// As of the last check.
     pub hunks: Vec<Value>,
     /// Buffers that matched the disk until it changed.
     pub outdated: BTreeSet<String>,
-    /// The lines that the agent or the user has set out to remove.
-    doomed: BTreeSet<String>,
-    /// The lines on either side of a conflict, at any time.
-    pub contested: BTreeSet<String>,
-    lines: BTreeSet<String>,
-    count: usize,
+    /// The lines that the agent has set out to remove.
+    pub doomed: BTreeSet<String>,
+    /// The lines on either side of a conflict that the user has taken. They were shown what it would
+    /// remove, and that it might repeat a line.
+    pub overruled: BTreeSet<String>,
+    /// For a line that the agent wrote inside a function, that function's first line.
+    pub homes: BTreeMap<String, String>,
+    written: BTreeSet<String>,
     /// The disk and the buffers, as the user and their accepts have left them.
     expected: (Files, Files),
 }
 
+/// Bytes of a text to replace.
+pub struct Edit {
+    pub lines: Range<usize>,
+    pub bytes: Range<usize>,
+    pub new: String,
+}
+
 impl<'a> World<'a> {
-    pub fn new(project: &'a Project, kind: Kind, seed: u64) -> Self {
+    pub fn new(project: &'a Project, kind: Kind) -> Self {
+        let (story, hunks, outdated, doomed, overruled, homes, written, expected) =
+            Default::default();
+        let (editor, author) =
+            (Editor::start_as(project, kind, |_| {}), Author::new(Style::Rust, false));
         let mut world = Self {
-            editor: Editor::start_as(project, kind, |_| {}),
-            random: fastrand::Rng::with_seed(seed),
             project,
+            editor,
             kind,
-            story: Vec::new(),
-            hunks: Vec::new(),
-            outdated: BTreeSet::new(),
-            doomed: BTreeSet::new(),
-            contested: BTreeSet::new(),
-            lines: BTreeSet::new(),
-            count: 0,
-            expected: Default::default(),
+            author,
+            story,
+            hunks,
+            outdated,
+            doomed,
+            overruled,
+            homes,
+            written,
+            expected,
         };
+        project.write("unix.txt", world.new_file(&[0, 1, 0], "\n"));
+        project.write("dos.txt", format!("\u{feff}{}", world.new_file(&[2, 2, 1], "\r\n")));
         // Neovim's buffers always end in a newline.
-        let last = if kind == Kind::Neovim { "\n" } else { "" };
-        for (bom, ending, last) in
-            [("", "\n", "\n"), ("\u{feff}", "\r\n", "\r\n"), ("", "\n", last)]
-        {
-            let lines: Vec<_> = (0..8).map(|_| world.line("old")).collect();
-            project.write(&world.name(), format!("{bom}{}{last}", lines.join(ending)));
-        }
+        let open = world.new_file(&[0, 0], "\n");
+        project.write("sub é/open.txt", if kind == Kind::Neovim { &open } else { open.trim_end() });
         world.agree();
-        project.model.script([crate::support::Reply::text("Ready.")]);
+        project.model.script([Reply::text("Ready.")]);
         world.editor.run(json!({ "prompt": "Begin" }));
         world
     }
@@ -63,51 +77,30 @@ impl<'a> World<'a> {
         self.story.push(what);
     }
 
-    pub fn pick<T: Clone>(&mut self, items: &[T]) -> Option<T> {
-        self.random.choice(items).cloned()
+    pub fn new_file(&mut self, bodies: &[usize], ending: &str) -> String {
+        let text = code::text(&self.author.file(bodies), ending);
+        self.written.extend(text.lines().map(String::from));
+        text
     }
 
-    pub fn one_in(&mut self, count: usize) -> bool {
-        self.random.usize(..count) == 0
-    }
-
-    pub fn pick_file(&mut self, files: &Files) -> Option<(String, String)> {
-        let files: Vec<_> = files.iter().filter(|(_, text)| !text.is_empty()).collect();
-        self.random.choice(files).map(|(name, text)| (name.clone(), text.clone()))
-    }
-
-    pub fn line(&mut self, author: &str) -> String {
-        self.count += 1;
-        let line = format!("{author}{}{};", self.count, ["", "é", "😀"][self.count % 3]);
-        self.lines.insert(line.clone());
-        line
-    }
-
-    pub fn doom(&mut self, old: &str, new: &str) {
-        self.doomed.extend(old.lines().filter(|line| !new.contains(line)).map(String::from));
-    }
-
-    pub fn name(&mut self) -> String {
-        self.count += 1;
-        format!("{}f{}.txt", ["", "", "sub é/"][self.count % 3], self.count)
-    }
-
-    /// Replaces up to two neighbouring lines by up to two new ones. Returns the old and new lines.
-    pub fn change_in(&mut self, text: &str, author: &str) -> (String, String) {
-        let lines: Vec<_> = text.split_inclusive('\n').collect();
-        let start = self.random.usize(..lines.len());
-        let old = &lines[start..lines.len().min(start + self.random.usize(1..=2))];
-        let mut new: Vec<_> = old.iter().flat_map(|line| line.lines()).map(String::from).collect();
-        match self.random.usize(..4) {
-            0 if lines.len() > 4 && start + old.len() < lines.len() => {
-                return (old.concat(), String::new());
-            }
-            1 => new = (0..self.random.usize(1..=2)).map(|_| self.line(author)).collect(),
-            _ => new.insert(self.random.usize(..=new.len()), self.line(author)),
+    /// What `change` does to `text`. A function keeps its first line, by which it is known here.
+    pub fn edit_of(&mut self, text: &str, change: Change, writer: &str) -> Option<Edit> {
+        let code = parse(text);
+        let splice = (0..4).find_map(|offset| {
+            let change = Change { line: change.line + offset, ..change };
+            let splice = self.author.splice(&code, change, writer, |_| true)?;
+            let has_header = code[splice.lines.clone()].iter().any(|line| is_header(&line.text));
+            (!has_header || change.kind == code::Kind::RemoveFunction).then_some(splice)
+        })?;
+        let ending = if text.contains('\r') { "\r\n" } else { "\n" };
+        let offset = |line: usize| text.split_inclusive('\n').take(line).map(str::len).sum();
+        let bytes = offset(splice.lines.start)..offset(splice.lines.end);
+        let mut new = code::text(&splice.new, ending);
+        self.written.extend(new.lines().map(String::from));
+        if bytes.is_empty() && bytes.start == text.len() && !text.ends_with('\n') {
+            new.insert_str(0, ending);
         }
-        let (old, ending) = (old.concat(), if text.contains('\r') { "\r\n" } else { "\n" });
-        let new = new.join(ending) + if old.ends_with('\n') { ending } else { "" };
-        (old, new)
+        Some(Edit { lines: splice.lines, bytes, new })
     }
 
     pub fn disk(&self) -> Files {
@@ -137,7 +130,11 @@ impl<'a> World<'a> {
         for hunk in edits.iter().rev() {
             let name = text(&hunk["path"]);
             let (bytes, file) = (self.bytes(&before[name], hunk), files.get_mut(name).unwrap());
-            file.replace_range(bytes, text(&hunk["newText"]));
+            // Each hunk at the end of an open last line is shown as if it were the only one there.
+            let separator =
+                if bytes.end == before[name].len() && bytes.end < file.len() { "\n" } else { "" };
+            let separator = if before[name].ends_with('\n') { "" } else { separator };
+            file.replace_range(bytes, &format!("{}{separator}", text(&hunk["newText"])));
         }
         for hunk in operations {
             let old = files.remove(text(&hunk["path"]));
@@ -150,7 +147,7 @@ impl<'a> World<'a> {
         files
     }
 
-    fn bytes(&self, text: &str, hunk: &Value) -> std::ops::Range<usize> {
+    fn bytes(&self, text: &str, hunk: &Value) -> Range<usize> {
         let [start, end] =
             ["start", "end"].map(|side| self.kind.offset(text, &hunk["range"][side]));
         start..end
@@ -164,42 +161,90 @@ impl<'a> World<'a> {
     pub fn check(&mut self) {
         self.hunks = self.editor.hunks();
         let (files, hunks) = (self.files(), self.hunks.iter().map(brief).collect::<Vec<_>>());
-        self.note(format!("  files {files:?}\n  hunks {}", hunks.join(", ")));
+        self.note(format!("  files {}\n  hunks {}", json!(files), hunks.join(", ")));
         assert_eq!((self.disk(), self.editor.texts()), self.expected, "nobody accepted this");
         for (name, text) in &files {
-            let distinct: BTreeSet<_> = text.lines().map(String::from).collect();
-            assert!(distinct.is_subset(&self.lines), "{name} has a line that nobody wrote");
-            assert_eq!(distinct.len(), text.lines().count(), "{name} has a line twice");
+            let is_written = |line: &str| self.written.contains(line);
+            assert!(text.lines().all(is_written), "{name} has a line that nobody wrote");
             let crlf = text.matches("\r\n").count();
             assert!(crlf == 0 || crlf == text.matches('\n').count(), "{name} has mixed endings");
         }
-        for hunk in &self.hunks {
+        for hunk in self.hunks.iter().filter(|hunk| hunk["conflict"] == false) {
             let (old, new) = (text(&hunk["oldText"]), text(&hunk["newText"]));
-            if hunk["conflict"] == true {
-                self.contested.extend(new.lines().chain(old.lines()).map(String::from));
-                continue;
-            }
             if hunk["kind"] == "edit" {
                 let file = &files[text(&hunk["path"])];
                 assert_eq!(&file[self.bytes(file, hunk)], old, "{hunk} is out of place");
             }
-            for line in old.lines().filter(|line| !new.contains(line)) {
+            for line in old.lines().filter(|line| is_unique(line) && !new.contains(line)) {
                 assert!(self.doomed.contains(line), "{hunk} would take the user's {line}");
             }
         }
+        for (name, text) in files.iter().chain(&self.view()) {
+            self.check_unique_lines(name, text);
+        }
     }
+
+    /// None comes twice, and none of the agent's has strayed into another function.
+    fn check_unique_lines(&self, name: &str, text: &str) {
+        let (mut seen, mut header) = (BTreeSet::new(), "");
+        for line in text.lines().filter(|line| is_unique(line)) {
+            header = if is_header(line) { line } else { header };
+            if !self.overruled.contains(line) {
+                assert!(seen.insert(line), "{name} has {line:?} twice");
+            }
+            let is_proposed = |hunk: &Value| {
+                hunk["kind"] == "edit" && self::text(&hunk["newText"]).contains(line)
+            };
+            if let Some(home) = self.homes.get(line).filter(|_| self.hunks.iter().any(is_proposed))
+            {
+                let is_overruled =
+                    [line, header, home].iter().any(|line| self.overruled.contains(*line));
+                assert!(
+                    is_overruled || header == home,
+                    "{line:?} has moved from {home:?} to {header:?}"
+                );
+            }
+        }
+    }
+}
+
+/// Tags each line with the number of its function in the text.
+pub fn parse(text: &str) -> Vec<Line> {
+    let lines: Vec<_> = text.lines().collect();
+    let mut function = 0;
+    let tag = |(at, line): (usize, &&str)| {
+        let has_attribute = at > 0 && lines[at - 1] == "#[test]";
+        let is_attribute =
+            *line == "#[test]" && lines.get(at + 1).is_some_and(|next| is_header(next));
+        function += usize::from(is_attribute || (is_header(line) && !has_attribute));
+        Line { text: (*line).into(), function }
+    };
+    lines.iter().enumerate().map(tag).collect()
+}
+
+/// Such a line was written once, by one writer.
+pub fn is_unique(line: &str) -> bool {
+    line.contains('_')
 }
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
-/// Ignores line endings, and so the blank line between two hunks that end an open line.
+/// Ignores line endings and blank lines, which differ where several hunks end an open last line.
 #[track_caller]
 pub fn assert_same_lines(found: &Files, expected: &Files, problem: &str) {
     for name in found.keys().chain(expected.keys()) {
-        let [found, expected] = [found, expected]
-            .map(|files| Some(files.get(name)?.split_whitespace().collect::<Vec<_>>().join(" ")));
+        let [found, expected] = [found, expected].map(|files| {
+            Some(
+                files
+                    .get(name)?
+                    .lines()
+                    .filter(|line| !line.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            )
+        });
         assert_eq!(found, expected, "{name}: {problem}");
     }
 }

@@ -3,14 +3,16 @@
 use std::{
     collections::{BTreeMap, HashMap},
     fs,
+    ops::Range,
     path::PathBuf,
 };
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Project, Server};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     /// Counts UTF-16, and reports an edit after answering it.
     VsCode,
@@ -23,7 +25,7 @@ pub enum Kind {
 }
 
 /// What the editor does with `workspace/applyEdit`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     Apply,
     /// Applies it to buffers that the server is not attached to.
@@ -54,7 +56,13 @@ struct Buffer {
     text: String,
     version: i64,
     is_reported: bool,
+    /// What would take back each change, and each undo.
+    undo: Vec<Replacements>,
+    redo: Vec<Replacements>,
 }
+
+/// Sorted ranges of bytes, with their new texts.
+type Replacements = Vec<(Range<usize>, String)>;
 
 impl Kind {
     pub const ALL: [Self; 4] = [Self::VsCode, Self::Neovim, Self::Helix, Self::Eglot];
@@ -352,7 +360,8 @@ impl<'a> Editor<'a> {
         if is_reported {
             self.notify("textDocument/didOpen", json!({ "textDocument": { "uri": uri, "languageId": "text", "version": version, "text": text } }));
         }
-        self.buffers.insert(path, Buffer { uri: uri.to_owned(), text, version, is_reported });
+        let (uri, undo, redo) = (uri.to_owned(), Vec::new(), Vec::new());
+        self.buffers.insert(path, Buffer { uri, text, version, is_reported, undo, redo });
     }
 
     /// Opens it, unless the server knows of its buffer.
@@ -382,15 +391,51 @@ impl<'a> Editor<'a> {
     #[track_caller]
     pub fn type_over(&mut self, name: &str, old: &str, new: &str) {
         let start = self.text(name).find(old).unwrap();
-        let change =
-            self.change(&self.project.path(name), vec![(start..start + old.len(), new.to_owned())]);
+        self.replace(name, start..start + old.len(), new);
+    }
+
+    pub fn replace(&mut self, name: &str, bytes: Range<usize>, new: &str) {
+        let change = self.change(&self.project.path(name), vec![(bytes, new.to_owned())]);
         self.server.send(change);
     }
 
     pub fn reload(&mut self, name: &str) {
+        self.replace(name, 0..self.text(name).len(), &text_on_disk(&self.project.path(name)));
+    }
+
+    /// The editor's own undo, or its redo. Says whether there was anything to take back.
+    pub fn travel(&mut self, name: &str, is_back: bool) -> bool {
         let path = self.project.path(name);
-        let change = self.change(&path, vec![(0..self.text(name).len(), text_on_disk(&path))]);
+        let buffer = self.buffers.get_mut(&path).unwrap();
+        let Some(edits) = if is_back { &mut buffer.undo } else { &mut buffer.redo }.pop() else {
+            return false;
+        };
+        let mut redo = std::mem::take(&mut buffer.redo);
+        let change = self.change(&path, edits);
         self.server.send(change);
+        let buffer = self.buffers.get_mut(&path).unwrap();
+        redo.extend(buffer.undo.pop_if(|_| is_back));
+        buffer.redo = redo;
+        true
+    }
+
+    /// Renames a file in the explorer. Its buffer goes with it.
+    pub fn rename(&mut self, name: &str, to: &str) {
+        let [old_uri, new_uri] = [name, to].map(|name| self.project.uri(name));
+        self.move_file(&self.project.path(name), &new_uri);
+        let files = json!([{ "oldUri": old_uri, "newUri": new_uri }]);
+        self.notify("workspace/didRenameFiles", json!({ "files": files }));
+    }
+
+    fn move_file(&mut self, from: &PathBuf, uri: &str) {
+        let to = path_of(&json!(uri));
+        fs::create_dir_all(to.parent().unwrap()).unwrap();
+        fs::rename(from, &to).unwrap();
+        if let Some(buffer) = self.buffers.remove(from) {
+            self.close(from.to_str().unwrap());
+            self.buffers.insert(to, buffer);
+            self.open_uri(uri);
+        }
     }
 
     pub fn save(&mut self, name: &str) {
@@ -413,8 +458,16 @@ impl<'a> Editor<'a> {
     }
 
     /// Makes sorted replacements, and returns their `didChange`.
-    fn change(&mut self, path: &PathBuf, edits: Vec<(std::ops::Range<usize>, String)>) -> Value {
+    fn change(&mut self, path: &PathBuf, edits: Replacements) -> Value {
         let buffer = self.buffers.get_mut(path).unwrap();
+        let (mut added, mut removed) = (0, 0);
+        let inverse = edits.iter().map(|(bytes, text)| {
+            let start = bytes.start + added - removed;
+            (added, removed) = (added + text.len(), removed + bytes.len());
+            (start..start + text.len(), buffer.text[bytes.clone()].to_owned())
+        });
+        buffer.undo.push(inverse.collect());
+        buffer.redo.clear();
         buffer.version += if self.kind == Kind::Neovim { 3 } else { 1 };
         let changes = edits.into_iter().rev().map(|(bytes, text)| {
             let [start, end] =
@@ -468,14 +521,7 @@ impl<'a> Editor<'a> {
                     }
                 }
                 Some(_) => {
-                    let (from, to) = (path_of(&step["oldUri"]), path_of(&step["newUri"]));
-                    fs::create_dir_all(to.parent().unwrap()).unwrap();
-                    fs::rename(&from, &to).unwrap();
-                    if let Some(buffer) = self.buffers.remove(&from) {
-                        self.close(from.to_str().unwrap());
-                        self.buffers.insert(to, buffer);
-                        self.open_uri(step["newUri"].as_str().unwrap());
-                    }
+                    self.move_file(&path_of(&step["oldUri"]), step["newUri"].as_str().unwrap())
                 }
                 None => match self.edit_text(step) {
                     Some(report) => reports.extend(report),
