@@ -26,7 +26,7 @@ mod texts;
 mod unified;
 mod view;
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -128,18 +128,27 @@ impl Workspace {
             let steps = document.change(&spelled, version, changes);
             Some(Report::of_editor(&path, document, steps))
         });
-        self.catch_up();
+        self.catch_up(Some(&path));
         self.changed.send_replace(());
     }
 
     pub(crate) fn save(&self, uri: &str) {
         let Some(spelled) = uri_to_path(uri) else { return };
         let path = FilePath::resolve(&spelled);
+        let reading = self.documents().get(&path).and_then(|document| document.read(&path, true));
+        // We may have read the saved file before the editor told us that it wrote it.
+        if reading.as_ref().is_none_or(|reading| !reading.is_written_again()) {
+            let keys = self.state.lock().mentioning(&path);
+            for key in keys {
+                let Ok(()) = self.transact::<_, Infallible>(key, &[], |proposal, _| {
+                    proposal.credit_editor(&path);
+                    Ok(())
+                });
+            }
+        }
         self.update_document(&path, |document| {
-            let reading = document.read(&path, true);
-            let was_read_early = reading.as_ref().is_none_or(|reading| !reading.is_written_again());
-            document.save(&spelled, reading);
-            Some(Report::of_save(&path, document, was_read_early))
+            document.save(&spelled, reading.clone());
+            Some(Report::of_save(&path, document))
         });
         self.conclude(&path);
     }

@@ -58,8 +58,8 @@ pub(crate) struct Patch {
     edits: Arc<Edits>,
     memory: Memory,
     in_flight: Option<Arc<InFlight>>,
-    /// The saved accepts that the last change took back, if that change seemed to come from the disk.
-    reverted_on_disk: Vec<HunkId>,
+    /// The patch before the last change, if that change brought the text of the disk.
+    before_reload: Option<Arc<Self>>,
     hunks: OnceLock<Arc<[Hunk]>>,
     view: OnceLock<Rope>,
 }
@@ -172,6 +172,7 @@ impl Patch {
 
     fn update_edits(&mut self, update: impl FnOnce(&mut Vec<Edit>)) {
         self.forget_derived();
+        self.before_reload = None;
         Edits::update(&mut self.edits, update);
     }
 

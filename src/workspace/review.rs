@@ -257,7 +257,7 @@ impl ProposalHandle {
                 Some(Report::of_disk(&path, document))
             });
         }
-        self.workspace().catch_up();
+        self.workspace().catch_up(None);
     }
 
     /// The editor says that it did not apply the batch. It may still have applied some.

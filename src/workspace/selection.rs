@@ -3,7 +3,7 @@
 use ropey::Rope;
 use serde::{Deserialize, Serialize};
 
-use super::{Workspace, path::FilePath, proposal::ChangeError, view::View};
+use super::{Workspace, disk::File, path::FilePath, proposal::ChangeError, view::View};
 use crate::text::{
     diff::{self, FinalNewline},
     lines::{self, LineRange},
@@ -31,7 +31,9 @@ impl Workspace {
     ) -> Result<Selection, String> {
         self.sync([path]);
         let documents = self.documents();
-        let (file, buffer) = (documents.current(path), documents.buffer(path));
+        let file =
+            documents.get(path).map_or_else(|| File::read(path), |document| document.current());
+        let buffer = documents.buffer(path);
         let text = match (&file, buffer) {
             // The range is in the text that the user sees, even if the disk has moved on.
             (_, Some(buffer)) if documents.is_stale(path) => &buffer.text,

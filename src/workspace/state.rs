@@ -97,7 +97,7 @@ impl State {
         }
     }
 
-    fn mentioning(&self, path: &FilePath) -> Vec<u64> {
+    pub(super) fn mentioning(&self, path: &FilePath) -> Vec<u64> {
         let entries = self.proposals.iter().filter(|(_, entry)| entry.proposal.mentions(path));
         entries.map(|(key, _)| *key).collect()
     }
@@ -205,7 +205,7 @@ impl Workspace {
             |ends: &[FilePath; 2]| ends.iter().any(|end| paths.binary_search(end).is_ok());
         let partners: Vec<_> = renames.into_iter().filter(is_wanted).flatten().collect();
         paths.iter().chain(&partners).for_each(|path| self.read_disk(path));
-        self.catch_up();
+        self.catch_up(None);
     }
 
     pub(super) fn read_disk(&self, path: &FilePath) {
@@ -222,14 +222,17 @@ impl Workspace {
         }
     }
 
-    /// Brings the patches that have missed a change up to date, which takes a diff.
-    pub(super) fn catch_up(&self) {
+    /// Brings the patches that have missed a change up to date, which takes a diff. With a `path`,
+    /// only the proposals that are behind on that file.
+    pub(super) fn catch_up(&self, path: Option<&FilePath>) {
         let (documents, proposals) = {
             let state = self.state.lock();
             let entries = state.proposals.iter().map(|(key, entry)| (*key, entry.proposal.clone()));
             (state.documents.clone(), entries.collect::<Vec<_>>())
         };
-        for (key, _) in proposals.iter().filter(|(_, proposal)| proposal.is_behind(&documents)) {
+        for (key, _) in
+            proposals.iter().filter(|(_, proposal)| proposal.is_behind(&documents, path))
+        {
             let Ok(()) = self.transact::<_, Infallible>(*key, &[], |_, _| Ok(()));
         }
     }
@@ -253,7 +256,7 @@ impl Workspace {
             let result = change(&mut proposal, &start.documents)?;
             proposal.catch_up(&start.documents);
             if self.state.lock().commit(key, &start, proposal) {
-                self.catch_up();
+                self.catch_up(None);
                 return Ok(result);
             }
         }

@@ -221,6 +221,18 @@ fn an_undo_that_is_saved_at_once_is_no_change_from_outside() {
 }
 
 #[test]
+fn a_formatter_that_runs_on_save_brings_no_accept_back() {
+    let project = Project::new(&[("f", "a\nb\n")]);
+    let mut editor = Editor::start(&project);
+    editor.call([replace("f", "b\n", "x( y )\n")]);
+    editor.accept(json!({}));
+    project.write("f", "a\nx(\n  y\n)\n");
+    editor.type_over("f", "x( y )\n", "x(\n  y\n)\n");
+    editor.notify("textDocument/didSave", json!({ "textDocument": { "uri": project.uri("f") } }));
+    assert_eq!(editor.hunks().len(), 0);
+}
+
+#[test]
 fn an_accept_stays_decided_when_git_or_typing_takes_it_back() {
     let project = Project::new(&[("f", "port=80\n")]);
     let mut editor = with_plugin(&project);

@@ -30,6 +30,8 @@ pub(super) struct InFlight {
     /// The text when it was sent.
     start: Rope,
     edits: HashSet<HunkId>,
+    /// The conflicts when it was sent.
+    conflicts: HashSet<HunkId>,
     /// `None` for an undo.
     accept: Option<DecisionId>,
 }
@@ -110,15 +112,7 @@ impl Patch {
         let plain = |patch: &Self| chosen(patch).into_iter().filter(|hunk| !hunk.conflict);
         self.give_ids_around(chosen, |hunk| !hunk.conflict, Reach::Anchors);
 
-        // The hunks are to be pending right where they are, whatever became of their old neighbours.
-        let total = lines::count(&self.weave);
-        let gaps = plain(self).map(|hunk| (self.links.ids_between(&hunk.lines, total), hunk));
-        let gaps: Vec<_> = gaps.collect();
-        self.update_edits(|edits| {
-            for (gap, hunk) in gaps {
-                hunk.change.members.iter().for_each(|member| edits[*member].gap = gap.clone());
-            }
-        });
+        self.anchor_anew(&plain(self).collect::<Vec<_>>());
         let sent = self.send(&chosen(self), None);
         self.land(&self.text.clone());
         sent
@@ -143,12 +137,31 @@ impl Patch {
         is_same
     }
 
+    /// The place of these hunks is known, whatever has become of their old neighbours.
+    fn anchor_anew(&mut self, hunks: &[Hunk]) {
+        let (total, links) = (lines::count(&self.weave), self.links.clone());
+        if !hunks.is_empty() {
+            self.update_edits(|edits| {
+                for hunk in hunks {
+                    let gap = links.ids_between(&hunk.lines, total);
+                    hunk.change.members.iter().for_each(|member| edits[*member].gap = gap.clone());
+                }
+            });
+        }
+    }
+
     fn send(&mut self, hunks: &[Hunk], accept: Option<DecisionId>) -> Vec<Replacement> {
         let (text, links) = self.result_of(hunks);
         let members = hunks.iter().flat_map(|hunk| &hunk.change.members);
         let edits = members.map(|member| self.edits[*member].id).collect();
         let (expected, start) = (Moment::new(text, links, self.edits.clone()), self.text.clone());
-        self.in_flight = Some(Arc::new(InFlight { expected, start, edits, accept }));
+        self.in_flight = Some(Arc::new(InFlight {
+            expected,
+            start,
+            edits,
+            conflicts: self.conflicts().collect(),
+            accept,
+        }));
         hunks.iter().map(|hunk| self.replacement(hunk)).collect()
     }
 
@@ -186,6 +199,14 @@ impl Patch {
             }
         });
         self.take_links(text, &sent.expected);
+        // Our own edit may have taken a pending insertion's last neighbour.
+        let is_adrift = |hunk: &&Hunk| {
+            let is_new = !sent.conflicts.contains(&hunk.id) && !sent.edits.contains(&hunk.id);
+            hunk.conflict && is_new && hunk.lines.is_empty() && hunk.change.before.is_empty()
+        };
+        let took_conflict = !sent.conflicts.is_disjoint(&sent.edits);
+        let adrift = self.hunks().iter().filter(is_adrift).filter(|_| !took_conflict);
+        self.anchor_anew(&adrift.cloned().collect::<Vec<_>>());
         true
     }
 
@@ -240,30 +261,24 @@ impl Patch {
         superseded.len()
     }
 
-    /// The last change seemed to come from the disk, but the editor had made it and then saved it.
-    pub(crate) fn credit_editor(&mut self) {
-        let reverted = std::mem::take(&mut self.reverted_on_disk);
-        let indexes =
-            (0..self.edits.len()).filter(|index| reverted.contains(&self.edits[*index].id));
-        self.reopen(&indexes.collect::<Vec<_>>());
-    }
-
     /// The user's text is on the disk.
     pub(crate) fn mark_saved(&mut self) {
         let is_news =
             |edit: &Edit| edit.fate.is_unsaved() || edit.is_on_disk != edit.fate.is_taken();
         if self.edits.iter().any(is_news) {
+            let before_reload = self.before_reload.take();
             self.update_edits(|edits| {
                 for edit in edits {
                     (edit.fate, edit.is_on_disk) = (edit.fate.saved(), edit.fate.is_taken());
                 }
             });
+            self.before_reload = before_reload;
         }
     }
 
     /// Drops what is kept only to follow the user's next steps.
     pub(crate) fn forget_history(&mut self) {
-        (self.memory, self.in_flight) = Default::default();
+        (self.memory, self.in_flight, self.before_reload) = Default::default();
     }
 
     /// Drops the edits whose fate is `chosen`.

@@ -89,7 +89,9 @@ pub(super) struct Edit {
     pub(super) new: LineIds,
     /// If it was accepted as a conflict, the user's lines that it replaced instead of `old`.
     pub(super) overruled: Option<LineIds>,
-    /// Covers those lines. Any other line of the user's in here makes a conflict.
+    /// Lines of the user's outside the span that put its place in doubt, for as long as they are there.
+    pub(super) rivals: LineIds,
+    /// Covers the old, the new and the overruled lines. Any other line of the user's in here makes a conflict.
     pub(super) span: IdRange,
     /// The ids between the two lines that were its neighbours when it was written.
     pub(super) gap: IdRange,
@@ -134,7 +136,9 @@ impl Edit {
         if self.span == FILE_END {
             return;
         }
-        for ids in [&mut self.old, &mut self.new].into_iter().chain(&mut self.overruled) {
+        for ids in
+            [&mut self.old, &mut self.new, &mut self.rivals].into_iter().chain(&mut self.overruled)
+        {
             *ids = renumbering.set(ids);
         }
         self.span = renumbering.above(self.span.start)..renumbering.below_previous(self.span.end);

@@ -31,13 +31,26 @@ impl Patch {
     /// [`Self::follow`] for when it is not known how the text became `after`.
     pub(crate) fn rebase(&mut self, after: &Rope, origin: Origin) {
         if !self.text.is_instance(after) {
+            let before =
+                origin.discards().then(|| Arc::new(Self { before_reload: None, ..self.clone() }));
             self.follow(&[Step::whole(&self.text, after, origin)]);
+            self.before_reload = before;
+        }
+    }
+
+    /// The last change seemed to bring the text of the disk, but the editor had made the change and
+    /// then saved it, faster than we heard of it.
+    pub(crate) fn credit_editor(&mut self) {
+        if let Some(before) = self.before_reload.take() {
+            let saved = std::mem::replace(self, Arc::unwrap_or_clone(before)).text;
+            self.rebase(&saved, Origin::Editor);
         }
     }
 
     /// Follows the steps of one report, of which the first starts from [`Self::text`].
     pub(crate) fn follow(&mut self, steps: &[Step]) {
         let Some((first, last)) = steps.first().zip(steps.last()) else { return };
+        self.before_reload = None;
         if steps.len() == 1 || (steps.len() <= MAX_KEYS && steps.iter().all(Step::is_in_one_line)) {
             return steps.iter().for_each(|step| self.step(step, true));
         }
@@ -219,7 +232,6 @@ impl Patch {
         });
 
         let mut reopened = Vec::new();
-        self.reverted_on_disk.clear();
         for change in self.reverted_since(earlier, touched) {
             let is_leap = is_one_leap(&change, State::Applied);
             let reopens = |member: &usize| match self.edits[*member].fate {
@@ -229,9 +241,6 @@ impl Patch {
             };
             if change.members.iter().all(reopens) {
                 reopened.extend(change.members);
-            } else if origin == Origin::Disk {
-                self.reverted_on_disk
-                    .extend(change.members.iter().map(|member| self.edits[*member].id));
             }
         }
         let discarded: HashMap<_, _> = (self.edits.iter().enumerate())

@@ -77,7 +77,10 @@ impl Patch {
     /// `typed` are the lines that the user has put in the insertion's gap.
     fn insertion_point(&self, change: &Change, typed: &LineRange) -> Option<usize> {
         let neighbours = self.neighbours(change);
-        if !self.is_anchored(neighbours, &change.after) {
+        let mut rivals = change.members.iter().flat_map(|member| self.edits[*member].rivals.iter());
+        if !self.is_anchored(neighbours, &change.after)
+            || rivals.any(|id| self.links.link_to(id).is_some())
+        {
             return None;
         } else if typed.is_empty() || self.is_stand_in(typed.end) {
             return Some(typed.start);

@@ -96,7 +96,7 @@ impl Patch {
         }
     }
 
-    fn conflicts(&self) -> impl Iterator<Item = HunkId> {
+    pub(super) fn conflicts(&self) -> impl Iterator<Item = HunkId> {
         self.hunks().iter().filter(|hunk| hunk.conflict).map(|hunk| hunk.id)
     }
 

@@ -17,6 +17,8 @@ use crate::text::{
 
 /// Past this many pairs of lines, stand-ins are chosen by position and not by likeness.
 const MAX_COMPARISONS: usize = 2_500;
+/// Outweighs any likeness.
+const KEPT_WEIGHT: usize = 1 << 16;
 
 impl Patch {
     /// Links the loose lines at the sorted `places`. A stretch longer than `limit` is left as it is.
@@ -103,6 +105,11 @@ impl Patch {
         let made = self.open_at(&between).filter(|change| self.locate(change).1 == State::Applied);
         let removed: LineIds = made.map(|change| &change.before).collect();
         let contested: LineIds = self.open_at(&between).map(|change| &change.before).collect();
+        // A change keeps the stand-ins that it has, and among equal lines gets them first.
+        let weight = |id| match contested.around(id) {
+            Some(_) if self.links.link_to(id).is_some() => KEPT_WEIGHT,
+            found => usize::from(found.is_some()),
+        };
         let ids: Vec<_> = missing.iter().collect();
         let mut runs = vec![Run::typed(1); present.len()];
         let mut link =
@@ -115,7 +122,7 @@ impl Patch {
         {
             let free: Vec<_> =
                 (from.0..old).filter(|at| removed.around(ids[*at]).is_none()).collect();
-            let texts: Vec<_> = free.iter().map(|at| (gone[*at], contested.around(ids[*at]).is_some())).collect();
+            let texts: Vec<_> = free.iter().map(|at| (gone[*at], weight(ids[*at]))).collect();
             for (a, b) in pair_up(&texts, &present[from.1..new]) {
                 link((free[a], from.1 + b), Link::Replaced);
             }
@@ -167,8 +174,8 @@ impl Patch {
 }
 
 /// Pairs as many lines as the shorter side has, in order, so that the pairs are most alike.
-/// Among equals, a line that is marked as part of a change comes first.
-fn pair_up(gone: &[(&str, bool)], present: &[&str]) -> Vec<(usize, usize)> {
+/// Each gone line has a weight, which adds to the score of its pair.
+fn pair_up(gone: &[(&str, usize)], present: &[&str]) -> Vec<(usize, usize)> {
     let count = gone.len().min(present.len());
     let slack = gone.len().abs_diff(present.len());
     if slack == 0 || count * (slack + 1) > MAX_COMPARISONS {
@@ -182,7 +189,7 @@ fn pair_up(gone: &[(&str, bool)], present: &[&str]) -> Vec<(usize, usize)> {
     let mut best = vec![vec![0; slack + 2]; count + 1];
     let score = |best: &[Vec<usize>], at: usize, skipped: usize| {
         let (old, new) = pair(at, skipped);
-        2 * likeness(gone[old].0, present[new]) + usize::from(gone[old].1) + best[at + 1][skipped]
+        2 * likeness(gone[old].0, present[new]) + gone[old].1 + best[at + 1][skipped]
     };
     for at in (0..count).rev() {
         for skipped in (0..=slack).rev() {

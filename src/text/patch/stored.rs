@@ -34,6 +34,8 @@ struct StoredEdit {
     fate: Fate,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     overruled: Option<Vec<Pair>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    rivals: Vec<Pair>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     final_newline: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -55,6 +57,7 @@ impl Patch {
             new: pairs(&edit.new),
             place: (edit.span != FILE_END).then(|| [pair(&edit.span), pair(&edit.gap)]),
             fate: edit.fate,
+            rivals: pairs(&edit.rivals),
             overruled: edit.overruled.as_ref().map(pairs),
             final_newline: edit.final_newline,
             news: edit.news.clone(),
@@ -103,6 +106,7 @@ impl Patch {
                 old: set(edit.old)?,
                 new: set(edit.new)?,
                 overruled: edit.overruled.map_or(Some(None), |pairs| set(pairs).map(Some))?,
+                rivals: set(edit.rivals)?,
                 span: span?,
                 gap: gap?,
                 final_newline: edit.final_newline,

@@ -69,6 +69,7 @@ impl Patch {
                     .map_or_else(|| self.links.ids_of(&replacement.lines), |_| original_ids.into()),
                 new: new.into(),
                 overruled: None,
+                rivals: LineIds::default(),
                 span: span.unwrap_or(FILE_END),
                 gap: self.links.ids_between(&replacement.lines, total),
                 final_newline: replacement.final_newline,
@@ -136,7 +137,7 @@ impl Patch {
             return;
         }
 
-        let regions = self.regions();
+        let (regions, conflicts) = (self.regions(), self.conflicts().collect::<HashSet<_>>());
         let (total, mut additions, mut at) = (lines::count(&self.weave), Vec::new(), 0);
         for run in chosen.iter().filter_map(|line| self.links.at(*line)) {
             at = at.max(run.ids().end);
@@ -183,6 +184,17 @@ impl Patch {
                         .fold(edit.span.clone(), |span, ids| hull(&span, ids));
                 }
             }
+        });
+        let healed =
+            self.hunks().iter().filter(|hunk| !hunk.conflict && conflicts.contains(&hunk.id));
+        let rivals = healed.map(|hunk| {
+            let near = self.links.ids_of(&(hunk.lines.start.saturating_sub(1)..hunk.lines.end + 1));
+            let new = ids.iter().filter(|(_, id)| near.around(*id).is_some());
+            (hunk.change.members[0], new.map(|(_, id)| *id..id + 1).collect())
+        });
+        let rivals: Vec<_> = rivals.collect();
+        self.update_edits(|edits| {
+            rivals.into_iter().for_each(|(index, ids)| edits[index].rivals = ids)
         });
     }
 

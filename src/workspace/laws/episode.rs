@@ -111,7 +111,8 @@ impl Episode {
             doomed,
             additions,
             agents_functions: HashSet::new(),
-            is_garbled: false, past: HashSet::new(),
+            is_garbled: false,
+            past: HashSet::new(),
             replaced,
             overruled,
         }
@@ -161,7 +162,12 @@ impl Episode {
         self.assert_hunks_are_home();
         // A text that comes back has the hunks that it had, by the first law.
         let is_new = self.past.insert((self.desk.text(), ids(&self.hunks))) || self.code == code;
-        if is_new && !matches!(step, Step::Propose(_) | Step::Accept(_) | Step::Waver(_) | Step::Reject(_)) {
+        if is_new
+            && !matches!(
+                step,
+                Step::Propose(_) | Step::Accept(_) | Step::Waver(_) | Step::Reject(_)
+            )
+        {
             self.assert_none_left(&before, &code);
         }
     }

@@ -28,8 +28,6 @@ pub(in crate::workspace) struct Report {
     /// The file's text, if that is on the disk now.
     on_disk: Option<Rope>,
     is_save: bool,
-    /// We had read the saved file before the editor told us that it wrote it.
-    was_read_early: bool,
 }
 
 /// A file is no longer at `from`.
@@ -53,14 +51,7 @@ impl Report {
     pub(in crate::workspace) fn of_disk(path: &FilePath, document: &Document) -> Self {
         let file = document.current().filter(|_| document.unsaved_text().is_none());
         let on_disk = file.as_ref().and_then(File::text).cloned();
-        Self {
-            path: path.clone(),
-            is_by_user: false,
-            steps: Vec::new(),
-            on_disk,
-            is_save: false,
-            was_read_early: false,
-        }
+        Self { path: path.clone(), is_by_user: false, steps: Vec::new(), on_disk, is_save: false }
     }
 
     pub(in crate::workspace) fn of_editor(
@@ -71,12 +62,8 @@ impl Report {
         Self { is_by_user: true, steps: steps.unwrap_or_default(), ..Self::of_disk(path, document) }
     }
 
-    pub(in crate::workspace) fn of_save(
-        path: &FilePath,
-        document: &Document,
-        was_read_early: bool,
-    ) -> Self {
-        Self { is_save: true, was_read_early, ..Self::of_disk(path, document) }
+    pub(in crate::workspace) fn of_save(path: &FilePath, document: &Document) -> Self {
+        Self { is_save: true, ..Self::of_disk(path, document) }
     }
 }
 
@@ -84,7 +71,7 @@ impl Proposal {
     /// A patch that is not at the start of the steps stays behind, for [`Self::catch_up`].
     pub(in crate::workspace) fn follow(
         &mut self,
-        Report { path, steps, on_disk, is_save, was_read_early, .. }: &Report,
+        Report { path, steps, on_disk, is_save, .. }: &Report,
     ) {
         let Some(shared) = self.patches.get_mut(path) else { return };
         // Working on a copy means that a fault cannot leave half a patch.
@@ -92,14 +79,16 @@ impl Proposal {
         if steps.first().is_some_and(|first| is_on(&patch, &first.before)) {
             patch.follow(steps);
         }
-        if *was_read_early {
-            patch.credit_editor();
-        }
         if *is_save || on_disk.as_ref().is_some_and(|text| is_on(&patch, text)) {
             patch.mark_saved();
         }
         *shared = Arc::new(patch);
         self.writes += u64::from(*is_save);
+    }
+
+    /// See [`Patch::credit_editor`].
+    pub(in crate::workspace) fn credit_editor(&mut self, path: &FilePath) {
+        self.update_patch(path, Patch::credit_editor);
     }
 
     /// The text that the patch of `path` belongs on, and where that came from.
@@ -121,8 +110,17 @@ impl Proposal {
         })
     }
 
-    pub(in crate::workspace) fn is_behind(&self, documents: &Documents) -> bool {
-        self.behind(documents).next().is_some()
+    /// Whether the patch of `path`, or any, has missed a change.
+    pub(in crate::workspace) fn is_behind(
+        &self,
+        documents: &Documents,
+        path: Option<&FilePath>,
+    ) -> bool {
+        let Some(path) = path else { return self.behind(documents).next().is_some() };
+        let patch = self.patches.get(path);
+        patch.is_some_and(|patch| {
+            self.base(documents, path).is_some_and(|(text, _)| !is_on(patch, &text))
+        })
     }
 
     pub(in crate::workspace) fn catch_up(&mut self, documents: &Documents) {
@@ -165,7 +163,8 @@ impl Proposal {
             Fate::Open { offered } => match (operation.progress(documents), offered) {
                 // The editor's redo fills the file again.
                 (Progress::Applied, Some(decision))
-                    if *is_in_flight || (is_creation && (is_unsaved || earlier.is_unsaved(path))) =>
+                    if *is_in_flight
+                        || (is_creation && (is_unsaved || earlier.is_unsaved(path))) =>
                 {
                     let fate = Fate::accepted(decision);
                     Some(Outcome::Landed(if is_creation && is_unsaved {
