@@ -108,20 +108,22 @@ impl Engine {
         tokio::spawn(async move {
             while changes.changed().await.is_ok() {
                 let publisher = publisher.clone();
-                _ = tokio::task::spawn_blocking(move || publisher.publish()).await;
-                tokio::time::sleep(PUBLISH_PAUSE).await;
+                let quiet = tokio::task::spawn_blocking(move || publisher.publish()).await;
+                tokio::time::sleep(quiet.unwrap_or_default().max(PUBLISH_PAUSE)).await;
             }
         });
         engine
     }
 
-    fn publish(&self) {
-        for conversation in self.conversations() {
+    /// Returns how long the next time should wait.
+    fn publish(&self) -> std::time::Duration {
+        let publish = |conversation: Arc<Conversation>| {
             if conversation.is_live() && self.owns(&conversation) {
                 conversation.follow_branch();
             }
-            conversation.publish_hunks();
-        }
+            conversation.publish_hunks()
+        };
+        self.conversations().into_iter().map(publish).max().unwrap_or_default()
     }
 
     pub(crate) fn workspace(&self) -> &Workspace {

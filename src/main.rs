@@ -27,6 +27,8 @@ fn main() -> std::io::Result<ExitCode> {
     {
         return Ok(shell::launch::main(&launch.to_string_lossy()));
     }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    return_large_blocks();
     let arguments = cli::Arguments::parse();
     settings::log::start();
     let runtime =
@@ -40,4 +42,17 @@ fn main() -> std::io::Result<ExitCode> {
     // Dropping the runtime would wait for blocking work that nobody needs any more.
     runtime.shutdown_background();
     Ok(exit)
+}
+
+/// Left alone, glibc raises this limit to the largest block freed so far, and then each thread keeps
+/// the memory of the largest file that it has ever held.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "mallopt has no safe wrapper")]
+fn return_large_blocks() {
+    const LARGE_BYTES: i32 = 2 << 20;
+    // SAFETY: mallopt takes only numbers, and no other thread has started.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BYTES);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * LARGE_BYTES);
+    }
 }

@@ -11,10 +11,7 @@ use std::{
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use crate::text::{
-    diff, ellipsize,
-    lines::{self, LineRange},
-};
+use crate::text::{compare, ellipsize, lines::LineRange};
 
 /// Larger files are generated or minified.
 pub(crate) const MAX_SOURCE_BYTES: usize = 1 << 20;
@@ -88,14 +85,14 @@ pub(crate) fn new_error(path: &Path, before: &str, after: &str) -> Option<usize>
 
 /// The changed part of each text, out to unindented lines that follow a blank one.
 fn around_change<'a>(before: &'a str, after: &'a str) -> (&'a str, &'a str) {
-    let (first_line, old, _) = diff::changed_part(before, after);
-    let start: usize = lines::split(before).take(first_line).map(str::len).sum();
+    let (start, shared_end) = compare::shared_bytes(before.as_bytes(), after.as_bytes());
+    let start = before.floor_char_boundary(start);
     let is_boundary = |at: &usize| {
         let (above, below) = before.split_at(*at);
         (above.ends_with("\n\n") || above.ends_with("\n\r\n"))
             && !below.starts_with(char::is_whitespace)
     };
-    let end = start + old.len();
+    let end = before.ceil_char_boundary(before.len() - shared_end);
     let start =
         before[..start].rmatch_indices('\n').map(|(at, _)| at + 1).find(is_boundary).unwrap_or(0);
     let end = before[end..]

@@ -173,7 +173,10 @@ impl Engine {
         let outcome = run.cancel.run_until_cancelled(AssertUnwindSafe(work).catch_unwind()).await;
         drop(turn);
         // Branches that were cut short have handed in their work only now.
-        let Some(outcome) = outcome else { return conversation.publish_hunks() };
+        let Some(outcome) = outcome else {
+            conversation.publish_hunks();
+            return;
+        };
         let outcome = outcome
             .unwrap_or_else(|_| Err(Halt::Failed("an internal error; the log has details".into())));
         let (state, failure) = match &outcome {

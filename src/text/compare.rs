@@ -14,6 +14,13 @@ pub(super) fn shared_ends(a: &Rope, b: &Rope) -> (usize, usize) {
     (start, if rest == 0 { 0 } else { shared(backwards(a), backwards(b), true).min(rest) })
 }
 
+/// [`shared_ends`] for plain bytes.
+pub(crate) fn shared_bytes(a: &[u8], b: &[u8]) -> (usize, usize) {
+    const BLOCK: usize = 1024;
+    let start = shared(a.chunks(BLOCK), b.chunks(BLOCK), false);
+    (start, shared(a[start..].rchunks(BLOCK), b[start..].rchunks(BLOCK), true))
+}
+
 pub(super) fn shared_start(a: &Rope, b: &Rope) -> usize {
     if a.is_instance(b) {
         return a.len_bytes();

@@ -78,7 +78,8 @@ pub(crate) fn has_cr(text: &Rope) -> bool {
 }
 
 pub(crate) fn to_lf(text: &str) -> Cow<'_, str> {
-    if text.contains("\r\n") { text.replace("\r\n", "\n").into() } else { text.into() }
+    let has_crlf = memchr::memmem::find(text.as_bytes(), b"\r\n").is_some();
+    if has_crlf { text.replace("\r\n", "\n").into() } else { text.into() }
 }
 
 /// Gives every terminated line of `text` the terminator `ending`.

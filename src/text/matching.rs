@@ -125,9 +125,11 @@ fn splice(
 /// Every occurrence, also one that overlaps the previous, since that too makes an edit ambiguous.
 fn occurrences_of(text: &str, needle: &str) -> Vec<Range<usize>> {
     let Some(step) = needle.chars().next().map(char::len_utf8) else { return Vec::new() };
-    let mut found: Vec<_> = text.match_indices(needle).map(|(start, _)| start).collect();
+    let finder = memchr::memmem::Finder::new(needle);
+    let mut found: Vec<_> = finder.find_iter(text.as_bytes()).collect();
     if let [only] = found[..] {
-        found.extend(text[only + step..].find(needle).map(|offset| only + step + offset));
+        let rest = &text.as_bytes()[only + step..];
+        found.extend(finder.find(rest).map(|offset| only + step + offset));
     }
     found.into_iter().map(|start| start..start + needle.len()).collect()
 }

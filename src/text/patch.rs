@@ -60,7 +60,7 @@ pub(crate) struct Patch {
     in_flight: Option<Arc<InFlight>>,
     /// The patch before the last change, if that change brought the text of the disk.
     before_reload: Option<Arc<Self>>,
-    hunks: OnceLock<Arc<[Hunk]>>,
+    hunks: OnceLock<Arc<Vec<Hunk>>>,
     view: OnceLock<Rope>,
 }
 
@@ -72,7 +72,7 @@ pub(crate) struct Hunk {
     pub(crate) lines: LineRange,
     /// Those are not the lines that it was written to replace.
     pub(crate) conflict: bool,
-    change: Arc<Change>,
+    change: Change,
 }
 
 impl Patch {
@@ -101,7 +101,7 @@ impl Patch {
         self.hunks.get_or_init(|| self.hunks_of(self.edits.open()).into())
     }
 
-    fn hunks_of(&self, changes: &[Arc<Change>]) -> Vec<Hunk> {
+    fn hunks_of(&self, changes: &[Change]) -> Vec<Hunk> {
         let mut end = 0;
         let hunks = changes.iter().filter_map(|change| {
             let (lines, state) = self.locate(change);
@@ -115,7 +115,9 @@ impl Patch {
             end = lines.end;
             Some(Hunk { id: change.id, lines, conflict, change: change.clone() })
         });
-        hunks.collect()
+        let mut found = Vec::with_capacity(changes.len());
+        found.extend(hunks);
+        found
     }
 
     /// The user's text with the hunks applied. In a conflict the user's lines stay.
@@ -137,7 +139,7 @@ impl Patch {
     }
 
     pub(crate) fn replacement(&self, hunk: &Hunk) -> Replacement {
-        let Change { after, final_newline, .. } = &*hunk.change;
+        let Change { after, final_newline, .. } = &hunk.change;
         Replacement {
             lines: hunk.lines.clone(),
             text: self.text_of(after),

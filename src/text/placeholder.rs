@@ -29,6 +29,7 @@ static STANDS_FOR_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 pub(crate) fn find<'a>(old: &str, new: &'a str) -> Option<&'a str> {
     let was_there = |line: &str| old.lines().any(|old| old.trim() == line);
     let (_, old, new) = diff::changed_part(old, new);
+    new.lines().find(|line| is_placeholder(line.trim()))?;
     let (old_lines, new_lines): (Vec<_>, Vec<_>) =
         (lines::split(old).collect(), lines::split(new).collect());
     let code = |lines: &[&str]| {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const FEW_HUNKS: usize = 20;
-const QUIET_PER_HUNK: Duration = Duration::from_micros(200);
+const QUIET_PER_HUNK: Duration = Duration::from_micros(500);
 
 pub(super) enum Open {
     Block(Block, String),
@@ -67,10 +67,13 @@ impl Conversation {
         }
     }
 
-    pub(in crate::engine) fn publish_hunks(&self) {
+    /// Returns how long the next time should wait, which grows with the number of hunks sent.
+    pub(in crate::engine) fn publish_hunks(&self) -> Duration {
         // Describing many hunks takes a while, and code actions need the record meanwhile.
         self.proposal.hunks(&self.scope());
-        self.send_proposal(&mut self.record.lock());
+        let mut record = self.record.lock();
+        self.send_proposal(&mut record);
+        record.quiet_until.saturating_duration_since(Instant::now())
     }
 
     pub(super) fn send_proposal(&self, record: &mut Record) {

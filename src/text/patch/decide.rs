@@ -9,7 +9,7 @@ use ropey::Rope;
 
 use super::{
     Hunk, Patch,
-    edits::{Edit, Fate, Verdict},
+    edits::{Change, Edit, Fate, Verdict},
     ids::{DecisionId, HunkId, LineIds},
     links::Links,
     locate::State,
@@ -88,8 +88,7 @@ impl Patch {
 
     fn inverse_of(&self, chosen: impl Fn(Fate) -> bool) -> Vec<Hunk> {
         let changes = self.edits.changes(|edit| chosen(edit.fate), Edit::replaced).into_iter();
-        let inverted = changes.map(|change| Arc::new(Arc::unwrap_or_clone(change).inverted()));
-        self.hunks_of(&inverted.collect::<Vec<_>>())
+        self.hunks_of(&changes.map(Change::inverted).collect::<Vec<_>>())
     }
 
     /// `None` if there are no such accepts.

@@ -126,8 +126,8 @@ pub(super) struct Change {
 #[derive(Debug, Default)]
 pub(super) struct Edits {
     list: Vec<Edit>,
-    open: OnceLock<Vec<Arc<Change>>>,
-    taken: OnceLock<Vec<Arc<Change>>>,
+    open: OnceLock<Vec<Change>>,
+    taken: OnceLock<Vec<Change>>,
     absent: OnceLock<LineIds>,
 }
 
@@ -139,7 +139,7 @@ impl Edit {
         for ids in
             [&mut self.old, &mut self.new, &mut self.rivals].into_iter().chain(&mut self.overruled)
         {
-            *ids = renumbering.set(ids);
+            renumbering.apply(ids);
         }
         self.span = renumbering.above(self.span.start)..renumbering.below_previous(self.span.end);
         self.gap = renumbering.below_previous(self.gap.start)..renumbering.above(self.gap.end);
@@ -183,12 +183,12 @@ impl Edits {
     }
 
     /// The undecided changes, in order.
-    pub(super) fn open(&self) -> &[Arc<Change>] {
+    pub(super) fn open(&self) -> &[Change] {
         self.open.get_or_init(|| self.changes(|edit| edit.fate.is_open(), |edit| &edit.old))
     }
 
     /// The changes that are meant to be in the user's text, in order.
-    pub(super) fn taken(&self) -> &[Arc<Change>] {
+    pub(super) fn taken(&self) -> &[Change] {
         self.taken.get_or_init(|| self.changes(|edit| edit.fate.is_taken(), Edit::replaced))
     }
 
@@ -208,9 +208,9 @@ impl Edits {
         &self,
         chosen: impl Fn(&Edit) -> bool,
         old: impl Fn(&Edit) -> &LineIds,
-    ) -> Vec<Arc<Change>> {
+    ) -> Vec<Change> {
         let mut indexes = (0..self.list.len()).filter(|index| chosen(&self[*index])).peekable();
-        let mut changes = Vec::new();
+        let mut changes = Vec::with_capacity(self.list.len());
         while let Some(first) = indexes.next() {
             let (mut members, mut end) =
                 (SmallVec::<[usize; 2]>::from_elem(first, 1), self[first].span.end);
@@ -219,7 +219,7 @@ impl Edits {
                 members.push(next);
             }
             members.sort_by_key(|index| self[*index].id);
-            changes.push(Arc::new(self.combine(&members, &old)));
+            changes.push(self.combine(&members, &old));
         }
         changes
     }

@@ -328,9 +328,9 @@ fn changed_lines(edits: &[LineEdit]) -> usize {
 }
 
 /// Those of the sorted `changes` that are at the `touched` ids.
-fn near<'a>(changes: &'a [Arc<Change>], touched: &'a LineIds) -> impl Iterator<Item = &'a Change> {
+fn near<'a>(changes: &'a [Change], touched: &'a LineIds) -> impl Iterator<Item = &'a Change> {
     let is_near = |change: &&Change| change.span == FILE_END || touched.overlaps(&change.span);
-    changes.iter().map(|change| &**change).filter(is_near)
+    changes.iter().filter(is_near)
 }
 
 /// What can be made of an open change: all of it, its earlier edits, or one that rests on no other.

@@ -203,8 +203,15 @@ impl Renumbering {
         })
     }
 
-    pub(super) fn set(&self, ids: &LineIds) -> LineIds {
-        let parts = ids.0.iter().flat_map(|range| self.parts(range));
-        parts.map(|(part, start)| start..start + part.len()).collect()
+    pub(super) fn apply(&self, ids: &mut LineIds) {
+        let moved = |(part, start): (IdRange, LineId)| start..start + part.len();
+        match &mut ids.0[..] {
+            [] => {}
+            // This is nearly every set, and there are several in each of the file's edits.
+            [only] if self.parts(only).any(|(part, _)| part == *only) => {
+                *only = moved((only.clone(), self.above(only.start)));
+            }
+            _ => *ids = ids.0.iter().flat_map(|range| self.parts(range)).map(moved).collect(),
+        }
     }
 }

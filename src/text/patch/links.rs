@@ -157,6 +157,20 @@ impl Links {
         }
     }
 
+    /// Where the lines `ids` are, if they are unchanged, together, and all that is linked in `span`.
+    /// That holds for most edits, and takes one search.
+    pub(super) fn only_lines(&self, ids: &IdRange, span: &IdRange) -> Option<LineRange> {
+        let index = self.index_from(span.start);
+        let run = self.0.get(index).filter(|run| run.link.is_exact())?;
+        let is_alone = self
+            .0
+            .get(index + 1)
+            .is_none_or(|next| next.link != Link::Typed && span.end <= next.id);
+        let own = run.id.max(span.start)..run.ids().end.min(span.end);
+        let start = run.line + (own.start - run.id);
+        (is_alone && own == *ids).then(|| start..start + ids.len())
+    }
+
     fn index_from(&self, id: LineId) -> usize {
         self.0.partition_point(|run| run.ids().end <= id)
     }

@@ -45,6 +45,12 @@ impl Patch {
             let is_made = change.final_newline == Some(lines::is_terminated(&self.text));
             return (end..end, if is_made { State::Applied } else { State::Pending });
         }
+        if let [ids] = before.ranges()
+            && let Some(lines) = self.links.only_lines(ids, span)
+            && change.members.len() == 1
+        {
+            return (lines, State::Pending);
+        }
         let around = self.links.line_until(span.start)..self.links.line_from(span.end);
         let linked = self.links.line_from(span.start)..self.links.line_until(span.end);
         let (lines, state) = match linked.start < linked.end {

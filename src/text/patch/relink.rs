@@ -1,8 +1,6 @@
 //! Finding ids for the lines that a change has brought. These are the only guesses in a patch, and
 //! they never move the link of a line that the change left alone.
 
-use std::sync::Arc;
-
 use super::{
     Patch,
     edits::{Change, FILE_END, overlap},
@@ -67,7 +65,7 @@ impl Patch {
     /// Those of `ids` that the user's text would have if they had not touched it.
     fn expected(&self, ids: IdRange) -> LineIds {
         // A change's old lines are not missed once its new ones, or the user's own, have taken their place.
-        let is_superseded = |change: &&Arc<Change>| {
+        let is_superseded = |change: &&Change| {
             let (lines, state) = self.locate(change);
             let mut overruled =
                 change.members.iter().filter_map(|member| self.edits[*member].overruled.as_ref());
@@ -81,7 +79,7 @@ impl Patch {
         LineIds::from(ids).without(self.edits.absent()).without(&replaced)
     }
 
-    fn open_at(&self, ids: &IdRange) -> impl Iterator<Item = &Arc<Change>> {
+    fn open_at(&self, ids: &IdRange) -> impl Iterator<Item = &Change> {
         let open = self.edits.open();
         let rest = open[open.partition_point(|change| change.span.end <= ids.start)..].iter();
         rest.take_while(move |change| overlap(&change.span, ids))

@@ -200,8 +200,7 @@ impl Patch {
 
     /// Every change, as the hunk that would make it or take it back.
     fn regions(&self) -> Vec<Hunk> {
-        let inverse = |change: &Arc<Change>| Arc::new(Change::clone(change).inverted());
-        let taken: Vec<_> = self.edits.taken().iter().map(inverse).collect();
+        let taken: Vec<_> = self.edits.taken().iter().cloned().map(Change::inverted).collect();
         let rejected = self.edits.changes(|edit| edit.fate.is_rejected(), |edit| &edit.old);
         [self.hunks(), &self.hunks_of(&taken), &self.hunks_of(&rejected)].concat()
     }

@@ -511,7 +511,7 @@ fn is_whole(code: &[Line]) -> bool {
 
 /// When the two keep apart, the agent has every other one of the first functions.
 fn is_agents(function: usize) -> bool {
-    function <= super::FUNCTIONS && function % 2 == 0
+    function <= super::FUNCTIONS && function.is_multiple_of(2)
 }
 
 fn ids(hunks: &[Shown]) -> Vec<HunkId> {
