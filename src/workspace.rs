@@ -159,7 +159,7 @@ impl Workspace {
         self.update_document(&path, |document| {
             document.take_in(document.read(&path, true));
             document.close(&spelled);
-            Some(Report::of_disk(&path, document))
+            Some(Report::of_close(&path, document))
         });
         self.conclude(&path);
         self.state.lock().prune();

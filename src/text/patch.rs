@@ -60,6 +60,8 @@ pub(crate) struct Patch {
     in_flight: Option<Arc<InFlight>>,
     /// The patch before the last change, if that change brought the text of the disk.
     before_reload: Option<Arc<Self>>,
+    /// The editor has not changed the text since it closed the file.
+    was_closed: bool,
     hunks: OnceLock<Arc<Vec<Hunk>>>,
     view: OnceLock<Rope>,
 }

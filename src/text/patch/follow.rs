@@ -1,7 +1,10 @@
 //! Following the user's text. A change moves the links, and then the links may show that an accept
 //! has landed, or has been taken back.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use ropey::Rope;
 
@@ -51,6 +54,12 @@ impl Patch {
     pub(crate) fn follow(&mut self, steps: &[Step]) {
         let Some((first, last)) = steps.first().zip(steps.last()) else { return };
         self.before_reload = None;
+        if first.origin != Origin::Disk
+            && std::mem::take(&mut self.was_closed)
+            && first.is_reported()
+        {
+            self.memory.forget_discarded(&self.edits);
+        }
         if steps.len() == 1 || (steps.len() <= MAX_KEYS && steps.iter().all(Step::is_in_one_line)) {
             return steps.iter().for_each(|step| self.step(step, true));
         }
@@ -58,6 +67,11 @@ impl Patch {
         if !self.return_to(&last.after, Origin::Editor) {
             steps.iter().for_each(|step| self.step(step, false));
         }
+    }
+
+    /// The editor has closed the file. It may open the same text again, but its undo cannot go back.
+    pub(crate) fn mark_closed(&mut self) {
+        self.was_closed = true;
     }
 
     pub(super) fn moment(&self) -> Moment {
@@ -97,6 +111,10 @@ impl Patch {
         if origin != Origin::Disk {
             self.restore_accepts(&moment.edits, &earlier.edits, is_undo);
         }
+        // With other fates, other lines are expected.
+        if moment.is_renumbered && !Arc::ptr_eq(&self.edits, &earlier.edits) {
+            self.settle_spans(&(0..LineId::MAX).into());
+        }
         true
     }
 
@@ -113,11 +131,18 @@ impl Patch {
     fn restore_accepts(&mut self, then: &Edits, just_now: &Edits, is_undo: bool) {
         let [then, just_now] = [then, just_now]
             .map(|edits| edits.iter().map(|edit| (edit.id, edit)).collect::<HashMap<_, _>>());
+        let is_gone = |index: &usize| {
+            then.get(&self.edits[*index].id).is_some_and(|then| then.fate.is_open())
+                && self.locate(&self.edits.combine(&[*index], Edit::replaced)).1 != State::Applied
+        };
+        let undone = self.edits.taken().iter().filter(|_| is_undo).flat_map(|taken| {
+            let gone = taken.members.iter().enumerate().filter(|(_, index)| is_gone(index));
+            gone.flat_map(|(position, _)| self.edits.with_dependents(taken, position))
+        });
+        let undone: HashSet<_> = undone.collect();
         let restored = self.edits.iter().enumerate().filter_map(|(index, edit)| {
-            let is_applied =
-                || self.locate(&self.edits.combine(&[index], Edit::replaced)).1 == State::Applied;
             let (fate, verdict) = match then.get(&edit.id)?.fate {
-                Fate::Open { .. } if is_undo && edit.fate.is_taken() && !is_applied() => {
+                Fate::Open { .. } if undone.contains(&index) => {
                     (edit.fate.taken_back(), Verdict::Undone)
                 }
                 Fate::Made if edit.fate.is_open() => (Fate::Made, Verdict::MadeByHand),
@@ -196,8 +221,8 @@ impl Patch {
         let (edits, mut has_linked) = (self.edits.clone(), false);
         for open in near(edits.open(), &touched) {
             let was_sent = open.members.iter().all(|member| edits[*member].fate != Fate::NEW);
-            has_linked |=
-                beginnings(&edits, open).any(|change| self.link_result(&change, was_sent));
+            has_linked |= beginnings(&edits, open)
+                .any(|change| self.link_result(&change, was_sent) || self.link_removal(&change));
         }
         for taken in near(edits.taken(), &touched) {
             has_linked |=

@@ -1,7 +1,10 @@
 //! The user's recent texts, with their links. A text that comes back gets its links back, whatever
 //! route it took: an editor's undo, a reload, `git stash pop`.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::Arc,
+};
 
 use ropey::Rope;
 
@@ -99,6 +102,15 @@ impl Memory {
         if let Some(index) = self.0.iter().rposition(|moment| moment.text.is_instance(text)) {
             self.0.truncate(index + 1);
         }
+    }
+
+    /// Drops the moments that had an accept which was never saved, and is no accept `now`.
+    pub(super) fn forget_discarded(&mut self, now: &Edits) {
+        let open = now.iter().filter(|edit| edit.fate.is_open() && !edit.is_on_disk);
+        let open: HashSet<_> = open.map(|edit| edit.id).collect();
+        self.0.retain(|moment| {
+            !moment.edits.iter().any(|edit| edit.fate.is_unsaved() && open.contains(&edit.id))
+        });
     }
 
     pub(super) fn moments(&mut self) -> impl Iterator<Item = &mut Moment> {

@@ -169,6 +169,24 @@ impl Patch {
         self.links = self.links.spliced([(room, runs)]);
         true
     }
+
+    /// Removing a function with the blank line above gives the same text as with the one below. If
+    /// the user has made a removal the other way, links what is left of it to the lines next to it.
+    pub(super) fn link_removal(&mut self, change: &Change) -> bool {
+        let (place, state) = self.locate(change);
+        let is_unchanged = || self.links.within(&place).all(|run| run.link.is_exact());
+        if !change.after.is_empty() || state != State::Conflict || !is_unchanged() {
+            return false;
+        }
+        let around = self.links.ids_between(&place, lines::count(&self.weave));
+        let sides = [around.start..change.span.start, change.span.end..around.end];
+        let free = sides.into_iter().filter(|ids| self.open_at(ids).next().is_none());
+        let left = lines::slice(&self.text, &place);
+        let is_equal = |ids: &LineIds| !ids.is_empty() && lines::same(&self.text_of(ids), &left);
+        let Some(ids) = free.map(|ids| self.expected(ids)).find(is_equal) else { return false };
+        self.links = self.links.spliced([(place, Run::kept(&ids))]);
+        true
+    }
 }
 
 /// Pairs as many lines as the shorter side has, in order, so that the pairs are most alike.

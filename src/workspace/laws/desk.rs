@@ -161,7 +161,7 @@ impl Desk {
             text.replace_range(bytes, &new);
             changes.push(TextChange { range: Some(position::Range { start, end }), text: new });
         }
-        let (first, rest) = changes.split_at(usize::from(self.splits_reports));
+        let (first, rest) = changes.split_at(usize::from(self.splits_reports).min(changes.len()));
         for changes in [first, rest].into_iter().filter(|changes| !changes.is_empty()) {
             self.version += 1;
             self.workspace.change(&uri, self.version, changes);

@@ -168,7 +168,7 @@ impl Episode {
                 Step::Propose(_) | Step::Accept(_) | Step::Waver(_) | Step::Reject(_)
             )
         {
-            self.assert_none_left(&before, &code);
+            self.assert_none_left(step, &before, &code);
         }
     }
 
@@ -473,7 +473,7 @@ impl Episode {
     }
 
     /// A hunk may be out of sight only while its change is in the text, or in another hunk.
-    fn assert_none_left(&self, before: &[Shown], code: &[Line]) {
+    fn assert_none_left(&self, step: &Step, before: &[Shown], code: &[Line]) {
         for hunk in before.iter().filter(|hunk| !ids(&self.hunks).contains(&hunk.id)) {
             let is_somewhere = |text: &str| {
                 self.code.iter().any(|line| line.text == text)
@@ -487,8 +487,14 @@ impl Episode {
                 lines.cloned().collect()
             };
             let is_joined = self.hunks.iter().any(|other| !before.contains(other));
+            // Undoing a reject brings back the agent's removal of the very lines that this adds.
+            let is_cancelled = matches!(step, Step::Undo)
+                && !hunk.new.is_empty()
+                && self.additions[&hunk.id]
+                    .iter()
+                    .all(|own| self.doomed.iter().any(|line| line.text == own.text));
             assert!(
-                is_joined || of_home(code) != of_home(&self.code),
+                is_joined || is_cancelled || of_home(code) != of_home(&self.code),
                 "{hunk:?} has left, though its function is as it was"
             );
         }

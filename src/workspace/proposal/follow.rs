@@ -28,6 +28,7 @@ pub(in crate::workspace) struct Report {
     /// The file's text, if that is on the disk now.
     on_disk: Option<Rope>,
     is_save: bool,
+    is_close: bool,
 }
 
 /// A file is no longer at `from`.
@@ -51,7 +52,14 @@ impl Report {
     pub(in crate::workspace) fn of_disk(path: &FilePath, document: &Document) -> Self {
         let file = document.current().filter(|_| document.unsaved_text().is_none());
         let on_disk = file.as_ref().and_then(File::text).cloned();
-        Self { path: path.clone(), is_by_user: false, steps: Vec::new(), on_disk, is_save: false }
+        Self {
+            path: path.clone(),
+            is_by_user: false,
+            steps: Vec::new(),
+            on_disk,
+            is_save: false,
+            is_close: false,
+        }
     }
 
     pub(in crate::workspace) fn of_editor(
@@ -65,13 +73,17 @@ impl Report {
     pub(in crate::workspace) fn of_save(path: &FilePath, document: &Document) -> Self {
         Self { is_save: true, ..Self::of_disk(path, document) }
     }
+
+    pub(in crate::workspace) fn of_close(path: &FilePath, document: &Document) -> Self {
+        Self { is_close: document.buffer().is_none(), ..Self::of_disk(path, document) }
+    }
 }
 
 impl Proposal {
     /// A patch that is not at the start of the steps stays behind, for [`Self::catch_up`].
     pub(in crate::workspace) fn follow(
         &mut self,
-        Report { path, steps, on_disk, is_save, .. }: &Report,
+        Report { path, steps, on_disk, is_save, is_close, .. }: &Report,
     ) {
         let Some(shared) = self.patches.get_mut(path) else { return };
         // Working on a copy means that a fault cannot leave half a patch.
@@ -81,6 +93,9 @@ impl Proposal {
         }
         if *is_save || on_disk.as_ref().is_some_and(|text| is_on(&patch, text)) {
             patch.mark_saved();
+        }
+        if *is_close {
+            patch.mark_closed();
         }
         *shared = Arc::new(patch);
         self.writes += u64::from(*is_save);
