@@ -47,7 +47,7 @@ pub(super) fn belong_together(upper: &str, lower: &str) -> bool {
     })
 }
 
-/// Whether both hold nothing but whole definitions, and none under the same first line.
+/// Whether `a` holds nothing but whole definitions, and `b` has the first line of none of them.
 pub(super) fn are_other_definitions(a: &[&str], b: &[&str]) -> bool {
     fn first_lines<'a>(lines: &[&'a str]) -> Option<Vec<&'a str>> {
         let (mut found, mut at) = (Vec::new(), 0);
@@ -58,7 +58,7 @@ pub(super) fn are_other_definitions(a: &[&str], b: &[&str]) -> bool {
         }
         Some(found)
     }
-    first_lines(a).zip(first_lines(b)).is_some_and(|(a, b)| a.iter().all(|line| !b.contains(line)))
+    first_lines(a).is_some_and(|a| !a.is_empty() && a.iter().all(|line| !b.contains(line)))
 }
 
 /// How unnatural it is to cut between two lines. The best cut comes before a definition.

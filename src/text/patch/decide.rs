@@ -206,6 +206,9 @@ impl Patch {
         let took_conflict = !sent.conflicts.is_disjoint(&sent.edits);
         let adrift = self.hunks().iter().filter(is_adrift).filter(|_| !took_conflict);
         self.anchor_anew(&adrift.cloned().collect::<Vec<_>>());
+        if !took_conflict && sent.accept.is_some() {
+            self.keep_in_doubt(&sent.conflicts, |_| true);
+        }
         true
     }
 

@@ -108,8 +108,15 @@ impl Patch {
             }
             (false, false) => {
                 let (own, users) = (self.text_of(&change.after), lines::slice(&self.text, typed));
-                blocks::are_other_definitions(&lines::contents(&own), &lines::contents(&users))
-                    .then_some(typed.end)
+                let (own, users) = (lines::contents(&own), lines::contents(&users));
+                if !blocks::are_other_definitions(&own, &users) {
+                    None
+                } else if !blocks::belong_together(&line(typed.end - 1), &line(typed.end)) {
+                    Some(typed.end)
+                } else {
+                    let starts_definition = blocks::depth(users[0]).is_none_or(|depth| depth == 0);
+                    (starts_definition && !blocks::is_closer(users[0])).then_some(typed.start)
+                }
             }
             _ => None,
         }

@@ -9,7 +9,7 @@ use super::{
     locate::{Neighbour, State},
 };
 use crate::text::{
-    align,
+    align, blocks,
     lines::{self, LineRange},
 };
 
@@ -95,7 +95,12 @@ impl Patch {
         }
         let (gone, present) = (self.text_of(&missing), lines::slice(&self.text, stretch));
         let (gone, present) = (lines::contents(&gone), lines::contents(&present));
-        if gone == present {
+        // Next to a displaced line, an equal line may well be part of another block.
+        let is_in_doubt = [stretch.start.wrapping_sub(1), stretch.end]
+            .into_iter()
+            .filter(|line| *line < self.links.line_count())
+            .any(|line| self.links.at(line).is_some_and(|run| run.link == Link::Displaced));
+        if gone == present && !is_in_doubt {
             return Some(Run::kept(&missing));
         }
 
@@ -113,13 +118,16 @@ impl Patch {
         let mut link =
             |(old, new): (usize, usize), link| runs[new] = Run::new(ids[old]..ids[old] + 1, link);
         let mut from = (0, 0);
-        for (old, new) in
-            align::match_returned(&gone, &present, &lines::content_at(&self.text, stretch.end))
-                .into_iter()
-                .chain([(gone.len(), present.len())])
-        {
-            let free: Vec<_> =
-                (from.0..old).filter(|at| removed.around(ids[*at]).is_none()).collect();
+        let below = lines::content_at(&self.text, stretch.end);
+        let mut matches = align::match_returned(&gone, &present, &below);
+        // A blank line is no sign that removed code has come back.
+        let is_removed = |at: usize| removed.around(ids[at]).is_some();
+        let is_removed_code = |at: usize| is_removed(at) && !blocks::is_blank(gone[at]);
+        let stays_removed = (0..gone.len()).any(is_removed_code)
+            && !matches.iter().any(|(old, _)| is_removed_code(*old));
+        matches.retain(|(old, _)| !(is_in_doubt || (stays_removed && is_removed(*old))));
+        for (old, new) in matches.into_iter().chain([(gone.len(), present.len())]) {
+            let free: Vec<_> = (from.0..old).filter(|at| !is_removed(*at)).collect();
             let texts: Vec<_> = free.iter().map(|at| (gone[*at], weight(ids[*at]))).collect();
             for (a, b) in pair_up(&texts, &present[from.1..new]) {
                 link((free[a], from.1 + b), Link::Replaced);
@@ -179,11 +187,18 @@ impl Patch {
             return false;
         }
         let around = self.links.ids_between(&place, lines::count(&self.weave));
-        let sides = [around.start..change.span.start, change.span.end..around.end];
-        let free = sides.into_iter().filter(|ids| self.open_at(ids).next().is_none());
+        let count = place.len();
+        let above = self.expected(around.start..change.span.start);
+        let below = self.expected(change.span.end..around.end);
+        let sides: [LineIds; 2] = [
+            above.iter().rev().take(count).map(|id| id..id + 1).collect(),
+            below.iter().take(count).map(|id| id..id + 1).collect(),
+        ];
+        let is_free = |ids: &IdRange| self.open_at(ids).next().is_none();
+        let mut free = sides.into_iter().filter(|ids| ids.ranges().iter().all(is_free));
         let left = lines::slice(&self.text, &place);
         let is_equal = |ids: &LineIds| !ids.is_empty() && lines::same(&self.text_of(ids), &left);
-        let Some(ids) = free.map(|ids| self.expected(ids)).find(is_equal) else { return false };
+        let Some(ids) = free.find(is_equal) else { return false };
         self.links = self.links.spliced([(place, Run::kept(&ids))]);
         true
     }

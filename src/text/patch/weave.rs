@@ -185,17 +185,29 @@ impl Patch {
                 }
             }
         });
+        self.keep_in_doubt(&conflicts, |id| ids.iter().any(|(_, new)| *new == id));
+    }
+
+    /// Nothing that we do ourselves settles a doubt about the place of one of these `conflicts`. The
+    /// doubt then lasts as long as the new lines next to that place, or else the old ones.
+    pub(super) fn keep_in_doubt(
+        &mut self,
+        conflicts: &HashSet<HunkId>,
+        is_new: impl Fn(LineId) -> bool,
+    ) {
         let healed =
             self.hunks().iter().filter(|hunk| !hunk.conflict && conflicts.contains(&hunk.id));
         let rivals = healed.map(|hunk| {
             let near = self.links.ids_of(&(hunk.lines.start.saturating_sub(1)..hunk.lines.end + 1));
-            let new = ids.iter().filter(|(_, id)| near.around(*id).is_some());
-            (hunk.change.members[0], new.map(|(_, id)| *id..id + 1).collect())
+            let new: LineIds = near.iter().filter(|id| is_new(*id)).map(|id| id..id + 1).collect();
+            (hunk.change.members[0], if new.is_empty() { near } else { new })
         });
         let rivals: Vec<_> = rivals.collect();
-        self.update_edits(|edits| {
-            rivals.into_iter().for_each(|(index, ids)| edits[index].rivals = ids)
-        });
+        if !rivals.is_empty() {
+            self.update_edits(|edits| {
+                rivals.into_iter().for_each(|(index, ids)| edits[index].rivals = ids)
+            });
+        }
     }
 
     /// Every change, as the hunk that would make it or take it back.
