@@ -29,6 +29,7 @@ use std::{
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 pub(crate) use self::{
     actions::{ActionKind, Diagnostic},
@@ -104,26 +105,32 @@ impl Engine {
         };
         engine.workspace.change_folders(folder_uris, &[]);
         // Publishing from a task of its own keeps the keystroke's path short.
-        let (publisher, mut changes) = (engine.clone(), engine.workspace.changes());
-        tokio::spawn(async move {
-            while changes.changed().await.is_ok() {
-                let publisher = publisher.clone();
-                let quiet = tokio::task::spawn_blocking(move || publisher.publish()).await;
-                tokio::time::sleep(quiet.unwrap_or_default().max(PUBLISH_PAUSE)).await;
-            }
-        });
+        tokio::spawn(engine.clone().publish_changes(engine.workspace.changes()));
         engine
     }
 
-    /// Returns how long the next time should wait.
-    fn publish(&self) -> std::time::Duration {
-        let publish = |conversation: Arc<Conversation>| {
+    async fn publish_changes(self, mut changes: watch::Receiver<()>) {
+        while changes.changed().await.is_ok() {
+            let engine = self.clone();
+            let published = tokio::task::spawn_blocking(move || engine.publish()).await;
+            if matches!(published, Ok(false)) {
+                changes.mark_changed();
+            }
+            tokio::time::sleep(PUBLISH_PAUSE).await;
+        }
+    }
+
+    /// Says whether every conversation is done, and none has put its hunks off.
+    fn publish(&self) -> bool {
+        let (quiet, due): (Vec<_>, Vec<_>) =
+            self.conversations().into_iter().partition(|conversation| conversation.is_quiet());
+        for conversation in due {
             if conversation.is_live() && self.owns(&conversation) {
                 conversation.follow_branch();
             }
-            conversation.publish_hunks()
-        };
-        self.conversations().into_iter().map(publish).max().unwrap_or_default()
+            conversation.publish_hunks();
+        }
+        quiet.is_empty()
     }
 
     pub(crate) fn workspace(&self) -> &Workspace {

@@ -9,9 +9,14 @@ use std::{
     time::{Duration, Instant},
 };
 
+use ropey::Rope;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use crate::text::{compare, ellipsize, lines::LineRange};
+use crate::text::{
+    diff::LineEdit,
+    ellipsize,
+    lines::{self, LineRange},
+};
 
 /// Larger files are generated or minified.
 pub(crate) const MAX_SOURCE_BYTES: usize = 1 << 20;
@@ -63,16 +68,27 @@ fn signature(line: &str) -> String {
     ellipsize(line.trim().trim_end_matches(['{', ':', ' ']), MAX_SIGNATURE_CHARS)
 }
 
-/// The zero-based line of the first syntax error in `after`, if `before` had none.
-pub(crate) fn new_error(path: &Path, before: &str, after: &str) -> Option<usize> {
-    let is_sound = |text: &str| parse(path, text).is_some_and(|tree| !tree.root_node().has_error());
-    // In a long file, sound definitions in place of sound ones settle it far sooner.
-    let (old, new) = around_change(before, after);
-    if old.len() + new.len() < after.len() && is_sound(new) && is_sound(old) {
+/// The zero-based line of the first syntax error that `edits` bring, if `before` had none.
+pub(crate) fn new_error(
+    path: &Path,
+    before: &Rope,
+    after: &Rope,
+    edits: &[LineEdit],
+) -> Option<usize> {
+    if !is_source(path) || after.len_bytes() > MAX_SOURCE_BYTES {
         return None;
     }
-    let tree = parse(path, after).filter(|tree| tree.root_node().has_error())?;
-    is_sound(before).then_some(())?;
+    let is_sound = |text: &str| parse(path, text).is_some_and(|tree| !tree.root_node().has_error());
+    // In a long file, sound definitions in place of sound ones settle it far sooner.
+    let LineEdit { old, new } = definitions_around(before, edits.first()?, edits.last()?);
+    if old.len() + new.len() < lines::count(after)
+        && is_sound(&lines::slice(after, &new))
+        && is_sound(&lines::slice(before, &old))
+    {
+        return None;
+    }
+    let tree = parse(path, &String::from(after)).filter(|tree| tree.root_node().has_error())?;
+    is_sound(&String::from(before)).then_some(())?;
     let mut line = None;
     walk(&tree, |node| {
         if node.is_error() || node.is_missing() {
@@ -83,24 +99,16 @@ pub(crate) fn new_error(path: &Path, before: &str, after: &str) -> Option<usize>
     line.or(Some(0))
 }
 
-/// The changed part of each text, out to unindented lines that follow a blank one.
-fn around_change<'a>(before: &'a str, after: &'a str) -> (&'a str, &'a str) {
-    let (start, shared_end) = compare::shared_bytes(before.as_bytes(), after.as_bytes());
-    let start = before.floor_char_boundary(start);
+/// The lines from one edit to another, out to unindented lines that follow a blank one.
+fn definitions_around(before: &Rope, first: &LineEdit, last: &LineEdit) -> LineEdit {
     let is_boundary = |at: &usize| {
-        let (above, below) = before.split_at(*at);
-        (above.ends_with("\n\n") || above.ends_with("\n\r\n"))
-            && !below.starts_with(char::is_whitespace)
+        !before.line(*at).chars().next().is_none_or(char::is_whitespace)
+            && lines::content_at(before, at - 1).is_empty()
     };
-    let end = before.ceil_char_boundary(before.len() - shared_end);
-    let start =
-        before[..start].rmatch_indices('\n').map(|(at, _)| at + 1).find(is_boundary).unwrap_or(0);
-    let end = before[end..]
-        .match_indices('\n')
-        .map(|(at, _)| end + at + 1)
-        .find(is_boundary)
-        .unwrap_or(before.len());
-    (&before[start..end], &after[start..after.len() - (before.len() - end)])
+    let total = lines::count(before);
+    let start = (1..first.old.start).rev().find(is_boundary).unwrap_or(0);
+    let end = (last.old.end + 1..total).find(is_boundary).unwrap_or(total);
+    LineEdit { old: start..end, new: start..last.new.end + (end - last.old.end) }
 }
 
 fn parse(path: &Path, text: &str) -> Option<Tree> {
@@ -140,6 +148,7 @@ fn walk(tree: &Tree, mut visit: impl FnMut(Node) -> bool) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::diff::{FinalNewline, diff};
 
     #[test]
     fn each_language_has_its_definitions_found() {
@@ -181,9 +190,16 @@ mod tests {
 
     #[test]
     fn only_a_new_error_counts() {
+        let error = |name: &str, before: &str, after: &str| {
+            let edits = diff(before, after, FinalNewline::Counts);
+            new_error(name.as_ref(), &before.into(), &after.into(), &edits)
+        };
         let (sound, broken) = ("fn f() {}\n", "fn f() {}\nfn g( {}\n");
-        assert_eq!(new_error("a.rs".as_ref(), sound, broken), Some(1));
-        assert_eq!(new_error("a.rs".as_ref(), broken, broken), None);
-        assert_eq!(new_error("a.txt".as_ref(), sound, broken), None);
+        assert_eq!(error("a.rs", sound, broken), Some(1));
+        assert_eq!(error("a.rs", broken, &format!("{broken}{sound}")), None);
+        assert_eq!(error("a.txt", sound, broken), None);
+        let margin = "fn other() {}\n\n".repeat(5);
+        let [sound, broken] = [sound, broken].map(|text| format!("{margin}{text}\n{margin}"));
+        assert!(error("a.rs", &sound, &broken).is_some_and(|line| line >= 10));
     }
 }

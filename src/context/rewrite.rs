@@ -7,6 +7,7 @@ use ropey::Rope;
 use super::Budget;
 use crate::{
     text::{
+        diff::{self, FinalNewline},
         fence,
         lines::{self, LineRange},
         placeholder,
@@ -99,12 +100,13 @@ impl<'a> Rewrite<'a> {
             .or(blocks.first())
             .ok_or(RewriteError::NoBlock)?;
         let new = self.fit(self.without_echo(block));
-        if let Some(comment) = placeholder::find(&old, &new) {
-            return Err(RewriteError::Placeholder(comment.to_owned()));
-        }
         let mut text = self.selection.text.clone();
         text.remove(self.chars.clone());
         text.insert(self.chars.start, &new);
+        let edits = diff::diff_ropes(&self.selection.text, &text, FinalNewline::Ignored);
+        if let Some(comment) = placeholder::find(&self.selection.text, &text, &edits) {
+            return Err(RewriteError::Placeholder(comment));
+        }
         Ok(text)
     }
 

@@ -15,7 +15,7 @@ pub(super) fn shared_ends(a: &Rope, b: &Rope) -> (usize, usize) {
 }
 
 /// [`shared_ends`] for plain bytes.
-pub(crate) fn shared_bytes(a: &[u8], b: &[u8]) -> (usize, usize) {
+pub(super) fn shared_bytes(a: &[u8], b: &[u8]) -> (usize, usize) {
     const BLOCK: usize = 1024;
     let start = shared(a.chunks(BLOCK), b.chunks(BLOCK), false);
     (start, shared(a[start..].rchunks(BLOCK), b[start..].rchunks(BLOCK), true))

@@ -71,30 +71,34 @@ pub(crate) fn diff(old: &str, new: &str, final_newline: FinalNewline) -> Vec<Lin
 
 /// Both texts without most of the lines that they share at either end, after the number of the
 /// first line that is left. This makes a small change to a large file cheap.
-pub(crate) fn changed_part<'a, 'b>(old: &'a str, new: &'b str) -> (usize, &'a str, &'b str) {
-    const BLOCK: usize = 2048;
-    // The last equal block stays, as room for the diff to slide a change to its best place.
-    let spare = |blocks: usize| blocks.saturating_sub(1) * BLOCK;
-    let is_equal = |(old, new): &(&[u8], &[u8])| old == new;
+fn changed_part<'a, 'b>(old: &'a str, new: &'b str) -> (usize, &'a str, &'b str) {
+    /// Room for the diff to slide a change to its best place.
+    const MARGIN: usize = 2048;
+    let (start, end) = compare::shared_bytes(old.as_bytes(), new.as_bytes());
     let is_break = |byte: &u8| *byte == b'\n';
-
-    let blocks = old.as_bytes().chunks_exact(BLOCK).zip(new.as_bytes().chunks_exact(BLOCK));
-    let head = &old.as_bytes()[..spare(blocks.take_while(is_equal).count())];
+    let head = &old.as_bytes()[..start.saturating_sub(MARGIN)];
+    let tail = &old.as_bytes()[old.len() - end.saturating_sub(MARGIN)..];
     let start = head.iter().rposition(is_break).map_or(0, |at| at + 1);
-    let (first_line, old, new) = (lines::line_at(old, start), &old[start..], &new[start..]);
-
-    let blocks = old.as_bytes().rchunks_exact(BLOCK).zip(new.as_bytes().rchunks_exact(BLOCK));
-    let tail = &old.as_bytes()[old.len() - spare(blocks.take_while(is_equal).count())..];
     let cut = tail.iter().position(is_break).map_or(0, |at| tail.len() - at - 1);
-    (first_line, &old[..old.len() - cut], &new[..new.len() - cut])
+    (lines::line_at(old, start), &old[start..old.len() - cut], &new[start..new.len() - cut])
 }
 
 pub(crate) fn diff_ropes(old: &Rope, new: &Rope, final_newline: FinalNewline) -> Vec<LineEdit> {
+    let changed = changed_lines(old, new);
+    changed.map_or_else(Vec::new, |changed| diff_within(old, new, &changed, final_newline))
+}
+
+/// [`diff_ropes`] for texts whose [`changed_lines`] are known.
+pub(super) fn diff_within(
+    old: &Rope,
+    new: &Rope,
+    changed: &LineEdit,
+    final_newline: FinalNewline,
+) -> Vec<LineEdit> {
     /// Room for the diff to slide a change to its best place.
-    const MARGIN: usize = 100;
-    let Some(changed) = changed_lines(old, new) else { return Vec::new() };
+    const MARGIN: usize = 20;
     let first = changed.old.start.saturating_sub(MARGIN);
-    let [old, new] = [(old, changed.old), (new, changed.new)]
+    let [old, new] = [(old, &changed.old), (new, &changed.new)]
         .map(|(text, lines)| lines::slice(text, &(first..lines.end + MARGIN)));
     diff(&old, &new, final_newline).into_iter().map(|edit| edit.moved(first, first)).collect()
 }

@@ -12,6 +12,8 @@ mod tests;
 
 use std::{collections::HashMap, ops::Range};
 
+use ropey::Rope;
+
 pub(crate) use self::pattern::replace_pattern;
 use super::{
     diff::{self, FinalNewline},
@@ -19,10 +21,23 @@ use super::{
     lines::{self, LineRange},
 };
 
+/// Sorted ranges of bytes, each with its new text.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Replaced {
-    pub(crate) text: String,
-    pub(crate) count: usize,
+pub(crate) struct Replaced(pub(crate) Vec<(Range<usize>, String)>);
+
+impl Replaced {
+    pub(crate) fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn applied_to(&self, mut text: Rope) -> Rope {
+        for (bytes, new) in self.0.iter().rev() {
+            let start = text.byte_to_char(bytes.start);
+            text.remove(start..text.byte_to_char(bytes.end));
+            text.insert(start, new);
+        }
+        text
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -103,8 +118,7 @@ fn splice(
         });
         return Err(MatchError::Ambiguous { lines: lines.collect() });
     }
-    let mut result = Replaced { text: String::with_capacity(text.len()), count: 0 };
-    let mut at = 0;
+    let (mut splices, mut at) = (Vec::new(), 0);
     for found in matches {
         if found.bytes.start < at {
             continue;
@@ -114,12 +128,10 @@ fn splice(
             let count = lines::split(&text[found.bytes.clone()]).count();
             MatchError::Indentation { lines: first..first + count }
         })?;
-        result.text.extend([&text[at..found.bytes.start], &new]);
-        result.count += 1;
         at = found.bytes.end;
+        splices.push((found.bytes, new));
     }
-    result.text.push_str(&text[at..]);
-    Ok(result)
+    Ok(Replaced(splices))
 }
 
 /// Every occurrence, also one that overlaps the previous, since that too makes an edit ambiguous.

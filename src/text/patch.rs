@@ -8,6 +8,7 @@
 
 mod decide;
 mod edits;
+mod few;
 mod follow;
 mod ids;
 mod links;
@@ -64,6 +65,8 @@ pub(crate) struct Patch {
     was_closed: bool,
     hunks: OnceLock<Arc<Vec<Hunk>>>,
     view: OnceLock<Rope>,
+    /// Of the user's text.
+    has_cr: OnceLock<bool>,
 }
 
 /// Whole changed lines, with no context. Hunks are sorted, and never overlap.
@@ -164,6 +167,11 @@ impl Patch {
         self.edits.iter().map(|edit| (edit.id, edit.fate))
     }
 
+    /// Differs between two versions if an edit or a fate does.
+    pub(crate) fn decided_state(&self) -> u64 {
+        self.edits.decided_state()
+    }
+
     /// The ids of the edits that make up these hunks.
     fn members<'a>(&self, hunks: impl IntoIterator<Item = &'a Hunk>) -> HashSet<HunkId> {
         let members = hunks.into_iter().flat_map(|hunk| &hunk.change.members);
@@ -175,12 +183,11 @@ impl Patch {
     }
 
     fn update_edits(&mut self, update: impl FnOnce(&mut Vec<Edit>)) {
-        self.forget_derived();
-        self.before_reload = None;
+        (self.hunks, self.view, self.before_reload) = Default::default();
         Edits::update(&mut self.edits, update);
     }
 
     fn forget_derived(&mut self) {
-        (self.hunks, self.view) = Default::default();
+        (self.hunks, self.view, self.has_cr) = Default::default();
     }
 }

@@ -3,11 +3,9 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use ropey::Rope;
 
-use super::{
-    diff::{self, FinalNewline},
-    lines,
-};
+use super::{diff::LineEdit, lines};
 
 static STANDS_FOR_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let code = "(code|file|functions?|methods?|class(es)?|implementation|logic|contents?|tests?|\
@@ -25,25 +23,19 @@ static STANDS_FOR_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&phrases.join("|")).ok()
 });
 
-/// The first placeholder comment that the change from `old` to `new` puts where code was.
-pub(crate) fn find<'a>(old: &str, new: &'a str) -> Option<&'a str> {
-    let was_there = |line: &str| old.lines().any(|old| old.trim() == line);
-    let (_, old, new) = diff::changed_part(old, new);
-    new.lines().find(|line| is_placeholder(line.trim()))?;
-    let (old_lines, new_lines): (Vec<_>, Vec<_>) =
-        (lines::split(old).collect(), lines::split(new).collect());
-    let code = |lines: &[&str]| {
-        lines.iter().filter(|line| !line.trim().is_empty() && comment(line).is_none()).count()
+/// The first placeholder comment that the `edits` from `old` to `new` put where code was.
+pub(crate) fn find(old: &Rope, new: &Rope, edits: &[LineEdit]) -> Option<String> {
+    let sides = edits.iter().map(|edit| [lines::slice(old, &edit.old), lines::slice(new, &edit.new)]);
+    let sides: Vec<_> = sides.collect();
+    let code = |text: &str| {
+        text.lines().filter(|line| !line.trim().is_empty() && comment(line).is_none()).count()
     };
-    let shrinks = code(&new_lines) < code(&old_lines);
-    diff::diff(old, new, FinalNewline::Ignored).into_iter().find_map(|edit| {
-        let (removed, added) = (&old_lines[edit.old], &new_lines[edit.new]);
-        if !shrinks && code(removed) <= code(added) {
-            return None;
-        }
-        let mut added = added.iter().map(|line| line.trim());
-        added.find(|line| is_placeholder(line) && !was_there(line))
-    })
+    let total = |side: usize| sides.iter().map(|sides| code(&sides[side])).sum::<usize>();
+    let was_there = |line: &str| String::from(old).lines().any(|old| old.trim() == line);
+    let shrinks = total(1) < total(0);
+    let shrunk = sides.iter().filter(|[removed, added]| shrinks || code(removed) > code(added));
+    let mut added = shrunk.flat_map(|[_, added]| added.lines().map(str::trim));
+    added.find(|line| is_placeholder(line) && !was_there(line)).map(Into::into)
 }
 
 fn is_placeholder(line: &str) -> bool {
@@ -72,7 +64,11 @@ pub(crate) fn comment(line: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::find;
+    use crate::text::diff::{FinalNewline, diff};
+
+    fn find(old: &str, new: &str) -> Option<String> {
+        super::find(&old.into(), &new.into(), &diff(old, new, FinalNewline::Ignored))
+    }
 
     const OLD: &str = "fn a() {}\nfn b() {}\nfn c() {}\n";
 
@@ -88,7 +84,7 @@ mod tests {
             "pass  # ... existing code ...",
             "... rest of code ...",
         ] {
-            assert_eq!(find(OLD, &format!("fn a() {{ 1 }}\n{comment}\n")), Some(comment));
+            assert_eq!(find(OLD, &format!("fn a() {{ 1 }}\n{comment}\n")), Some(comment.into()));
         }
     }
 

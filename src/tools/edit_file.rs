@@ -18,7 +18,7 @@ use crate::{
     },
     model::{Finish, Message, Prompt, Visibility},
     text::{
-        compare, counted,
+        counted,
         diff::{self, FinalNewline, LineEdit},
         ellipsize,
         lines::{self, LineRange},
@@ -112,14 +112,14 @@ impl Call for EditFile {
 
     async fn run(mut self, context: ToolContext) -> ToolResult {
         let mode = self.take_mode()?;
-        let given = self.file_path.clone();
-        let (path, before) = (context.blocking(move |context| {
-            let path = context.resolve(&given)?;
+        let read = |context: &ToolContext, given: &str| {
+            let path = context.resolve(given)?;
             Ok((path.clone(), context.view.read(&path).map_err(context.about(&path))?))
-        }))
-        .await?;
+        };
         match mode {
             Mode::Instruction(instruction) => {
+                let given = self.file_path.clone();
+                let (path, before) = context.blocking(move |context| read(context, &given)).await?;
                 let after = self.instruct(&context, &path, &before, &instruction).await?;
                 context
                     .blocking(move |context| self.commit(context, &path, &before, &after, 1))
@@ -127,6 +127,7 @@ impl Call for EditFile {
             }
             Mode::Replace(target, new) => {
                 let edit = move |context: &ToolContext| {
+                    let (path, before) = read(context, &self.file_path)?;
                     let (after, count) = self.replace(context, &path, &before, &target, &new)?;
                     self.commit(context, &path, &before, &after, count)
                 };
@@ -172,8 +173,8 @@ impl EditFile {
         target: &Target,
         new: &str,
     ) -> ToolResult<(Rope, usize)> {
-        let text = String::from(before);
-        let text = lines::to_lf(&text);
+        let original = String::from(before);
+        let text = lines::to_lf(&original);
         let occurrences = if self.replace_all { Occurrences::All } else { Occurrences::One };
         let replaced = match target {
             Target::Exact(old) => matching::replace(&text, old, new, occurrences),
@@ -183,8 +184,8 @@ impl EditFile {
             }
         };
         let replaced = replaced.map_err(|error| explain(context, path, before, error))?;
-        refuse_placeholder(&text, &replaced.text)?;
-        Ok((compare::sharing(before, &replaced.text), replaced.count))
+        let base = if text.len() == original.len() { before.clone() } else { Rope::from(&*text) };
+        Ok((replaced.applied_to(base), replaced.count()))
     }
 
     fn line_range(
@@ -255,6 +256,7 @@ impl EditFile {
     ) -> ToolResult {
         let name = context.name(path);
         let edits = diff::diff_ropes(before, after, FinalNewline::Counts);
+        refuse_placeholder(before, after, &edits)?;
         if edits.is_empty() {
             return Err(ToolError(format!(
                 "this edit changes nothing: {name} already reads like that"
@@ -291,24 +293,19 @@ impl EditFile {
         seen.show(path, after, numbers[..shown].iter().map(|line| *line..line + 1));
         Ok(format!(
             "Edited {name}{times}. It now reads:\n{listing}{}",
-            syntax_notice(path, before, after)
+            syntax_notice(path, before, after, &edits)
         ))
     }
 }
 
 fn replace_lines(text: &str, range: &LineRange, new: &str) -> Replaced {
-    let old: Vec<_> = lines::split(text).collect();
-    let kept = |lines: &[&str]| {
-        lines.iter().map(|line| format!("{}\n", lines::content(line))).collect::<String>()
-    };
-    let mut result = kept(&old[..range.start])
-        + &kept(&lines::split(new).collect::<Vec<_>>())
-        + &kept(&old[range.end..]);
-    let deletes_last_line = new.is_empty() && range.end == old.len();
-    if !text.is_empty() && !text.ends_with('\n') && !deletes_last_line {
-        result.pop();
+    let offset = |line: usize| lines::split(text).take(line).map(str::len).sum();
+    let (bytes, mut new) = (offset(range.start)..offset(range.end), lines::terminated(new.into()));
+    // The file's last line stays open.
+    if bytes.end == text.len() && !text.is_empty() && !text.ends_with('\n') && new.pop().is_some() {
+        new.insert_str(0, if bytes.is_empty() { "\n" } else { "" });
     }
-    Replaced { text: result, count: 1 }
+    Replaced(vec![(bytes, new)])
 }
 
 fn preview(context: &ToolContext, before: &Rope, after: &Rope, edits: &[LineEdit]) -> String {

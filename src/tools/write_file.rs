@@ -1,5 +1,7 @@
 //! The `write_file` tool.
 
+use std::path::Path;
+
 use ropey::Rope;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,7 +12,11 @@ use super::{
 };
 use crate::{
     syntax,
-    text::{counted, lines, placeholder},
+    text::{
+        counted,
+        diff::{self, FinalNewline, LineEdit},
+        lines, placeholder,
+    },
     workspace::ChangeError,
 };
 
@@ -74,7 +80,8 @@ impl WriteFile {
             .as_ref()
             .map(|current| context.seen.lock().believed(&path).unwrap_or_else(|| current.clone()));
         if let Some(believed) = &believed {
-            refuse_placeholder(&String::from(believed), &self.content)?;
+            let edits = diff::diff_ropes(believed, &wanted, FinalNewline::Ignored);
+            refuse_placeholder(believed, &wanted, &edits)?;
         }
         let conflicts =
             context.view.write(&path, believed.as_ref(), &wanted).map_err(context.about(&path))?;
@@ -82,7 +89,9 @@ impl WriteFile {
         let mut seen = context.seen.lock();
         seen.moved(&path, None);
         seen.edited(&path, &wanted, &wanted);
-        let notice = syntax_notice(&path, &current.clone().unwrap_or_default(), &wanted);
+        let before = current.clone().unwrap_or_default();
+        let edits = diff::diff_ropes(&before, &wanted, FinalNewline::Counts);
+        let notice = syntax_notice(&path, &before, &wanted, &edits);
         let result = match believed.zip(current) {
             None => format!("Created {name} with {size}."),
             Some(_) if conflicts > 0 => format!("Wrote {name}. {}", conflict_notice(conflicts)),
@@ -97,8 +106,8 @@ impl WriteFile {
     }
 }
 
-pub(super) fn refuse_placeholder(old: &str, new: &str) -> ToolResult<()> {
-    placeholder::find(old, new).map_or(Ok(()), |comment| {
+pub(super) fn refuse_placeholder(old: &Rope, new: &Rope, edits: &[LineEdit]) -> ToolResult<()> {
+    placeholder::find(old, new, edits).map_or(Ok(()), |comment| {
         Err(ToolError(format!(
             "`{comment}` is a placeholder, and would delete the code that it stands for. Nothing was changed. \
              Write that code out, or make a targeted edit with edit_file"
@@ -107,11 +116,8 @@ pub(super) fn refuse_placeholder(old: &str, new: &str) -> ToolResult<()> {
 }
 
 /// Empty unless the change breaks a file that parsed before.
-pub(super) fn syntax_notice(path: &std::path::Path, before: &Rope, after: &Rope) -> String {
-    let is_checked = syntax::is_source(path) && after.len_bytes() <= syntax::MAX_SOURCE_BYTES;
-    let line = is_checked
-        .then(|| syntax::new_error(path, &String::from(before), &String::from(after)))
-        .flatten();
+pub(super) fn syntax_notice(path: &Path, before: &Rope, after: &Rope, edits: &[LineEdit]) -> String {
+    let line = syntax::new_error(path, before, after, edits);
     line.map(|line| {
         format!(
             "Warning: this leaves a syntax error near line {}, where there was none.\n",

@@ -1,6 +1,6 @@
 //! A proposal as the user deals with it: listing, accepting, rejecting and undoing hunks.
 
-use std::{collections::HashMap, convert::Infallible, sync::Arc};
+use std::{cell::LazyCell, collections::HashMap, convert::Infallible, sync::Arc};
 
 use parking_lot::Mutex;
 
@@ -306,7 +306,7 @@ impl ProposalHandle {
         items: impl IntoIterator<Item = &'a Item>,
     ) -> HashMap<HunkId, String> {
         self.read(|proposal, documents| {
-            let changes = proposal.pending(documents);
+            let changes = LazyCell::new(|| proposal.pending(documents));
             items
                 .into_iter()
                 .map(|item| (item.id, changes.shown(documents, item).old_text))

@@ -179,8 +179,8 @@ class Editor:
                 continue
             if event["type"] == kind:
                 return arrived, event
-            is_trouble = event["type"] == "run-end" or event.get("question")
-            require(not is_trouble and event.get("ok", True), f"waiting for {kind}, got {event}")
+            if event["type"] == "run-end" or event.get("question") or not event.get("ok", True):
+                raise Failure(f"waiting for {kind}, got {event}")
         raise Failure(f"no {kind} came")
 
     def run_to_end(self, **argument: object) -> Json:

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const FEW_HUNKS: usize = 20;
-const QUIET_PER_HUNK: Duration = Duration::from_micros(500);
+const QUIET_PER_HUNK: Duration = Duration::from_millis(1);
 
 pub(super) enum Open {
     Block(Block, String),
@@ -67,13 +67,15 @@ impl Conversation {
         }
     }
 
-    /// Returns how long the next time should wait, which grows with the number of hunks sent.
-    pub(in crate::engine) fn publish_hunks(&self) -> Duration {
+    /// Many hunks were sent just now. The more, the longer the next event about them waits.
+    pub(in crate::engine) fn is_quiet(&self) -> bool {
+        Instant::now() < self.record.lock().quiet_until
+    }
+
+    pub(in crate::engine) fn publish_hunks(&self) {
         // Describing many hunks takes a while, and code actions need the record meanwhile.
         self.proposal.hunks(&self.scope());
-        let mut record = self.record.lock();
-        self.send_proposal(&mut record);
-        record.quiet_until.saturating_duration_since(Instant::now())
+        self.send_proposal(&mut self.record.lock());
     }
 
     pub(super) fn send_proposal(&self, record: &mut Record) {

@@ -191,8 +191,13 @@ impl Conversation {
 
     /// The pending changes as last saved, on today's files.
     pub(in crate::engine) fn stored_diff(&self) -> Vec<u8> {
-        let (copy, saved) = (self.proposal.sibling(), self.record.lock().proposal());
-        copy.restore(&saved);
+        let saved = self.record.lock().proposal();
+        self.diff_of(&saved)
+    }
+
+    pub(super) fn diff_of(&self, saved: &SavedProposal) -> Vec<u8> {
+        let copy = self.proposal.sibling();
+        copy.restore(saved);
         copy.diff(&self.scope(), DiffStyle::Reading)
     }
 
@@ -207,9 +212,7 @@ impl Conversation {
             ..record.snapshot.clone()
         }
     }
-}
 
-impl Conversation {
     /// Leaves out the blobs that the store has already.
     fn part_update(&self, name: String, part: Option<Part>, whole: bool) -> Option<PartUpdate> {
         let mut stored = self.stored_blobs.lock();

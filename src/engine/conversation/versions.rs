@@ -13,7 +13,7 @@ use crate::{
     settings::ModelName,
     store::Row,
     workflow::Keeper,
-    workspace::{DiffStyle, SavedProposal},
+    workspace::SavedProposal,
 };
 
 /// How things stood before a message of the user's.
@@ -109,9 +109,8 @@ impl Conversation {
     }
 
     pub(crate) fn attempt_diff(&self, number: usize) -> Result<Vec<u8>, CommandError> {
-        let (saved, copy) = (self.record.lock().attempt(number)?, self.proposal.sibling());
-        copy.restore(&saved);
-        Ok(copy.diff(&self.scope(), DiffStyle::Reading))
+        let saved = self.record.lock().attempt(number)?;
+        Ok(self.diff_of(&saved))
     }
 
     /// The proposal that it replaces becomes an attempt, so that nothing is lost.

@@ -90,14 +90,15 @@ fn try_one(text: &str, slip: Slip, random: &mut fastrand::Rng, tally: &mut Tally
         |text: &str| text.lines().map(|line| line.trim_end().to_owned()).collect::<Vec<_>>();
 
     // New text is literal, so its trailing space is kept.
-    let count = match replace(text, &old, &as_model(&changed), Occurrences::One) {
-        Ok(done) if keys(&done.text) != keys(&expected) => {
+    let replaced = replace(text, &old, &as_model(&changed), Occurrences::One);
+    let count = match replaced.map(|replaced| String::from(replaced.applied_to(text.into()))) {
+        Ok(done) if keys(&done) != keys(&expected) => {
             println!("Misplaced:\n{}\nquoted as\n{old}", quoted.join("\n"));
             &mut tally.misplaced
         }
         Ok(_) if !is_unique => &mut tally.ambiguous_applied,
         Err(_) if !is_unique => &mut tally.ambiguous,
-        Ok(done) if trimmed(&done.text) == trimmed(&expected) => &mut tally.right,
+        Ok(done) if trimmed(&done) == trimmed(&expected) => &mut tally.right,
         Ok(_) => &mut tally.misindented,
         Err(_) => &mut tally.refused,
     };

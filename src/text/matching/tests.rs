@@ -3,7 +3,11 @@ use proptest::prelude::*;
 use super::*;
 
 fn once(text: &str, old: &str, new: &str) -> Result<String, MatchError> {
-    replace(text, old, new, Occurrences::One).map(|replaced| replaced.text)
+    replace(text, old, new, Occurrences::One).map(|replaced| applied(text, &replaced))
+}
+
+fn applied(text: &str, replaced: &Replaced) -> String {
+    replaced.applied_to(text.into()).into()
 }
 
 #[track_caller]
@@ -70,7 +74,7 @@ fn every_step_demands_a_unique_match() {
 #[test]
 fn patterns_match_within_a_line() {
     let edit = |text, pattern, new| {
-        replace_pattern(text, pattern, new, Occurrences::All).map(|replaced| replaced.text)
+        replace_pattern(text, pattern, new, Occurrences::All).map(|replaced| applied(text, &replaced))
     };
     assert_eq!(edit("f(g(1)); f(2)\n", "f(*)", "h($0)").unwrap(), "h($0); h($0)\n");
     assert_eq!(edit("v  =\t1.2 # x\nw\n", "v = ?.*", "v = 2").unwrap(), "v = 2\nw\n");
@@ -99,7 +103,7 @@ proptest! {
     #[test]
     fn no_input_panics(text in "[a“ \t\n😀*]{0,24}", old in "[a\"“ \t\n😀*?]{0,6}", new in "[b \t\n]{0,6}") {
         for result in [replace(&text, &old, &new, Occurrences::All), replace_pattern(&text, &old, &new, Occurrences::All)] {
-            prop_assert!(!matches!(result, Ok(Replaced { count: 0, .. })), "nothing was replaced");
+            prop_assert!(!result.is_ok_and(|replaced| replaced.count() == 0), "nothing was replaced");
         }
     }
 }

@@ -9,7 +9,7 @@ use ropey::Rope;
 
 use super::{
     Hunk, Patch,
-    edits::{Change, Edit, Fate, Verdict},
+    edits::{Change, Edit, Fate, Verdict, overlap},
     ids::{DecisionId, HunkId, LineIds},
     links::Links,
     locate::State,
@@ -91,10 +91,19 @@ impl Patch {
         self.hunks_of(&changes.map(Change::inverted).collect::<Vec<_>>())
     }
 
-    /// `None` if there are no such accepts.
-    pub(super) fn without_unsaved_accepts(&self) -> Option<(Rope, Links)> {
-        let inverse = self.inverse_of(Fate::is_unsaved);
-        (!inverse.is_empty()).then(|| self.result_of(&inverse))
+    /// The text and its links without the accepts and undos that were never saved, if there are any.
+    pub(super) fn without_unsaved_decisions(&self) -> Option<(Rope, Links)> {
+        let mut hunks = self.inverse_of(Fate::is_unsaved);
+        let undone =
+            self.edits.changes(|edit| edit.fate.is_open() && edit.is_on_disk, |edit| &edit.old);
+        let mut redone = self.hunks_of(&undone);
+        redone.retain(|own| {
+            let is_apart = |other: &Hunk| !overlap(&own.change.gap, &other.change.gap);
+            !own.conflict && hunks.iter().all(is_apart)
+        });
+        hunks.extend(redone);
+        hunks.sort_by_key(|hunk| hunk.change.span.start);
+        (!hunks.is_empty()).then(|| self.result_of(&hunks))
     }
 
     /// The user's text and its links, once these hunks are made.
@@ -109,6 +118,7 @@ impl Patch {
             patch.inverse(decision).into_iter().filter(|hunk| ids.contains(&hunk.id)).collect()
         };
         let plain = |patch: &Self| chosen(patch).into_iter().filter(|hunk| !hunk.conflict);
+        self.close_made(&plain(self).map(|hunk| hunk.lines).collect::<Vec<_>>());
         self.give_ids_around(chosen, |hunk| !hunk.conflict, Reach::Anchors);
 
         self.anchor_anew(&plain(self).collect::<Vec<_>>());
@@ -134,6 +144,16 @@ impl Patch {
             *self = copy;
         }
         is_same
+    }
+
+    /// Nothing that we do ourselves takes the place of an insertion that `was_pending`, even if it
+    /// takes the insertion's last neighbour.
+    pub(super) fn keep_anchored(&mut self, was_pending: impl Fn(HunkId) -> bool) {
+        let adrift = self.hunks().iter().filter(|hunk| {
+            let is_insertion = hunk.lines.is_empty() && hunk.change.before.is_empty();
+            hunk.conflict && is_insertion && was_pending(hunk.id)
+        });
+        self.anchor_anew(&adrift.cloned().collect::<Vec<_>>());
     }
 
     /// The place of these hunks is known, whatever has become of their old neighbours.
@@ -198,16 +218,11 @@ impl Patch {
             }
         });
         self.take_links(text, &sent.expected);
-        // Our own edit may have taken a pending insertion's last neighbour.
-        let is_adrift = |hunk: &&Hunk| {
-            let is_new = !sent.conflicts.contains(&hunk.id) && !sent.edits.contains(&hunk.id);
-            hunk.conflict && is_new && hunk.lines.is_empty() && hunk.change.before.is_empty()
-        };
-        let took_conflict = !sent.conflicts.is_disjoint(&sent.edits);
-        let adrift = self.hunks().iter().filter(is_adrift).filter(|_| !took_conflict);
-        self.anchor_anew(&adrift.cloned().collect::<Vec<_>>());
-        if !took_conflict && sent.accept.is_some() {
-            self.keep_in_doubt(&sent.conflicts, |_| true);
+        if sent.conflicts.is_disjoint(&sent.edits) {
+            self.keep_anchored(|id| !sent.conflicts.contains(&id) && !sent.edits.contains(&id));
+            if sent.accept.is_some() {
+                self.keep_in_doubt(&sent.conflicts, |_| true);
+            }
         }
         true
     }
@@ -224,7 +239,7 @@ impl Patch {
         reason: Option<&str>,
     ) {
         let chosen = self.edits.open().iter().filter(|change| ids.contains(&change.id));
-        let members: Vec<_> = chosen.flat_map(|change| change.members.clone()).collect();
+        let members: Vec<_> = chosen.flat_map(|change| change.members.to_vec()).collect();
         if !members.is_empty() {
             let verdict = Verdict::Rejected { reason: reason.map(Into::into) };
             self.update_edits(|edits| {

@@ -1,11 +1,16 @@
 //! The agent's edits to one file, decided or not, and how edits on top of each other combine.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::{Arc, OnceLock},
+};
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
-use super::ids::{DecisionId, HunkId, IdRange, LineId, LineIds, Renumbering, hull};
+use super::{
+    few::Few,
+    ids::{DecisionId, HunkId, IdRange, LineId, LineIds, Renumbering, hull, shifted},
+};
 
 /// What the user has decided. Whether the change is in their text is not stored, but derived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -112,7 +117,7 @@ pub(super) const FILE_END: IdRange = LineId::MAX..LineId::MAX;
 #[derive(Clone, Debug)]
 pub(super) struct Change {
     /// Indexes into [`Edits`], the oldest edit first.
-    pub(super) members: SmallVec<[usize; 2]>,
+    pub(super) members: Few<usize>,
     /// That of the latest edit.
     pub(super) id: HunkId,
     pub(super) before: LineIds,
@@ -129,6 +134,7 @@ pub(super) struct Edits {
     open: OnceLock<Vec<Change>>,
     taken: OnceLock<Vec<Change>>,
     absent: OnceLock<LineIds>,
+    decided_state: OnceLock<u64>,
 }
 
 impl Edit {
@@ -136,9 +142,18 @@ impl Edit {
         if self.span == FILE_END {
             return;
         }
-        for ids in
-            [&mut self.old, &mut self.new, &mut self.rivals].into_iter().chain(&mut self.overruled)
-        {
+        if !self.rivals.is_empty() {
+            renumbering.apply(&mut self.rivals);
+        }
+        // This is nearly every edit of the file.
+        if let Some(by) = renumbering.shift_of(&hull(&self.span, &self.gap)) {
+            self.old.shift(by);
+            self.new.shift(by);
+            self.overruled.iter_mut().for_each(|ids| ids.shift(by));
+            (self.span, self.gap) = (shifted(&self.span, by), shifted(&self.gap, by));
+            return;
+        }
+        for ids in [&mut self.old, &mut self.new].into_iter().chain(&mut self.overruled) {
             renumbering.apply(ids);
         }
         self.span = renumbering.above(self.span.start)..renumbering.below_previous(self.span.end);
@@ -175,11 +190,29 @@ impl Edits {
     pub(super) fn update(this: &mut Arc<Self>, update: impl FnOnce(&mut Vec<Edit>)) {
         let mut list = match Arc::get_mut(this) {
             Some(edits) => std::mem::take(&mut edits.list),
-            None => this.list.clone(),
+            None => {
+                // Most updates add an edit, which would otherwise copy the list again.
+                let mut list = Vec::with_capacity(this.list.len() + 1);
+                list.extend_from_slice(&this.list);
+                list
+            }
         };
         update(&mut list);
         list.sort_by_key(|edit| (edit.span.start, edit.id));
         *this = Arc::new(Self { list, ..Self::default() });
+    }
+
+    pub(super) fn decided_state(&self) -> u64 {
+        *self.decided_state.get_or_init(|| {
+            let mut hasher = DefaultHasher::new();
+            for edit in &self.list {
+                edit.id.hash(&mut hasher);
+                if edit.fate != Fate::NEW {
+                    edit.fate.hash(&mut hasher);
+                }
+            }
+            hasher.finish()
+        })
     }
 
     /// The undecided changes, in order.
@@ -210,10 +243,11 @@ impl Edits {
         old: impl Fn(&Edit) -> &LineIds,
     ) -> Vec<Change> {
         let mut indexes = (0..self.list.len()).filter(|index| chosen(&self[*index])).peekable();
-        let mut changes = Vec::with_capacity(self.list.len());
+        let (mut changes, mut members) = (Vec::with_capacity(self.list.len()), Vec::new());
         while let Some(first) = indexes.next() {
-            let (mut members, mut end) =
-                (SmallVec::<[usize; 2]>::from_elem(first, 1), self[first].span.end);
+            let mut end = self[first].span.end;
+            members.clear();
+            members.push(first);
             while let Some(next) = indexes.next_if(|next| self[*next].span.start < end) {
                 end = end.max(self[next].span.end);
                 members.push(next);
@@ -226,26 +260,30 @@ impl Edits {
 
     /// A line that one edit adds and another removes is on neither side. `members` is not empty.
     pub(super) fn combine(&self, members: &[usize], old: impl Fn(&Edit) -> &LineIds) -> Change {
-        let edits = || members.iter().map(|index| &self[*index]);
         let first = &self[members[0]];
-        let (before, after) = match members {
-            [_] => (old(first).clone(), first.new.clone()),
-            _ => {
-                let removed: LineIds = edits().map(&old).collect();
-                let added: LineIds = edits().map(|edit| &edit.new).collect();
-                let dropped: LineIds = edits().flat_map(|edit| [&edit.old, old(edit)]).collect();
-                (removed.without(&added), added.without(&dropped))
-            }
-        };
-        Change {
+        let mut change = Change {
             members: members.into(),
-            id: self[members[members.len() - 1]].id,
-            before,
-            after,
-            span: edits().fold(first.span.clone(), |span, edit| hull(&span, &edit.span)),
-            gap: edits().fold(first.gap.clone(), |gap, edit| hull(&gap, &edit.gap)),
-            final_newline: edits().filter_map(|edit| edit.final_newline).next_back(),
+            id: first.id,
+            before: old(first).clone(),
+            after: first.new.clone(),
+            span: first.span.clone(),
+            gap: first.gap.clone(),
+            final_newline: first.final_newline,
+        };
+        if members.len() > 1 {
+            let edits = || members.iter().map(|index| &self[*index]);
+            let removed: LineIds = edits().map(&old).collect();
+            let added: LineIds = edits().map(|edit| &edit.new).collect();
+            let dropped: LineIds = edits().flat_map(|edit| [&edit.old, old(edit)]).collect();
+            (change.before, change.after) = (removed.without(&added), added.without(&dropped));
+            for edit in edits() {
+                (change.span, change.gap) =
+                    (hull(&change.span, &edit.span), hull(&change.gap, &edit.gap));
+                (change.id, change.final_newline) =
+                    (edit.id, edit.final_newline.or(change.final_newline));
+            }
         }
+        change
     }
 
     /// The member of `change` at `position`, and the later ones that were written on top of it.

@@ -176,9 +176,9 @@ impl Patch {
 
     fn move_links(&mut self, step: &Step) {
         let (earlier, mut edits) = (self.earlier(), step.edits());
-        // The disk most likely lacks the accepts that were never saved, which no diff could know.
+        // The disk most likely lacks the decisions that were never saved, which no diff could know.
         if step.origin.discards()
-            && let Some((text, links)) = self.without_unsaved_accepts()
+            && let Some((text, links)) = self.without_unsaved_decisions()
         {
             let others = align::align_texts(&text, &step.after);
             if changed_lines(&others) < changed_lines(&edits) {
@@ -265,7 +265,7 @@ impl Patch {
                 _ => true,
             };
             if change.members.iter().all(reopens) {
-                reopened.extend(change.members);
+                reopened.extend(&change.members);
             }
         }
         let discarded: HashMap<_, _> = (self.edits.iter().enumerate())

@@ -12,7 +12,8 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+
+use super::few::Few;
 
 /// A later hunk has a higher id, also after a restart, so that a stale id never names another
 /// hunk. A hunk gets a new id when the agent changes it, so that nobody accepts unseen text.
@@ -77,7 +78,7 @@ pub(super) type IdRange = Range<LineId>;
 
 /// A set of lines, as sorted ranges that do not touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct LineIds(SmallVec<[IdRange; 1]>);
+pub(super) struct LineIds(Few<IdRange>);
 
 impl LineIds {
     pub(super) fn ranges(&self) -> &[IdRange] {
@@ -110,6 +111,14 @@ impl LineIds {
         &rest[..rest.partition_point(|own| own.start < ids.end)]
     }
 
+    pub(super) fn shift(&mut self, by: isize) {
+        match &mut self.0 {
+            Few::None => {}
+            Few::One(only) => *only = shifted(only, by),
+            Few::Many(all) => *all = all.iter().map(|ids| shifted(ids, by)).collect(),
+        }
+    }
+
     pub(super) fn without(&self, other: &Self) -> Self {
         let pieces = self.0.iter().flat_map(|own| {
             let holes = other.overlapping(own);
@@ -123,7 +132,7 @@ impl LineIds {
 
 impl FromIterator<IdRange> for LineIds {
     fn from_iter<I: IntoIterator<Item = IdRange>>(ranges: I) -> Self {
-        let mut ranges: SmallVec<[IdRange; 1]> =
+        let mut ranges: Vec<_> =
             ranges.into_iter().filter(|range| range.start < range.end).collect();
         ranges.sort_unstable_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
@@ -133,7 +142,7 @@ impl FromIterator<IdRange> for LineIds {
             }
             touches
         });
-        Self(ranges)
+        Self(ranges[..].into())
     }
 }
 
@@ -145,13 +154,17 @@ impl<'a> FromIterator<&'a Self> for LineIds {
 
 impl From<IdRange> for LineIds {
     fn from(ids: IdRange) -> Self {
-        std::iter::once(ids).collect()
+        Self(if ids.is_empty() { Few::None } else { Few::One(ids) })
     }
 }
 
 /// The smallest range that covers both.
 pub(super) fn hull(a: &IdRange, b: &IdRange) -> IdRange {
     a.start.min(b.start)..a.end.max(b.end)
+}
+
+pub(super) fn shifted(ids: &IdRange, by: isize) -> IdRange {
+    ids.start.wrapping_add_signed(by)..ids.end.wrapping_add_signed(by)
 }
 
 /// How the ids move when lines are added to the weave, or removed from it.
@@ -203,15 +216,15 @@ impl Renumbering {
         })
     }
 
+    /// How far `ids` move, if nothing was added or removed among them or at their edges.
+    pub(super) fn shift_of(&self, ids: &IdRange) -> Option<isize> {
+        let index = self.stretches.partition_point(|(old, _)| old.end <= ids.end);
+        let (old, start) = &self.stretches[index];
+        (old.start < ids.start).then(|| start.wrapping_sub(old.start).cast_signed())
+    }
+
     pub(super) fn apply(&self, ids: &mut LineIds) {
         let moved = |(part, start): (IdRange, LineId)| start..start + part.len();
-        match &mut ids.0[..] {
-            [] => {}
-            // This is nearly every set, and there are several in each of the file's edits.
-            [only] if self.parts(only).any(|(part, _)| part == *only) => {
-                *only = moved((only.clone(), self.above(only.start)));
-            }
-            _ => *ids = ids.0.iter().flat_map(|range| self.parts(range)).map(moved).collect(),
-        }
+        *ids = ids.0.iter().flat_map(|range| self.parts(range)).map(moved).collect();
     }
 }

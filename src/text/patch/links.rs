@@ -254,6 +254,10 @@ impl Links {
     pub(super) fn renumbered(&self, renumbering: &Renumbering) -> Self {
         let mut runs = Vec::with_capacity(self.0.len() + 4);
         for run in self.0.iter() {
+            if let Some(by) = renumbering.shift_of(&run.ids()) {
+                runs.push(Run { id: run.id.wrapping_add_signed(by), ..*run });
+                continue;
+            }
             let mut done = 0;
             for (part, start) in renumbering.parts(&run.ids()).filter(|(part, _)| !part.is_empty())
             {

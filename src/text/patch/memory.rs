@@ -2,7 +2,7 @@
 //! route it took: an editor's undo, a reload, `git stash pop`.
 
 use std::{
-    collections::{HashSet, VecDeque},
+    collections::{HashMap, HashSet, VecDeque},
     sync::Arc,
 };
 
@@ -13,7 +13,11 @@ use super::{
     ids::{LineId, Renumbering},
     links::{Link, Links},
 };
-use crate::text::{compare, lines, step::Step};
+use crate::text::{
+    compare,
+    lines::{self, LineRange},
+    step::Step,
+};
 
 const MAX_MOMENTS: usize = 64;
 /// Of those, how many may be from within a line. Such typing is many steps, and easy to follow back.
@@ -47,11 +51,19 @@ impl Moment {
 
     /// Lines of the text `now` are getting these ids. Where this moment has the same lines, they do too.
     pub(super) fn share_ids(&mut self, now: &Self, ids: &[(usize, LineId)]) {
+        let mut known = HashMap::new();
         let relinked = ids.iter().filter_map(|&(line, id)| {
             let run = now.links.at(line)?;
             let own = match run.link {
+                // Typed lines are known only by their text, and a single one says too little.
                 Link::Typed => {
-                    self.links.line_until(run.id) + (line - now.links.line_until(run.id))
+                    let [then, typed] = [&*self, now].map(|moment| moment.typed_before(run.id));
+                    let is_same = then.len() == typed.len()
+                        && *known.entry(run.id).or_insert_with(|| {
+                            let own = lines::slice(&self.text, &then);
+                            lines::same(&own, &lines::slice(&now.text, &typed))
+                        });
+                    is_same.then_some(then.start + (line - typed.start))?
                 }
                 _ => self.links.line_from(run.id),
             };
@@ -61,6 +73,10 @@ impl Moment {
             is_same.then_some((own, id))
         });
         self.links = self.links.with_ids(&relinked.collect::<Vec<_>>());
+    }
+
+    fn typed_before(&self, id: LineId) -> LineRange {
+        self.links.line_until(id)..self.links.line_from(id)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Adding the agent's edits to a patch.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use ropey::Rope;
 
@@ -62,7 +62,9 @@ impl Patch {
     /// Hunks that this leaves alone keep their ids. A conflict that it overlaps is dropped.
     pub(crate) fn propose(&mut self, wanted: &Rope) {
         let view = self.view();
-        let mut edits = natural_diff(&view, wanted);
+        let Some(changed) = diff::changed_lines(&view, wanted) else { return };
+        let mut edits = diff::diff_within(&view, wanted, &changed, FinalNewline::Ignored);
+        diff::slide(&mut edits, &view, wanted);
         if lines::is_terminated(&view) != lines::is_terminated(wanted) {
             let (old, new) = (lines::count(&view), lines::count(wanted));
             edits.push(LineEdit { old: old..old, new: new..new });
@@ -83,15 +85,15 @@ impl Patch {
             }
             leaving.extend(touched.into_iter().cloned());
         }
-        let mut conflicts: HashSet<_> = self.conflicts().collect();
+        let before = self.hunks.get().cloned().unwrap_or_default();
         self.supersede(self.members(&leaving), drafts);
-        // Giving ids to the user's lines can settle a doubt about the place of a hunk next to them.
-        conflicts.retain(|id| self.hunks().iter().any(|hunk| hunk.id == *id));
-        if conflicts != self.conflicts().collect() {
+        // Giving ids to the user's lines can settle the place of a hunk next to them in another way.
+        if has_moved(&before, self.hunks()) {
             return self.propose(wanted);
         }
         // Building the view anew costs as much as all the hunks, which an agent adds one by one.
-        if !lines::has_cr(&self.text) && !lines::has_cr(wanted) {
+        let has_cr = *self.has_cr.get_or_init(|| lines::has_cr(&self.text));
+        if !has_cr && !lines::slice(wanted, &changed.new).contains('\r') {
             self.view = wanted.clone().into();
         }
     }
@@ -170,28 +172,16 @@ impl Patch {
     /// Adds `drafts` in place of the `leaving` edits, and of the conflicts that they overlap.
     fn supersede(&mut self, mut leaving: HashSet<HunkId>, drafts: Vec<Draft>) {
         let places: Vec<_> = drafts.iter().map(|draft| draft.replacement.lines.clone()).collect();
-        let touching = |lines: &LineRange| {
-            let rest = &places[places.partition_point(|place| place.end < lines.start)..];
-            &rest[..rest.partition_point(|place| place.start <= lines.end)]
-        };
         let removed: LineIds =
             places.iter().flat_map(|place| self.links.within(place)).map(|run| run.ids()).collect();
-        let mut made = Vec::new();
         let shown = self.hunks();
         let is_overlapped = |hunk: &&Hunk| {
-            touching(&hunk.lines).iter().any(|place| diff::overlap(place, &hunk.lines))
+            touching(&places, &hunk.lines).iter().any(|place| diff::overlap(place, &hunk.lines))
         };
         leaving
             .extend(self.members(shown.iter().filter(|hunk| hunk.conflict).filter(is_overlapped)));
-        for change in self.edits.open().iter().filter(|_| self.edits.open().len() > shown.len()) {
-            let members = change.members.iter().copied();
-            match self.locate(change) {
-                (lines, _) if touching(&lines).is_empty() => {}
-                (_, State::Applied) => made.extend(members),
-                (_, State::Void) => leaving.extend(members.map(|member| self.edits[member].id)),
-                (_, State::Pending | State::Conflict) => {}
-            }
-        }
+        let void = self.hidden_at(&places, State::Void).into_iter();
+        leaving.extend(void.map(|member| self.edits[member].id));
         // The user has brought back what these accepts removed, so they are history.
         let is_reverted = |ids: &LineIds| ids.ranges().iter().any(|ids| removed.overlaps(ids));
         let taken = self.edits.iter().filter(|edit| edit.fate.is_taken());
@@ -201,28 +191,68 @@ impl Patch {
                 .map(|edit| edit.id),
         );
 
-        if !made.is_empty() {
-            self.update_edits(|edits| {
-                made.into_iter()
-                    .for_each(|index| edits[index].decide(Fate::Made, Verdict::MadeByHand));
-            });
-        }
+        self.close_made(&places);
         self.withdraw(&leaving);
         if !drafts.is_empty() {
             self.add(drafts);
         }
     }
 
+    /// We are about to build on the text at the sorted `places`, so the changes that the user has
+    /// made there themselves are no longer open.
+    pub(super) fn close_made(&mut self, places: &[LineRange]) {
+        let made = self.hidden_at(places, State::Applied);
+        if !made.is_empty() {
+            self.update_edits(|edits| {
+                for index in made {
+                    edits[index].decide(Fate::Made, Verdict::MadeByHand);
+                }
+            });
+        }
+    }
+
+    /// The members of the open changes that touch the sorted `places`, and are no hunk for this `reason`.
+    fn hidden_at(&self, places: &[LineRange], reason: State) -> Vec<usize> {
+        if self.edits.open().len() == self.hunks().len() {
+            return Vec::new();
+        }
+        let hidden = self.edits.open().iter().filter(|change| {
+            let (lines, state) = self.locate(change);
+            state == reason && !touching(places, &lines).is_empty()
+        });
+        hidden.flat_map(|change| &change.members).copied().collect()
+    }
+
     /// The hunks that are in [`Self::view`], with their lines there.
     fn applied(&self) -> Vec<(&Hunk, LineRange)> {
         let (mut text_at, mut view_at) = (0, 0);
-        let applied = self.hunks().iter().filter(|hunk| !hunk.conflict).map(|hunk| {
+        let mut applied = Vec::with_capacity(self.hunks().len());
+        for hunk in self.hunks().iter().filter(|hunk| !hunk.conflict) {
             let start = view_at + (hunk.lines.start - text_at);
             (text_at, view_at) = (hunk.lines.end, start + hunk.change.after.len());
-            (hunk, start..view_at)
-        });
-        applied.collect()
+            applied.push((hunk, start..view_at));
+        }
+        applied
     }
+}
+
+/// Those of the sorted `places` that overlap or adjoin `lines`.
+fn touching<'a>(places: &'a [LineRange], lines: &LineRange) -> &'a [LineRange] {
+    let rest = &places[places.partition_point(|place| place.end < lines.start)..];
+    &rest[..rest.partition_point(|place| place.start <= lines.end)]
+}
+
+/// Whether a hunk that is in both lists has another place in the second, or another state.
+fn has_moved(before: &[Hunk], after: &[Hunk]) -> bool {
+    let place = |hunk: &Hunk| (hunk.id, hunk.lines.clone(), hunk.conflict);
+    let is_same = |(a, b): &(&Hunk, &Hunk)| place(a) == place(b);
+    let start = before.iter().zip(after).take_while(is_same).count();
+    let (before, after) = (&before[start..], &after[start..]);
+    let end = before.iter().rev().zip(after.iter().rev()).take_while(is_same).count();
+    let before: HashMap<_, _> =
+        before[..before.len() - end].iter().map(|hunk| (hunk.id, place(hunk))).collect();
+    let mut after = after[..after.len() - end].iter();
+    after.any(|hunk| before.get(&hunk.id).is_some_and(|was| *was != place(hunk)))
 }
 
 fn natural_diff(old: &Rope, new: &Rope) -> Vec<LineEdit> {

@@ -138,22 +138,27 @@ impl Patch {
         }
 
         let (regions, conflicts) = (self.regions(), self.conflicts().collect::<HashSet<_>>());
+        let shown = self.hunks().len();
         let (total, mut additions, mut at) = (lines::count(&self.weave), Vec::new(), 0);
         for run in chosen.iter().filter_map(|line| self.links.at(*line)) {
             at = at.max(run.ids().end);
             if run.link == Link::Typed {
-                // The edits keep their side of the line. Where they disagree, those at `places` decide.
-                let gap = self.links.ids_between(&run.lines(), total);
-                let near = regions.iter().map(|hunk| (&hunk.change.span, &hunk.lines));
-                let near = near.filter(|(span, _)| gap.start <= span.end && span.start <= gap.end);
-                let (above, below): (Vec<_>, Vec<_>) =
-                    near.partition(|(_, lines)| lines.start <= run.line);
-                let ends = above.iter().map(|(span, _)| span.end).filter(|end| *end <= gap.end);
-                let starts = below
-                    .iter()
-                    .filter(|(_, lines)| places.contains(lines))
-                    .map(|(span, _)| span.start);
-                at = starts.fold(ends.fold(at, usize::max), usize::min).max(at);
+                let (gap, least) = (self.links.ids_between(&run.lines(), total), at);
+                let near = regions.iter().enumerate().filter(|(_, Hunk { change, .. })| {
+                    gap.start <= change.span.end && change.span.start <= gap.end
+                });
+                // The edits keep their side of the line. Where they disagree, the last one has its way.
+                let mut near: Vec<_> = near.collect();
+                near.sort_by_key(|(index, hunk)| {
+                    (places.contains(&hunk.lines), *index < shown, hunk.lines.start <= run.line)
+                });
+                for (_, Hunk { lines, change: Change { span, .. }, .. }) in near {
+                    if run.line < lines.start {
+                        at = at.min(span.start).max(least);
+                    } else if span.end <= gap.end {
+                        at = at.max(span.end);
+                    }
+                }
             }
             let text = match run.link.is_exact() {
                 true => String::new(),
@@ -161,6 +166,11 @@ impl Patch {
             };
             additions.push((at..at, text));
         }
+        let contested = regions.into_iter().filter(|hunk| {
+            let first = chosen.get(chosen.partition_point(|line| *line < hunk.lines.start));
+            hunk.conflict && first.is_some_and(|line| hunk.lines.contains(line))
+        });
+        let contested: Vec<_> = contested.map(|hunk| (self.members([&hunk]), hunk)).collect();
         let added = self.splice_weave(&additions);
         let ids = chosen.iter().zip(added).filter_map(|(line, ids)| {
             Some((*line, if ids.is_empty() { self.links.at(*line)?.id } else { ids.start }))
@@ -172,19 +182,17 @@ impl Patch {
         // The lines in a conflict's place are still its rivals, now that they have ids.
         let links = self.links.clone();
         self.update_edits(|edits| {
-            for Hunk { id, lines, .. } in regions.into_iter().filter(|hunk| hunk.conflict) {
-                let first = chosen.partition_point(|line| *line < lines.start);
-                if chosen.get(first).is_some_and(|line| lines.contains(line))
-                    && let Some(edit) = edits.iter_mut().find(|edit| edit.id == id)
-                {
-                    let linked = links.ids_of(&lines);
-                    edit.span = linked
-                        .ranges()
-                        .iter()
-                        .fold(edit.span.clone(), |span, ids| hull(&span, ids));
+            for (members, Hunk { id, lines, .. }) in contested {
+                let members = edits.iter().filter(|edit| members.contains(&edit.id));
+                let covered: LineIds = members.map(|edit| edit.span.clone()).collect();
+                let outside = links.ids_of(&lines).without(&covered);
+                if let Some(edit) = edits.iter_mut().find(|edit| edit.id == id) {
+                    let ranges = outside.ranges().iter();
+                    edit.span = ranges.fold(edit.span.clone(), |span, ids| hull(&span, ids));
                 }
             }
         });
+        self.keep_anchored(|id| !conflicts.contains(&id));
         self.keep_in_doubt(&conflicts, |id| ids.iter().any(|(_, new)| *new == id));
     }
 
@@ -210,7 +218,7 @@ impl Patch {
         }
     }
 
-    /// Every change, as the hunk that would make it or take it back.
+    /// Every change, as the hunk that would make it or take it back. The shown hunks come first.
     fn regions(&self) -> Vec<Hunk> {
         let taken: Vec<_> = self.edits.taken().iter().cloned().map(Change::inverted).collect();
         let rejected = self.edits.changes(|edit| edit.fate.is_rejected(), |edit| &edit.old);

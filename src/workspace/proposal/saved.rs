@@ -68,7 +68,8 @@ impl Proposal {
     /// Differs between two versions if a hunk or a decision does.
     pub(in crate::workspace) fn decided_state(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        self.fates().for_each(|fate| fate.hash(&mut hasher));
+        self.patches.values().for_each(|patch| patch.decided_state().hash(&mut hasher));
+        self.operations.iter().for_each(|own| (own.id, own.fate).hash(&mut hasher));
         self.paths().for_each(|path| path.hash(&mut hasher));
         hasher.finish()
     }
