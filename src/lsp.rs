@@ -26,17 +26,23 @@ use tower_service::Service;
 
 use self::{backend::Backend, framing::Incoming, writer::Writer};
 
+/// The way to the editor. Notifications pass tower-lsp by, since it copies each one twice.
+#[derive(Clone)]
+struct Client {
+    requests: tower_lsp::Client,
+    writer: Writer,
+}
+
 pub(crate) async fn serve() -> ExitCode {
-    let (mut service, socket) = LspService::new(Backend::new);
-    let (mut to_editor, mut from_editor) = socket.split();
     let writer = Writer::start();
+    let (mut service, socket) =
+        LspService::new(|requests| Backend::new(Client { requests, writer: writer.clone() }));
+    let (mut to_editor, mut from_editor) = socket.split();
     let mut incoming = framing::read_stdin();
     let forwarder = writer.clone();
     tokio::spawn(async move {
         while let Some(request) = to_editor.next().await {
-            // Waiting for the write is what lets the engine merge deltas for a slow editor.
             forwarder.send(&request);
-            forwarder.flushed().await;
         }
     });
 

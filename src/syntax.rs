@@ -99,12 +99,15 @@ pub(crate) fn new_error(
     line.or(Some(0))
 }
 
-/// The lines from one edit to another, out to unindented lines that follow a blank one.
+/// Whether the line `at` is unindented and follows a blank one, so that a text can be cut above it.
+pub(crate) fn starts_definition(text: &Rope, at: usize) -> bool {
+    !text.line(at).chars().next().is_none_or(char::is_whitespace)
+        && lines::content_at(text, at - 1).is_empty()
+}
+
+/// The lines from one edit to another, out to the definitions around them.
 fn definitions_around(before: &Rope, first: &LineEdit, last: &LineEdit) -> LineEdit {
-    let is_boundary = |at: &usize| {
-        !before.line(*at).chars().next().is_none_or(char::is_whitespace)
-            && lines::content_at(before, at - 1).is_empty()
-    };
+    let is_boundary = |at: &usize| starts_definition(before, *at);
     let total = lines::count(before);
     let start = (1..first.old.start).rev().find(is_boundary).unwrap_or(0);
     let end = (last.old.end + 1..total).find(is_boundary).unwrap_or(total);

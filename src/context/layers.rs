@@ -16,7 +16,10 @@ use crate::{
     model::Image,
     settings::Settings,
     syntax,
-    text::{clip, fence, lines::LineRange},
+    text::{
+        clip, fence,
+        lines::{self, LineRange},
+    },
     workspace::{FilePath, Selection, View},
 };
 
@@ -222,7 +225,7 @@ impl Sources<'_> {
                 .read(path)
                 .ok()
                 .filter(|text| text.len_bytes() <= syntax::MAX_SOURCE_BYTES)?;
-            let (name, lines) = (self.view.scope().name(path), super::outline(path, &text));
+            let (name, lines) = (self.view.scope().name(path), start_of_outline(path, &text));
             let piece = Piece::new(
                 Layer::File,
                 &format!("outline of {name}"),
@@ -278,6 +281,15 @@ impl Sources<'_> {
         }));
         pieces
     }
+}
+
+/// At least as much of a file's outline as is shown. Parsing all of a long file delays the request.
+fn start_of_outline(path: &Path, text: &Rope) -> Vec<String> {
+    const FIRST_LINES: usize = 1_000;
+    let cut = (FIRST_LINES..lines::count(text)).find(|at| syntax::starts_definition(text, *at));
+    let start = cut.map(|cut| super::outline(path, &text.slice(..text.line_to_char(cut)).into()));
+    let is_enough = |start: &Vec<String>| start.concat().len() > 2 * MAX_OUTLINE_BYTES;
+    start.filter(is_enough).unwrap_or_else(|| super::outline(path, text))
 }
 
 impl Told {

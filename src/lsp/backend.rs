@@ -8,7 +8,7 @@ use std::sync::{
 use parking_lot::Mutex;
 use serde_json::Value;
 use tower_lsp::{
-    Client, LanguageServer,
+    LanguageServer,
     jsonrpc::{Error, ErrorCode, Result},
     lsp_types::{
         self, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams,
@@ -18,7 +18,7 @@ use tower_lsp::{
     },
 };
 
-use super::{capabilities::Abilities, marks, outbox};
+use super::{Client, capabilities::Abilities, marks, outbox};
 use crate::{
     engine::{ActionKind, Command, CommandError, Diagnostic, Engine},
     host::Level,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use tower_lsp::lsp_types::{DiagnosticSeverity, notification::Notification};
+use tower_lsp::lsp_types::DiagnosticSeverity;
 
 use crate::{
     host::{Finding, HunkInfo, HunkKind, Severity},
@@ -11,14 +11,6 @@ use crate::{
 };
 
 pub(super) const SOURCE: &str = "pairls";
-
-/// The typed form of this would respell URIs.
-pub(super) enum PublishDiagnostics {}
-
-impl Notification for PublishDiagnostics {
-    type Params = Value;
-    const METHOD: &'static str = "textDocument/publishDiagnostics";
-}
 
 /// Each conversation's diagnostics of hunks and of findings, with their URIs.
 #[derive(Default)]

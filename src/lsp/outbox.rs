@@ -7,15 +7,13 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
-use tower_lsp::{
-    Client,
-    lsp_types::{self, MessageActionItem, MessageType},
-};
+use tower_lsp::lsp_types::{self, MessageActionItem, MessageType};
 
 use super::{
+    Client,
     capabilities::Abilities,
-    marks::{Marks, PublishDiagnostics},
-    progress::{Progress, Reporters},
+    marks::Marks,
+    progress::{self, Reporters},
 };
 use crate::{
     engine::{Engine, Output},
@@ -50,9 +48,7 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
         match engine.next_output().await {
             Output::Event(envelope) => {
                 if let Some(token) = &abilities.event_token {
-                    client
-                        .send_notification::<Progress>(json!({ "token": token, "value": envelope }))
-                        .await;
+                    progress::notify(&client, token, &envelope).await;
                 }
                 let published = match &envelope.event {
                     Event::Proposal { hunks } if abilities.event_token.is_none() => {
@@ -64,7 +60,7 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
                     _ => Vec::new(),
                 };
                 for params in published {
-                    client.send_notification::<PublishDiagnostics>(params).await;
+                    client.writer.notify("textDocument/publishDiagnostics", params).await;
                 }
                 if abilities.shows_progress {
                     reporters.observe(&client, &envelope).await;
@@ -87,7 +83,8 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
             Output::Request(Request::Lookup { lookup, reply }) => {
                 let client = client.clone();
                 tokio::spawn(async move {
-                    let answer = client.send_request::<Lookup>(json!(lookup)).await.ok()?;
+                    let answer =
+                        client.requests.send_request::<Lookup>(json!(lookup)).await.ok()?;
                     let results = answer
                         .as_array()
                         .into_iter()
@@ -113,11 +110,12 @@ async fn show(client: &Client, level: Level, message: &str) {
         Level::Error => MessageType::ERROR,
     };
     // Helix drops line breaks, which joins the words around them.
-    client.show_message(kind, format!("pairls: {}", one_line(message))).await;
+    let params = json!({ "type": kind, "message": format!("pairls: {}", one_line(message)) });
+    client.writer.notify("window/showMessage", params).await;
 }
 
 async fn apply_edit(client: Client, params: Value, reply: oneshot::Sender<Result<(), String>>) {
-    _ = reply.send(match client.send_request::<ApplyEdit>(params).await {
+    _ = reply.send(match client.requests.send_request::<ApplyEdit>(params).await {
         Ok(answer) if answer["applied"] == true => Ok(()),
         Ok(answer) => {
             Err(answer["failureReason"].as_str().unwrap_or("it gave no reason").to_owned())
@@ -129,6 +127,7 @@ async fn apply_edit(client: Client, params: Value, reply: oneshot::Sender<Result
 /// Asks even an editor that does not declare this, since Helix does not and yet obeys.
 async fn show_file(client: Client, path: PathBuf) {
     let answer = client
+        .requests
         .send_request::<ShowDocument>(json!({ "uri": path_to_uri(&path), "takeFocus": true }))
         .await;
     if !answer.is_ok_and(|answer| answer["success"] == true) {
@@ -145,7 +144,7 @@ async fn offer(
     let items = buttons
         .iter()
         .map(|title| MessageActionItem { title: title.clone(), properties: Default::default() });
-    let asked = client.show_message_request(
+    let asked = client.requests.show_message_request(
         MessageType::WARNING,
         format!("pairls: {}", one_line(&message)),
         Some(items.collect()),
@@ -166,7 +165,7 @@ async fn offer(
 }
 
 async fn save(client: Client, uris: Vec<String>, reply: oneshot::Sender<()>) {
-    _ = client.send_request::<Save>(json!({ "uris": uris })).await;
+    _ = client.requests.send_request::<Save>(json!({ "uris": uris })).await;
     _ = reply.send(());
 }
 

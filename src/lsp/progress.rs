@@ -5,16 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::{sync::mpsc, task::JoinHandle};
-use tower_lsp::{
-    Client,
-    lsp_types::{
-        NumberOrString, WorkDoneProgressCreateParams, notification::Notification,
-        request::WorkDoneProgressCreate,
-    },
+use tower_lsp::lsp_types::{
+    NumberOrString, WorkDoneProgressCreateParams, request::WorkDoneProgressCreate,
 };
 
+use super::Client;
 use crate::{
     engine::Envelope,
     host::{Event, RunState, TodoStatus},
@@ -25,12 +23,14 @@ const TOKEN_PREFIX: &str = "pairls/";
 const STREAM_INTERVAL: Duration = Duration::from_millis(250);
 const TAIL_CHARS: usize = 60;
 
-/// `$/progress` with any value; the typed one takes only work-done values.
-pub(super) enum Progress {}
-
-impl Notification for Progress {
-    type Params = Value;
-    const METHOD: &'static str = "$/progress";
+/// `$/progress`, with any value.
+pub(super) async fn notify(client: &Client, token: impl Serialize, value: impl Serialize) {
+    #[derive(Serialize)]
+    struct Params<T, V> {
+        token: T,
+        value: V,
+    }
+    client.writer.notify("$/progress", Params { token, value }).await;
 }
 
 pub(super) fn run_of(token: &str) -> Option<&str> {
@@ -148,13 +148,13 @@ impl Reporter {
 /// The token is the server's own: progress on a request's token may not outlive its response.
 async fn send(client: Client, token: String, mut values: mpsc::Receiver<Value>) {
     let params = WorkDoneProgressCreateParams { token: NumberOrString::String(token.clone()) };
-    if client.send_request::<WorkDoneProgressCreate>(params).await.is_err() {
+    if client.requests.send_request::<WorkDoneProgressCreate>(params).await.is_err() {
         return;
     }
     let mut next =
         Some(json!({ "kind": "begin", "title": "pairls", "cancellable": true, "percentage": 0 }));
     while let Some(value) = next {
-        client.send_notification::<Progress>(json!({ "token": token, "value": value })).await;
+        notify(&client, &token, value).await;
         next = values.recv().await;
     }
 }

@@ -44,7 +44,19 @@ impl Writer {
         }
     }
 
-    pub(super) async fn flushed(&self) {
+    /// Waiting for the write is what lets the engine merge deltas for a slow editor.
+    pub(super) async fn notify(&self, method: &str, params: impl Serialize) {
+        #[derive(Serialize)]
+        struct Notification<'a, P> {
+            jsonrpc: &'a str,
+            method: &'a str,
+            params: P,
+        }
+        self.send(&Notification { jsonrpc: "2.0", method, params });
+        self.flushed().await;
+    }
+
+    async fn flushed(&self) {
         let (done, confirmed) = oneshot::channel();
         _ = self.0.send(Job::Confirm(done));
         _ = confirmed.await;

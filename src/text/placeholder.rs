@@ -25,7 +25,8 @@ static STANDS_FOR_CODE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// The first placeholder comment that the `edits` from `old` to `new` put where code was.
 pub(crate) fn find(old: &Rope, new: &Rope, edits: &[LineEdit]) -> Option<String> {
-    let sides = edits.iter().map(|edit| [lines::slice(old, &edit.old), lines::slice(new, &edit.new)]);
+    let sides =
+        edits.iter().map(|edit| [lines::slice(old, &edit.old), lines::slice(new, &edit.new)]);
     let sides: Vec<_> = sides.collect();
     let code = |text: &str| {
         text.lines().filter(|line| !line.trim().is_empty() && comment(line).is_none()).count()

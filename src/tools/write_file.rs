@@ -116,7 +116,12 @@ pub(super) fn refuse_placeholder(old: &Rope, new: &Rope, edits: &[LineEdit]) -> 
 }
 
 /// Empty unless the change breaks a file that parsed before.
-pub(super) fn syntax_notice(path: &Path, before: &Rope, after: &Rope, edits: &[LineEdit]) -> String {
+pub(super) fn syntax_notice(
+    path: &Path,
+    before: &Rope,
+    after: &Rope,
+    edits: &[LineEdit],
+) -> String {
     let line = syntax::new_error(path, before, after, edits);
     line.map(|line| {
         format!(

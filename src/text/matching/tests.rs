@@ -74,7 +74,8 @@ fn every_step_demands_a_unique_match() {
 #[test]
 fn patterns_match_within_a_line() {
     let edit = |text, pattern, new| {
-        replace_pattern(text, pattern, new, Occurrences::All).map(|replaced| applied(text, &replaced))
+        replace_pattern(text, pattern, new, Occurrences::All)
+            .map(|replaced| applied(text, &replaced))
     };
     assert_eq!(edit("f(g(1)); f(2)\n", "f(*)", "h($0)").unwrap(), "h($0); h($0)\n");
     assert_eq!(edit("v  =\t1.2 # x\nw\n", "v = ?.*", "v = 2").unwrap(), "v = 2\nw\n");

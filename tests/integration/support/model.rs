@@ -2,12 +2,12 @@
 //! every request is checked for calls without results.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashSet, VecDeque},
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     sync::{
         Arc, Condvar, Mutex,
-        atomic::{AtomicUsize, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -18,6 +18,7 @@ use super::PATIENCE;
 pub struct Model {
     port: u16,
     shared: Arc<(Mutex<State>, Condvar)>,
+    is_dropped: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
@@ -123,10 +124,12 @@ impl Reply {
 impl Model {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Self { port: listener.local_addr().unwrap().port(), shared: Arc::default() };
-        let shared = model.shared.clone();
+        let port = listener.local_addr().unwrap().port();
+        let model = Self { port, shared: Arc::default(), is_dropped: Arc::default() };
+        let (shared, is_dropped) = (model.shared.clone(), model.is_dropped.clone());
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
+            let is_wanted = |_: &TcpStream| !is_dropped.load(Ordering::Relaxed);
+            for stream in listener.incoming().flatten().take_while(is_wanted) {
                 let shared = shared.clone();
                 std::thread::spawn(move || serve(&stream, &shared));
             }
@@ -189,6 +192,9 @@ impl Model {
 
 impl Drop for Model {
     fn drop(&mut self) {
+        // The listener's thread holds the state until it hears that nobody else does.
+        self.is_dropped.store(true, Ordering::Relaxed);
+        _ = TcpStream::connect(("127.0.0.1", self.port));
         if !std::thread::panicking() {
             assert_eq!(self.shared.0.lock().unwrap().faults, [""; 0]);
         }
@@ -237,7 +243,7 @@ fn serve(mut stream: &TcpStream, (state, changed): &(Mutex<State>, Condvar)) -> 
 
 /// Real providers refuse a history in which calls and results do not pair up.
 fn check_pairs(body: &Value) -> Result<(), String> {
-    let (mut open, mut used) = (Vec::new(), Vec::new());
+    let (mut open, mut used) = (Vec::new(), HashSet::new());
     for message in body["messages"].as_array().into_iter().flatten() {
         if message["role"] == "tool" {
             let index = open.iter().position(|id| *id == &message["tool_call_id"]);
@@ -251,11 +257,10 @@ fn check_pairs(body: &Value) -> Result<(), String> {
             let is_json =
                 serde_json::from_str::<Value>(call["function"]["arguments"].as_str().unwrap())
                     .is_ok();
-            if !is_json || call["id"] == "" || used.contains(&&call["id"]) {
+            if !is_json || call["id"] == "" || !used.insert(call["id"].as_str()) {
                 return Err(format!("a malformed call: {call}"));
             }
             open.push(&call["id"]);
-            used.push(&call["id"]);
         }
     }
     if open.is_empty() { Ok(()) } else { Err(format!("calls without results: {open:?}")) }
