@@ -1,7 +1,7 @@
 //! The database that all of the user's windows and terminals share.
 //!
-//! Writes go to one thread, and only the news of a new hunk waits for them. Whatever is wrong with the database costs a
-//! warning, and never the run.
+//! Writes go to one thread, and only the news of a hunk or a decision waits for them. Whatever is
+//! wrong with the database costs a warning, and never the run.
 
 mod blobs;
 mod database;

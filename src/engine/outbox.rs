@@ -1,5 +1,6 @@
 //! The ordered stream from the engine to its front end. Nothing waits to add to it; while the
-//! front end is slow, deltas merge instead of piling up. A new hunk goes out only once it is stored.
+//! front end is slow, deltas merge instead of piling up. A hunk or a decision goes out only
+//! once it is stored.
 
 use std::collections::{HashMap, VecDeque};
 

@@ -3,12 +3,12 @@
 //! A diff asks how few lines changed, and happily takes one function's `}` for another's. This asks
 //! which lines are known to be the same, and reports every doubtful one as changed:
 //!
-//! 1. Lines that occur once in each text are matched first.
+//! 1. Lines that occur once in each text are matched first, those that open blocks before the rest.
 //! 2. A block whose first line is in one text only, and which holds no such match, matches nothing.
 //! 3. The rest is compared from the top and from the bottom, and counts where the two agree.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     time::{Duration, Instant},
 };
 
@@ -120,12 +120,23 @@ impl<'a> Alignment<'a> {
     fn matches(&self, within: &LineEdit, allows_renames: bool) -> Vec<Match> {
         let [old, new] = &self.sides;
         let is_firm = |(a, b): &Match| !old.is_orphan[*a] && !new.is_orphan[*b];
-        let mut matches = longest_rising(self.unique(within).filter(is_firm).collect());
-        if allows_renames {
-            let more =
-                gaps(&matches, within).map(|gap| longest_rising(self.unique(&gap).collect()));
+        let level = |(a, _): &Match| match blocks::is_opener(old.lines, *a) {
+            true => blocks::depth(old.lines[*a]),
+            false => Some(usize::MAX),
+        };
+        let levels: BTreeSet<_> = self.unique(within).map(|found| level(&found)).collect();
+        let mut matches = Vec::new();
+        let mut add = |is_wanted: &dyn Fn(&Match) -> bool| {
+            let more = gaps(&matches, within)
+                .map(|gap| longest_rising(self.unique(&gap).filter(is_wanted).collect()));
             matches.extend(more.flatten().collect::<Vec<_>>());
             matches.sort_unstable();
+        };
+        for own in levels {
+            add(&|found| is_firm(found) && level(found) == own);
+        }
+        if allows_renames {
+            add(&|_| true);
         }
         let repeated = gaps(&matches, within).flat_map(|gap| self.repeated(&gap, allows_renames));
         matches.extend(repeated.collect::<Vec<_>>());
@@ -247,6 +258,13 @@ mod tests {
     fn a_block_with_a_line_of_its_own_survives_a_new_first_line() {
         let text = |head| Rope::from(format!("{head}\n    own()\n    pass\ndef b():\n    pass\n"));
         assert_eq!(align_texts(&text("def a():"), &text("def a(x):")), [edit(0..1, 0..1)]);
+    }
+
+    #[test]
+    fn a_line_is_not_followed_into_another_function() {
+        let old = "def a():\n    one()\ndef b():\n    two()\n    three()\n".into();
+        let new = "def a():\n    two()\n    three()\ndef b():\n    four()\n".into();
+        assert_eq!(align_texts(&old, &new), [edit(1..2, 1..3), edit(3..5, 4..5)]);
     }
 
     #[test]

@@ -125,6 +125,7 @@ impl State {
         if !outcomes.is_empty() {
             let moves = self.rewrite(key, |proposal| proposal.settle(outcomes));
             moves.iter().for_each(|moved| self.follow_move(moved));
+            self.rewrite(key, Proposal::join_operations);
         }
     }
 

@@ -27,7 +27,7 @@ use crate::support::{Kind, Project};
 
 const EPISODE_STEPS: u64 = 125;
 /// Cutting an episode down replays it many times.
-const MAX_SHRUNK: usize = 2;
+const MAX_SHRUNK: usize = 4;
 
 fn simulate(kind: Kind) {
     let number =
@@ -65,7 +65,8 @@ fn play(kind: Kind, mut next: impl FnMut(&World) -> Option<Step>) -> Result<(), 
         }
     }));
     outcome.map_err(|panic| {
-        let problem = panic.downcast_ref::<String>().map_or("", String::as_str);
+        let problem = panic.downcast_ref::<String>().map(String::as_str);
+        let problem = problem.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
         format!("{}\nFAULT {problem}", world.story.join("\n"))
     })
 }
@@ -76,7 +77,7 @@ fn replay(kind: Kind, steps: &[Step]) -> Result<(), String> {
 }
 
 fn shrink(kind: Kind, mut steps: Vec<Step>) -> Vec<Step> {
-    for size in [32, 8, 2, 1] {
+    for size in [64, 32, 16, 8, 4, 1] {
         for start in (0..steps.len() - 1).step_by(size).rev() {
             let mut shorter = steps.clone();
             shorter.drain(start..(start + size).min(steps.len() - 1));

@@ -71,13 +71,8 @@ impl Conversation {
         self.follow_branch_in(record);
         if record.snapshot.parked.is_none() {
             record.revision = self.proposal.revision();
-            let saved = self.proposal.save();
-            let has_new_hunks = saved.adds_to(&record.proposal());
-            record.set_proposal(PROPOSAL, Some(saved));
-            let ticket = self.save();
-            if has_new_hunks {
-                record.hunks_stored = ticket;
-            }
+            record.set_proposal(PROPOSAL, Some(self.proposal.save()));
+            record.hunks_stored = self.save();
         }
     }
 

@@ -107,7 +107,7 @@ impl Patch {
     }
 
     /// The user's text and its links, once these hunks are made.
-    fn result_of(&self, hunks: &[Hunk]) -> (Rope, Links) {
+    pub(super) fn result_of(&self, hunks: &[Hunk]) -> (Rope, Links) {
         let relinked = hunks.iter().map(|hunk| (hunk.lines.clone(), hunk.change.after.clone()));
         (splice::apply(&self.text, &self.splices(hunks)), self.links.with_kept(relinked.collect()))
     }

@@ -33,12 +33,20 @@ const EVERYTHING: IdRange = 0..LineId::MAX;
 impl Patch {
     /// [`Self::follow`] for when it is not known how the text became `after`.
     pub(crate) fn rebase(&mut self, after: &Rope, origin: Origin) {
-        if !self.text.is_instance(after) {
-            let before =
-                origin.discards().then(|| Arc::new(Self { before_reload: None, ..self.clone() }));
-            self.follow(&[Step::whole(&self.text, after, origin)]);
-            self.before_reload = before;
+        if self.text.is_instance(after) {
+            return;
         }
+        // The editor may still have the text that seemed to be gone, as it does after a restart.
+        let distance = |text: &Rope| changed_lines(&align::align_texts(text, after));
+        if let Some(before) = self.before_reload.take()
+            && !origin.discards()
+            && distance(&before.text) < distance(&self.text)
+        {
+            *self = Arc::unwrap_or_clone(before);
+        }
+        let before = origin.discards().then(|| Arc::new(self.clone()));
+        self.follow(&[Step::whole(&self.text, after, origin)]);
+        self.before_reload = before;
     }
 
     /// The last change seemed to bring the text of the disk, but the editor had made the change and
@@ -204,6 +212,8 @@ impl Patch {
             if step.is_reported() { LINES_PER_KEY + 4 * changed_lines(&edits) } else { usize::MAX };
         let places: Vec<_> = edits.into_iter().map(|edit| edit.new).collect();
         let touched = self.settle(&places, limit);
+        // Discarded decisions change links that are in none of the places.
+        let touched = if step.origin.discards() { EVERYTHING.into() } else { touched };
         self.review_fates(&earlier, &touched, step.origin);
     }
 

@@ -53,7 +53,7 @@ impl DecisionId {
     }
 
     /// Whether the agent wrote that hunk after this decision.
-    pub(super) fn precedes(self, hunk: HunkId) -> bool {
+    pub(crate) fn precedes(self, hunk: HunkId) -> bool {
         self.0 < hunk.0
     }
 }

@@ -86,6 +86,7 @@ impl Patch {
         let mut rivals = change.members.iter().flat_map(|member| self.edits[*member].rivals.iter());
         if !self.is_anchored(neighbours, &change.after)
             || rivals.any(|id| self.links.link_to(id).is_some())
+            || self.repeats_definition(&change.after, typed)
         {
             return None;
         } else if typed.is_empty() || self.is_stand_in(typed.end) {
@@ -119,6 +120,17 @@ impl Patch {
                 }
             }
             _ => None,
+        }
+    }
+
+    /// Whether the lines that the user has written at `place` begin a block that `own` begins too.
+    fn repeats_definition(&self, own: &LineIds, place: &LineRange) -> bool {
+        let written = self.links.grow(place, |link| !link.is_same_line());
+        !written.is_empty() && {
+            let (own, users) = (self.text_of(own), lines::slice(&self.text, &written));
+            let (own, users) = (lines::contents(&own), lines::contents(&users));
+            let first = (0..own.len()).find(|at| blocks::is_opener(&own, *at));
+            first.is_some_and(|at| users.contains(&own[at]))
         }
     }
 

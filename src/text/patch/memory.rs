@@ -105,6 +105,15 @@ impl Memory {
         }
     }
 
+    /// Keeps a moment up to date until it is [popped](Self::pop).
+    pub(super) fn push(&mut self, moment: Moment) {
+        self.0.push_back(Arc::new(moment));
+    }
+
+    pub(super) fn pop(&mut self) -> Option<Arc<Moment>> {
+        self.0.pop_back()
+    }
+
     /// Takes out the latest moment that had this text.
     pub(super) fn recall(&mut self, text: &Rope) -> Option<Arc<Moment>> {
         let has_text = |moment: &Arc<Moment>| {

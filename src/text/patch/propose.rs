@@ -61,6 +61,10 @@ impl Patch {
     /// Changes the hunks so that [`Self::view`] is `wanted`, but for the kind of line ending.
     /// Hunks that this leaves alone keep their ids. A conflict that it overlaps is dropped.
     pub(crate) fn propose(&mut self, wanted: &Rope) {
+        self.propose_with(wanted, true);
+    }
+
+    fn propose_with(&mut self, wanted: &Rope, may_stack: bool) {
         let view = self.view();
         let Some(changed) = diff::changed_lines(&view, wanted) else { return };
         let mut edits = diff::diff_within(&view, wanted, &changed, FinalNewline::Ignored);
@@ -85,17 +89,53 @@ impl Patch {
             }
             leaving.extend(touched.into_iter().cloned());
         }
+        if may_stack && let Some(stacked) = self.on_top_of_undone(&leaving, wanted) {
+            return *self = stacked;
+        }
         let before = self.hunks.get().cloned().unwrap_or_default();
         self.supersede(self.members(&leaving), drafts);
         // Giving ids to the user's lines can settle the place of a hunk next to them in another way.
         if has_moved(&before, self.hunks()) {
-            return self.propose(wanted);
+            return self.propose_with(wanted, may_stack);
         }
         // Building the view anew costs as much as all the hunks, which an agent adds one by one.
         let has_cr = *self.has_cr.get_or_init(|| lines::has_cr(&self.text));
         if !has_cr && !lines::slice(wanted, &changed.new).contains('\r') {
             self.view = wanted.clone().into();
         }
+    }
+
+    /// An accept that was taken back can return, by a redo or from the disk. So a change to its
+    /// hunk is made on top of it, as if the agent had written that change before the undo.
+    fn on_top_of_undone(&self, changed: &[Hunk], wanted: &Rope) -> Option<Self> {
+        let was_accepted = |member: &usize| self.edits[*member].fate != Fate::NEW;
+        let undone = changed.iter().filter(|hunk| hunk.change.members.iter().any(was_accepted));
+        let undone: Vec<_> = undone.cloned().collect();
+        undone.first()?;
+        let members = undone.iter().flat_map(|hunk| &hunk.change.members);
+        let fates: HashMap<_, _> =
+            members.map(|member| (self.edits[*member].id, self.edits[*member].fate)).collect();
+        let set_fates = |patch: &mut Self, fate: fn(Fate) -> Fate| {
+            patch.update_edits(|edits| {
+                for edit in edits {
+                    edit.fate = fates.get(&edit.id).map_or(edit.fate, |own| fate(*own));
+                }
+            });
+        };
+
+        let mut patch = self.clone();
+        patch.memory.push(self.moment());
+        (patch.text, patch.links) = self.result_of(&undone);
+        set_fates(&mut patch, |_| Fate::Made);
+        patch.propose_with(wanted, false);
+        set_fates(&mut patch, |own| own);
+        let moment = patch.memory.pop()?;
+        patch.take_links(&self.text, &moment);
+        let has_new_conflict = patch.conflicts().any(|id| self.conflicts().all(|old| old != id));
+        let view = patch.view();
+        let is_right = lines::same_file(&view, wanted)
+            && lines::is_terminated(&view) == lines::is_terminated(wanted);
+        (is_right && !has_new_conflict).then_some(patch)
     }
 
     pub(super) fn conflicts(&self) -> impl Iterator<Item = HunkId> {

@@ -60,6 +60,8 @@ impl Patch {
         let mut added = self.splice_weave(&additions).into_iter();
 
         let total = lines::count(&self.weave);
+        let conflicts = drafts.iter().filter(|draft| draft.original.is_some());
+        let conflicts: HashSet<_> = conflicts.map(|draft| draft.id).collect();
         let edits = drafts.into_iter().filter_map(|Draft { id, replacement, original }| {
             let (original_ids, new) = (added.next()?, added.next()?);
             let span = Some(original_ids.start..new.end).filter(|span| !span.is_empty());
@@ -81,6 +83,9 @@ impl Patch {
         });
         let edits: Vec<_> = edits.collect();
         self.update_edits(|all| all.extend(edits));
+        if !conflicts.is_empty() {
+            self.keep_in_doubt(&conflicts, |_| true);
+        }
     }
 
     /// Adds the chosen hunks of a patch for the same file, in place of any edits with their ids.

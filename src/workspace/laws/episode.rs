@@ -77,6 +77,8 @@ pub struct Episode {
     doomed: HashSet<Line>,
     /// The function of each line that the agent's hunks add.
     additions: HashMap<HunkId, Vec<Line>>,
+    /// Each proposal: an id above those that it made, its functions, and the text that it wanted.
+    proposals: Vec<(HunkId, HashSet<usize>, Vec<Line>)>,
     agents_functions: HashSet<usize>,
     /// Some function has lost its shape, so the text no longer shows which function a line is in.
     is_garbled: bool,
@@ -110,6 +112,7 @@ impl Episode {
             homes,
             doomed,
             additions,
+            proposals: Vec::new(),
             agents_functions: HashSet::new(),
             is_garbled: false,
             past: HashSet::new(),
@@ -157,6 +160,7 @@ impl Episode {
             }
         }
         self.hunks = self.desk.hunks();
+        self.trace_new_hunks();
         assert_eq!(self.desk.text(), self.text(&self.code), "the user's text is not theirs");
         self.is_garbled |= !is_whole(&self.code) || !is_whole(&self.view());
         self.assert_hunks_are_home();
@@ -169,6 +173,18 @@ impl Episode {
             )
         {
             self.assert_none_left(step, &before, &code);
+        }
+    }
+
+    /// A proposal that cancels an undone hunk shows only once the accepted text has returned.
+    fn trace_new_hunks(&mut self) {
+        for Shown { id, .. } in &self.hunks {
+            if !self.homes.contains_key(id) {
+                let (_, homes, wanted) = self.proposals.iter().find(|own| *id < own.0).unwrap();
+                let lines = wanted.iter().filter(|line| homes.contains(&line.function));
+                self.additions.insert(*id, lines.cloned().collect());
+                self.homes.insert(*id, homes.clone());
+            }
         }
     }
 
@@ -245,6 +261,7 @@ impl Episode {
             }
             self.additions.entry(hunk.id).or_insert_with(|| view[start..start + count].to_vec());
         }
+        self.proposals.push((HunkId::fresh(), homes, view));
     }
 
     fn users_splice(&mut self, change: Change) -> Option<Splice> {

@@ -164,11 +164,14 @@ impl Proposal {
         for operation in operations {
             let keeps_edits =
                 matches!(operation.action, Action::RenameTo(_) | Action::SetExecutable(_));
-            let has_edits =
-                |path| self.patches.get(path).is_some_and(|patch| !patch.hunks().is_empty());
-            if operation
-                .paths()
-                .any(|path| self.operation_on(path).is_some() || (!keeps_edits && has_edits(path)))
+            let has_newer_edits = |path| {
+                let hunks = self.patches.get(path).map_or(&[][..], |patch| patch.hunks());
+                hunks.iter().any(|hunk| decision.precedes(hunk.id))
+            };
+            if operation.paths().any(|path| {
+                self.operation_since(decision, path).is_some()
+                    || (!keeps_edits && has_newer_edits(path))
+            })
             {
                 self.operations.retain(|own| own.id != operation.id);
                 superseded += 1;
@@ -180,7 +183,7 @@ impl Proposal {
         for path in
             self.patches.keys().filter(|path| has_rejected(path)).cloned().collect::<Vec<_>>()
         {
-            let is_replaced = self.operation_on(&path).is_some_and(|operation| {
+            let is_replaced = self.operation_since(decision, &path).is_some_and(|operation| {
                 matches!(operation.action, Action::Delete(_) | Action::Replace { .. })
             });
             let is_replaced = is_replaced || self.creation(documents, &path).is_some();
@@ -194,7 +197,14 @@ impl Proposal {
             });
             superseded += count.unwrap_or_default();
         }
+        self.join_operations();
         superseded
+    }
+
+    /// The undecided operation on `path` that the agent proposed after `decision`.
+    fn operation_since(&self, decision: DecisionId, path: &FilePath) -> Option<&Operation> {
+        let open = self.operations.iter().filter(|own| own.fate.is_open() && own.touches(path));
+        open.map(|own| &**own).find(|own| decision.precedes(own.id))
     }
 
     /// What has become of hunks since this was last asked.

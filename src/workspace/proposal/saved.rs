@@ -30,12 +30,6 @@ impl SavedProposal {
         self.pending > 0 || self.proposal.fates().any(|(_, fate)| fate.is_unsaved())
     }
 
-    /// Whether it has a hunk that `earlier` did not have, decided or not.
-    pub(crate) fn adds_to(&self, earlier: &Self) -> bool {
-        let latest = |saved: &Self| saved.proposal.fates().map(|(id, _)| id).max();
-        self.pending > earlier.pending || latest(self) > latest(earlier)
-    }
-
     pub(crate) fn without_decisions(mut self) -> Self {
         let proposal = Arc::make_mut(&mut self.proposal);
         proposal.forget(|fate| !fate.is_open());

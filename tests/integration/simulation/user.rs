@@ -123,8 +123,8 @@ fn write_disk(world: &mut World, name: &str, text: &str) {
     world.agree();
 }
 
-/// The editor keeps its buffers and starts a new server. A kill may cost the last decision, and the
-/// last typing, but no hunk that has been shown.
+/// The editor keeps its buffers and starts a new server. A kill may cost the last typing, but no
+/// hunk that has been shown.
 pub fn restart(world: &mut World, is_killed: bool) {
     let (hunks, view) = (world.hunks.clone(), world.view());
     let conversation = world.editor.status()["conversation"].take();

@@ -275,7 +275,7 @@ impl<'a> Editor<'a> {
 
     #[track_caller]
     pub fn hunks(&mut self) -> Vec<Value> {
-        self.status()["hunks"].as_array().unwrap().clone()
+        serde_json::from_value(self.status()["hunks"].take()).unwrap()
     }
 
     /// Waits for a run to end, and returns the status.

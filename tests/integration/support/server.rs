@@ -1,7 +1,7 @@
 //! The server's process, and raw messages to and from it.
 
 use std::{
-    io::{BufRead, BufReader, Read, Write},
+    io::{BufRead, BufReader, Write},
     process::{Child, ChildStdin, Command, Stdio},
     sync::mpsc::{Receiver, RecvTimeoutError, sync_channel},
 };
@@ -82,5 +82,7 @@ fn read_message(reader: &mut impl BufRead) -> Option<Value> {
     }
     let length =
         head.trim().strip_prefix("Content-Length: ").expect("stray output").parse().unwrap();
-    serde_json::from_reader(reader.take(length)).ok()
+    let mut body = vec![0; length];
+    reader.read_exact(&mut body).ok()?;
+    serde_json::from_slice(&body).ok()
 }
