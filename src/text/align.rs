@@ -4,6 +4,7 @@
 //! which lines are known to be the same, and reports every doubtful one as changed:
 //!
 //! 1. Lines that occur once in each text are matched first, those that open blocks before the rest.
+//!    A block's attributes go with its first line.
 //! 2. A block whose first line is in one text only, and which holds no such match, matches nothing.
 //! 3. The rest is compared from the top and from the bottom, and counts where the two agree.
 
@@ -138,6 +139,9 @@ impl<'a> Alignment<'a> {
         if allows_renames {
             add(&|_| true);
         }
+        let attributes = gaps(&matches, within).flat_map(|gap| self.attributes(&gap, within));
+        matches.extend(attributes.collect::<Vec<_>>());
+        matches.sort_unstable();
         let repeated = gaps(&matches, within).flat_map(|gap| self.repeated(&gap, allows_renames));
         matches.extend(repeated.collect::<Vec<_>>());
         matches.sort_unstable();
@@ -151,6 +155,19 @@ impl<'a> Alignment<'a> {
             let is_unique = counts == [1, 1] && !blocks::is_blank(old.lines[at]);
             (is_unique && new.contains(&place)).then_some((at, place))
         })
+    }
+
+    /// The equal lines at the end of `gap` that belong to the matched block below it.
+    fn attributes(&self, gap: &LineEdit, within: &LineEdit) -> Vec<Match> {
+        let [old, new] = &self.sides;
+        let above = |side: &Side, gap: &LineRange| {
+            (gap.start.max(blocks::attributes(side.lines, gap.end).start)..gap.end).rev()
+        };
+        if gap.old.end == within.old.end {
+            return Vec::new();
+        }
+        let pairs = above(old, &gap.old).zip(above(new, &gap.new));
+        pairs.take_while(|(a, b)| old.tokens[*a] == new.tokens[*b]).collect()
     }
 
     /// The sure matches in a gap between unique lines.

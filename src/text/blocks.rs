@@ -21,17 +21,22 @@ pub(super) fn is_opener(lines: &[&str], at: usize) -> bool {
     depth(lines[at]).is_some_and(|own| next().is_some_and(|next| next > own))
 }
 
-/// If the line at `at` opens a block: that block, with the attributes and comments above it and
-/// its closing bracket.
-pub(super) fn block(lines: &[&str], at: usize) -> Option<LineRange> {
-    let own = depth(lines[at]).filter(|_| is_opener(lines, at))?;
+/// If the line at `at` opens a block: the attributes and comments above it.
+pub(super) fn attributes(lines: &[&str], at: usize) -> LineRange {
+    let Some(own) = depth(lines[at]).filter(|_| is_opener(lines, at)) else { return at..at };
     // The stars of a block comment stand one column further in.
     let is_attribute = |line: &&&str| {
         depth(line).is_some_and(|depth| depth == own || depth == own + 1)
             && !line.trim_start().starts_with(char::is_alphanumeric)
             && !is_closer(line)
     };
-    let start = at - lines[..at].iter().rev().take_while(is_attribute).count();
+    at - lines[..at].iter().rev().take_while(is_attribute).count()..at
+}
+
+/// If the line at `at` opens a block: that block, with its attributes and its closing bracket.
+pub(super) fn block(lines: &[&str], at: usize) -> Option<LineRange> {
+    let own = depth(lines[at]).filter(|_| is_opener(lines, at))?;
+    let start = attributes(lines, at).start;
     let is_inside = |line: &&&str| depth(line).is_none_or(|depth| depth > own);
     let end = at + 1 + lines[at + 1..].iter().take_while(is_inside).count();
     let is_closed = lines.get(end).is_some_and(|line| is_closer(line) && depth(line) == Some(own));

@@ -63,6 +63,8 @@ pub(crate) struct Patch {
     before_reload: Option<Arc<Self>>,
     /// The editor has not changed the text since it closed the file.
     was_closed: bool,
+    /// The rejects since the text last changed.
+    last_rejects: Vec<DecisionId>,
     hunks: OnceLock<Arc<Vec<Hunk>>>,
     view: OnceLock<Rope>,
     /// Of the user's text.
@@ -188,6 +190,6 @@ impl Patch {
     }
 
     fn forget_derived(&mut self) {
-        (self.hunks, self.view, self.has_cr) = Default::default();
+        (self.hunks, self.view, self.has_cr, self.last_rejects) = Default::default();
     }
 }

@@ -241,6 +241,7 @@ impl Patch {
         let chosen = self.edits.open().iter().filter(|change| ids.contains(&change.id));
         let members: Vec<_> = chosen.flat_map(|change| change.members.to_vec()).collect();
         if !members.is_empty() {
+            self.last_rejects.push(decision);
             let verdict = Verdict::Rejected { reason: reason.map(Into::into) };
             self.update_edits(|edits| {
                 for member in members {
@@ -273,8 +274,11 @@ impl Patch {
                 edit.decide(Fate::NEW, Verdict::Restored);
             }
         });
-        self.settle_spans(&spans);
-        self.close_applied(&spans, |_, _| None);
+        // What the user typed meanwhile was not compared with these edits.
+        if !self.last_rejects.contains(&decision) {
+            self.settle_spans(&spans);
+            self.close_applied(&spans, |_, _| None);
+        }
         superseded.len()
     }
 

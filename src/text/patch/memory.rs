@@ -67,7 +67,8 @@ impl Moment {
                 }
                 _ => self.links.line_from(run.id),
             };
-            let is_same = self.links.at(own)?.ids() == run.ids()
+            let then = self.links.at(own)?;
+            let is_same = (then.ids(), then.link.is_exact()) == (run.ids(), run.link.is_exact())
                 && self.links.ids_between(&(own..own + 1), LineId::MAX).contains(&id)
                 && lines::content_at(&self.text, own) == lines::content_at(&now.text, line);
             is_same.then_some((own, id))

@@ -106,7 +106,7 @@ impl Patch {
 
         // A line that the user has removed as proposed may come back, but nothing stands in for it.
         let made = self.open_at(&between).filter(|change| self.locate(change).1 == State::Applied);
-        let removed: LineIds = made.map(|change| &change.before).collect();
+        let removed: LineIds = made.map(|change| change.span.clone()).collect();
         let contested: LineIds = self.open_at(&between).map(|change| &change.before).collect();
         // A change keeps the stand-ins that it has, and among equal lines gets them first.
         let weight = |id| match contested.around(id) {
@@ -162,7 +162,9 @@ impl Patch {
             _ => (spare == 0).then_some(room.start),
         };
         let start = start.filter(|_| self.is_anchored(neighbours, after));
-        let sent = (was_sent && place.len() == after.len()).then_some(place.start);
+        let is_inside_other_code = room.start < place.start && place.end < room.end;
+        let sent = Some(place.start)
+            .filter(|_| was_sent && place.len() == after.len() && !is_inside_other_code);
         let fits = |lines: &LineRange| {
             let mut rest = [room.start..lines.start, lines.end..room.end].into_iter();
             rest.all(|rest| self.links.within(&rest).all(|run| is_stand_in(run.link)))
