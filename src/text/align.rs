@@ -6,6 +6,7 @@
 //! 1. Lines that occur once in each text are matched first, those that open blocks before the rest.
 //!    A block's attributes go with its first line.
 //! 2. A block whose first line is in one text only, and which holds no such match, matches nothing.
+//!    Nor does one whose name is in one text only: two functions may well have the same body.
 //! 3. The rest is compared from the top and from the bottom, and counts where the two agree.
 
 use std::{
@@ -92,6 +93,8 @@ struct Side<'a> {
     tokens: Vec<u32>,
     /// The lines of blocks whose first line the other side lacks.
     is_orphan: Vec<bool>,
+    /// The lines whose nearest block with a name has one that the other side lacks.
+    is_foreign: Vec<bool>,
 }
 
 impl<'a> Alignment<'a> {
@@ -106,13 +109,19 @@ impl<'a> Alignment<'a> {
                 token
             };
             let tokens = lines.iter().enumerate().map(token).collect();
-            Side { lines, tokens, is_orphan: vec![false; lines.len()] }
+            let is_orphan = vec![false; lines.len()];
+            Side { lines, tokens, is_foreign: is_orphan.clone(), is_orphan }
         });
         for (own, side) in sides.iter_mut().enumerate() {
             let lacks = |token: u32| counts[token as usize].0[1 - own] == 0;
             for block in side.blocks(0..side.lines.len(), lacks) {
                 side.is_orphan[block].fill(true);
             }
+        }
+        if sides.iter().all(|side| side.is_orphan.contains(&true)) {
+            let names = [old, new].map(|lines| names(lines).map(|(_, name)| name).collect());
+            sides[0].mark_foreign(&names[1]);
+            sides[1].mark_foreign(&names[0]);
         }
         Self { sides, counts, deadline: Instant::now() + DEADLINE }
     }
@@ -137,7 +146,7 @@ impl<'a> Alignment<'a> {
             add(&|found| is_firm(found) && level(found) == own);
         }
         if allows_renames {
-            add(&|_| true);
+            add(&|(a, b)| !(old.is_foreign[*a] && new.is_foreign[*b]));
         }
         let attributes = gaps(&matches, within).flat_map(|gap| self.attributes(&gap, within));
         matches.extend(attributes.collect::<Vec<_>>());
@@ -218,7 +227,24 @@ impl<'a> Alignment<'a> {
     }
 }
 
+/// The first lines of the blocks that have a name, each with that name.
+fn names<'a>(lines: &[&'a str]) -> impl Iterator<Item = (usize, &'a str)> {
+    let openers = (0..lines.len()).filter(|at| blocks::is_opener(lines, *at));
+    openers.filter_map(|at| Some((at, blocks::name(lines[at])?)))
+}
+
 impl Side<'_> {
+    fn mark_foreign(&mut self, others: &HashSet<&str>) {
+        for (at, name) in names(self.lines) {
+            let is_foreign = !others.contains(name);
+            if is_foreign != self.is_foreign[at]
+                && let Some(block) = blocks::block(self.lines, at)
+            {
+                self.is_foreign[block].fill(is_foreign);
+            }
+        }
+    }
+
     /// The blocks in `within` whose first line's token is `chosen`.
     fn blocks(&self, within: LineRange, chosen: impl Fn(u32) -> bool) -> Vec<LineRange> {
         let lines = &self.lines[within.clone()];
@@ -275,6 +301,13 @@ mod tests {
     fn a_block_with_a_line_of_its_own_survives_a_new_first_line() {
         let text = |head| Rope::from(format!("{head}\n    own()\n    pass\ndef b():\n    pass\n"));
         assert_eq!(align_texts(&text("def a():"), &text("def a(x):")), [edit(0..1, 0..1)]);
+    }
+
+    #[test]
+    fn a_function_is_not_taken_for_another_with_the_same_body() {
+        assert_eq!(align_texts(&functions("a"), &functions("z")), [edit(0..4, 0..4)]);
+        let class = |name| Rope::from(format!("class {name}(Base):\n  def a():\n    one()\n"));
+        assert_eq!(align_texts(&class("Old"), &class("New")), [edit(0..1, 0..1)]);
     }
 
     #[test]

@@ -44,6 +44,14 @@ pub(super) fn block(lines: &[&str], at: usize) -> Option<LineRange> {
     Some(start..if is_closed && !is_opener(lines, end) { end + 1 } else { end - blanks })
 }
 
+/// What the first line of a block defines: the first word after a space that a bracket follows.
+pub(super) fn name(line: &str) -> Option<&str> {
+    line.split_whitespace().skip(1).find_map(|word| {
+        let (name, _) = word.split_once(['(', '<'])?;
+        (!name.is_empty()).then_some(name)
+    })
+}
+
 /// Whether two neighbouring lines are part of one definition.
 pub(super) fn belong_together(upper: &str, lower: &str) -> bool {
     depth(upper).zip(depth(lower)).is_some_and(|(above, below)| {

@@ -49,8 +49,10 @@ pub(crate) fn diff(old: &str, new: &str, final_newline: FinalNewline) -> Vec<Lin
             .collect()
     };
     let deadline = Some(Instant::now() + DEADLINE);
+    // The shortest diff would give one function's first line to the body of another.
+    let algorithm = Algorithm::Patience;
     let operations =
-        similar::capture_diff_slices_deadline(Algorithm::Myers, &keys(old), &keys(new), deadline);
+        similar::capture_diff_slices_deadline(algorithm, &keys(old), &keys(new), deadline);
 
     let mut edits: Vec<LineEdit> = Vec::new();
     let (mut old_at, mut new_at) = (first_line, first_line);

@@ -160,7 +160,12 @@ impl Document {
     }
 
     pub(super) fn assume(&mut self, text: Rope) {
-        let matches = self.disk_text().is_some_and(|on_disk| lines::same_file(on_disk, &text));
+        let on_disk = self.disk_text().map(|text| quirks::as_counted(self.editor, text.clone()));
+        // The edit may have changed nothing but the final newline.
+        let matches = on_disk.is_some_and(|on_disk| {
+            lines::same_file(&on_disk, &text)
+                && lines::is_terminated(&on_disk) == lines::is_terminated(&text)
+        });
         self.advance(SyncEvent::EditAssumed(text), matches);
     }
 

@@ -149,11 +149,18 @@ impl Patch {
     /// Nothing that we do ourselves takes the place of an insertion that `was_pending`, even if it
     /// takes the insertion's last neighbour.
     pub(super) fn keep_anchored(&mut self, was_pending: impl Fn(HunkId) -> bool) {
+        // A neighbour that the user has rewritten is no anchor until it has an id of its own.
+        let places: Vec<_> = self.adrift(&was_pending).into_iter().map(|hunk| hunk.lines).collect();
+        self.give_ids(&places, Reach::Anchors);
+        self.anchor_anew(&self.adrift(&was_pending));
+    }
+
+    fn adrift(&self, was_pending: impl Fn(HunkId) -> bool) -> Vec<Hunk> {
         let adrift = self.hunks().iter().filter(|hunk| {
             let is_insertion = hunk.lines.is_empty() && hunk.change.before.is_empty();
             hunk.conflict && is_insertion && was_pending(hunk.id)
         });
-        self.anchor_anew(&adrift.cloned().collect::<Vec<_>>());
+        adrift.cloned().collect()
     }
 
     /// The place of these hunks is known, whatever has become of their old neighbours.
@@ -163,7 +170,10 @@ impl Patch {
             self.update_edits(|edits| {
                 for hunk in hunks {
                     let gap = links.ids_between(&hunk.lines, total);
-                    hunk.change.members.iter().for_each(|member| edits[*member].gap = gap.clone());
+                    for member in &hunk.change.members {
+                        (edits[*member].gap, edits[*member].rivals) =
+                            (gap.clone(), LineIds::default());
+                    }
                 }
             });
         }
@@ -219,7 +229,7 @@ impl Patch {
         });
         self.take_links(text, &sent.expected);
         if sent.conflicts.is_disjoint(&sent.edits) {
-            self.keep_anchored(|id| !sent.conflicts.contains(&id) && !sent.edits.contains(&id));
+            self.keep_anchored(|id| !sent.conflicts.contains(&id));
             if sent.accept.is_some() {
                 self.keep_in_doubt(&sent.conflicts, |_| true);
             }
@@ -227,9 +237,11 @@ impl Patch {
         true
     }
 
-    /// The editor has turned down the edit in flight.
+    /// The editor has turned down the edit in flight. It may yet report that it made this file's part.
     pub(crate) fn abandon(&mut self) {
-        self.in_flight = None;
+        if let Some(sent) = self.in_flight.take() {
+            self.memory.push(sent.expected.clone());
+        }
     }
 
     pub(crate) fn reject(

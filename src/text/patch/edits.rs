@@ -133,6 +133,7 @@ pub(super) struct Edits {
     list: Vec<Edit>,
     open: OnceLock<Vec<Change>>,
     taken: OnceLock<Vec<Change>>,
+    rejected: OnceLock<Vec<Change>>,
     absent: OnceLock<LineIds>,
     decided_state: OnceLock<u64>,
 }
@@ -223,6 +224,11 @@ impl Edits {
     /// The changes that are meant to be in the user's text, in order.
     pub(super) fn taken(&self) -> &[Change] {
         self.taken.get_or_init(|| self.changes(|edit| edit.fate.is_taken(), Edit::replaced))
+    }
+
+    /// The changes that an undo could open again, in order.
+    pub(super) fn rejected(&self) -> &[Change] {
+        self.rejected.get_or_init(|| self.changes(|edit| edit.fate.is_rejected(), |edit| &edit.old))
     }
 
     /// The lines that are not meant to be in the user's text.

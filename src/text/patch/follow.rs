@@ -279,7 +279,7 @@ impl Patch {
             }
         }
         let discarded: HashMap<_, _> = (self.edits.iter().enumerate())
-            .filter(|(_, edit)| origin.discards() && edit.fate.is_unsaved())
+            .filter(|(_, edit)| origin.discards() && edit.fate.is_unsaved() && !edit.is_on_disk)
             .inspect(|(index, _)| reopened.push(*index))
             .map(|(_, edit)| (edit.id, (edit.fate.saved(), edit.news.clone())))
             .collect();

@@ -125,7 +125,7 @@ impl Patch {
 
     /// Whether the lines that the user has written at `place` begin a block that `own` begins too.
     fn repeats_definition(&self, own: &LineIds, place: &LineRange) -> bool {
-        let written = self.links.grow(place, |link| !link.is_same_line());
+        let written = self.links.grow(place, |link| !matches!(link, Link::Kept | Link::Edited));
         !written.is_empty() && {
             let (own, users) = (self.text_of(own), lines::slice(&self.text, &written));
             let (own, users) = (lines::contents(&own), lines::contents(&users));

@@ -106,7 +106,7 @@ impl Memory {
         }
     }
 
-    /// Keeps a moment up to date until it is [popped](Self::pop).
+    /// Keeps a moment that no step came after.
     pub(super) fn push(&mut self, moment: Moment) {
         self.0.push_back(Arc::new(moment));
     }

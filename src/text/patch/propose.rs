@@ -127,6 +127,10 @@ impl Patch {
         patch.memory.push(self.moment());
         (patch.text, patch.links) = self.result_of(&undone);
         set_fates(&mut patch, |_| Fate::Made);
+        // Next to the accepted lines, another hunk may stand on the other side of the user's.
+        if !lines::same_file(&patch.view(), &self.view()) {
+            return None;
+        }
         patch.propose_with(wanted, false);
         set_fates(&mut patch, |own| own);
         let moment = patch.memory.pop()?;

@@ -80,9 +80,7 @@ impl Patch {
     }
 
     fn open_at(&self, ids: &IdRange) -> impl Iterator<Item = &Change> {
-        let open = self.edits.open();
-        let rest = open[open.partition_point(|change| change.span.end <= ids.start)..].iter();
-        rest.take_while(move |change| overlap(&change.span, ids))
+        at(self.edits.open(), ids)
     }
 
     fn link_stretch(&self, stretch: &LineRange, limit: usize) -> Option<Vec<Run>> {
@@ -105,7 +103,8 @@ impl Patch {
         }
 
         // A line that the user has removed as proposed may come back, but nothing stands in for it.
-        let made = self.open_at(&between).filter(|change| self.locate(change).1 == State::Applied);
+        let proposed = self.open_at(&between).chain(at(self.edits.rejected(), &between));
+        let made = proposed.filter(|change| self.locate(change).1 == State::Applied);
         let removed: LineIds = made.map(|change| change.span.clone()).collect();
         let contested: LineIds = self.open_at(&between).map(|change| &change.before).collect();
         // A change keeps the stand-ins that it has, and among equal lines gets them first.
@@ -204,6 +203,12 @@ impl Patch {
         self.links = self.links.spliced([(place, Run::kept(&ids))]);
         true
     }
+}
+
+/// Those of the sorted `changes` that overlap `ids`.
+fn at<'a>(changes: &'a [Change], ids: &IdRange) -> impl Iterator<Item = &'a Change> {
+    let rest = changes[changes.partition_point(|change| change.span.end <= ids.start)..].iter();
+    rest.take_while(move |change| overlap(&change.span, ids))
 }
 
 /// Pairs as many lines as the shorter side has, in order, so that the pairs are most alike.

@@ -226,8 +226,7 @@ impl Patch {
     /// Every change, as the hunk that would make it or take it back. The shown hunks come first.
     fn regions(&self) -> Vec<Hunk> {
         let taken: Vec<_> = self.edits.taken().iter().cloned().map(Change::inverted).collect();
-        let rejected = self.edits.changes(|edit| edit.fate.is_rejected(), |edit| &edit.old);
-        [self.hunks(), &self.hunks_of(&taken), &self.hunks_of(&rejected)].concat()
+        [self.hunks(), &self.hunks_of(&taken), &self.hunks_of(self.edits.rejected())].concat()
     }
 
     /// Drops edits, and the lines that were in the weave only for them.

@@ -82,8 +82,8 @@ pub struct Episode {
     agents_functions: HashSet<usize>,
     /// Some function has lost its shape, so the text no longer shows which function a line is in.
     is_garbled: bool,
-    /// Each text that the user has had, with its hunks then.
-    past: HashSet<(String, Vec<HunkId>)>,
+    /// Each time that the user had a text: an id above those that there were, and the hunks then.
+    past: HashMap<String, Vec<(HunkId, Vec<HunkId>)>>,
     /// The lines that each accepted hunk replaced.
     replaced: Vec<(HunkId, Vec<Line>)>,
     /// The hunks that were accepted as conflicts.
@@ -115,7 +115,7 @@ impl Episode {
             proposals: Vec::new(),
             agents_functions: HashSet::new(),
             is_garbled: false,
-            past: HashSet::new(),
+            past: HashMap::new(),
             replaced,
             overruled,
         }
@@ -164,16 +164,10 @@ impl Episode {
         assert_eq!(self.desk.text(), self.text(&self.code), "the user's text is not theirs");
         self.is_garbled |= !is_whole(&self.code) || !is_whole(&self.view());
         self.assert_hunks_are_home();
-        // A text that comes back has the hunks that it had, by the first law.
-        let is_new = self.past.insert((self.desk.text(), ids(&self.hunks))) || self.code == code;
-        if is_new
-            && !matches!(
-                step,
-                Step::Propose(_) | Step::Accept(_) | Step::Waver(_) | Step::Reject(_)
-            )
-        {
+        if !matches!(step, Step::Propose(_) | Step::Accept(_) | Step::Waver(_) | Step::Reject(_)) {
             self.assert_none_left(step, &before, &code);
         }
+        self.past.entry(self.desk.text()).or_default().push((HunkId::fresh(), ids(&self.hunks)));
     }
 
     /// A proposal that cancels an undone hunk shows only once the accepted text has returned.
@@ -491,7 +485,16 @@ impl Episode {
 
     /// A hunk may be out of sight only while its change is in the text, or in another hunk.
     fn assert_none_left(&self, step: &Step, before: &[Shown], code: &[Line]) {
-        for hunk in before.iter().filter(|hunk| !ids(&self.hunks).contains(&hunk.id)) {
+        // By the first law, a text that comes back lacks the hunks that it lacked.
+        let past = self.past.get(&self.desk.text()).filter(|_| self.code != code);
+        let was_gone = |id: HunkId| {
+            let mut past = past.into_iter().flatten();
+            past.any(|(next, then)| {
+                *then == ids(&self.hunks) || (id < *next && !then.contains(&id))
+            })
+        };
+        let gone = before.iter().filter(|hunk| !ids(&self.hunks).contains(&hunk.id));
+        for hunk in gone.filter(|hunk| !was_gone(hunk.id)) {
             let is_somewhere = |text: &str| {
                 self.code.iter().any(|line| line.text == text)
                     || self.hunks.iter().any(|other| other.new.lines().any(|line| line == text))

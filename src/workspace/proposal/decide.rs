@@ -171,8 +171,7 @@ impl Proposal {
             if operation.paths().any(|path| {
                 self.operation_since(decision, path).is_some()
                     || (!keeps_edits && has_newer_edits(path))
-            })
-            {
+            }) {
                 self.operations.retain(|own| own.id != operation.id);
                 superseded += 1;
             } else {
