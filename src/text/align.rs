@@ -4,7 +4,7 @@
 //! which lines are known to be the same, and reports every doubtful one as changed:
 //!
 //! 1. Lines that occur once in each text are matched first, those that open blocks before the rest.
-//!    A block's attributes go with its first line.
+//!    A block's attributes go with its first line, which is known by its name if it has changed.
 //! 2. A block whose first line is in one text only, and which holds no such match, matches nothing.
 //!    Nor does one whose name is in one text only: two functions may well have the same body.
 //! 3. The rest is compared from the top and from the bottom, and counts where the two agree.
@@ -112,16 +112,21 @@ impl<'a> Alignment<'a> {
             let is_orphan = vec![false; lines.len()];
             Side { lines, tokens, is_foreign: is_orphan.clone(), is_orphan }
         });
+        let names = [old, new].map(names);
+        for (name, places) in &names[0] {
+            let others = names[1].get(name).map(Vec::as_slice);
+            let (&[a], Some(&[b])) = (&places[..], others) else { continue };
+            let (own, other) = (sides[0].tokens[a], sides[1].tokens[b]);
+            if counts[own as usize].0 == [1, 0] && counts[other as usize].0 == [0, 1] {
+                (sides[1].tokens[b], counts[own as usize]) = (own, ([1, 1], b));
+            }
+        }
         for (own, side) in sides.iter_mut().enumerate() {
             let lacks = |token: u32| counts[token as usize].0[1 - own] == 0;
             for block in side.blocks(0..side.lines.len(), lacks) {
                 side.is_orphan[block].fill(true);
             }
-        }
-        if sides.iter().all(|side| side.is_orphan.contains(&true)) {
-            let names = [old, new].map(|lines| names(lines).map(|(_, name)| name).collect());
-            sides[0].mark_foreign(&names[1]);
-            sides[1].mark_foreign(&names[0]);
+            side.mark_foreign(&names[own], &names[1 - own]);
         }
         Self { sides, counts, deadline: Instant::now() + DEADLINE }
     }
@@ -153,6 +158,7 @@ impl<'a> Alignment<'a> {
         matches.sort_unstable();
         let repeated = gaps(&matches, within).flat_map(|gap| self.repeated(&gap, allows_renames));
         matches.extend(repeated.collect::<Vec<_>>());
+        matches.retain(|(a, b)| old.lines[*a] == new.lines[*b]);
         matches.sort_unstable();
         matches
     }
@@ -186,7 +192,7 @@ impl<'a> Alignment<'a> {
         if tokens[0] == tokens[1] && allows_renames {
             return gap.old.clone().zip(gap.new.clone()).collect();
         }
-        let [mut old, mut new] = [0, 1].map(|own| {
+        let [old, new] = [0, 1].map(|own| {
             let (side, lines) = (&self.sides[own], ranges[own]);
             let mut is_barred = side.is_orphan[lines.clone()].to_vec();
             if allows_renames {
@@ -207,16 +213,20 @@ impl<'a> Alignment<'a> {
                 .collect::<Vec<_>>()
         });
 
-        let mut matches = self.common(&old, &new);
-        old.reverse();
-        new.reverse();
-        let backwards = self.common(&old, &new).into_iter();
+        let matches = self.common(&old, &new);
+        let reversed = |tokens: &[u32]| tokens.iter().rev().copied().collect::<Vec<_>>();
+        let backwards = self.common(&reversed(&old), &reversed(&new)).into_iter();
         let backwards: HashSet<_> =
             backwards.map(|(a, b)| (old.len() - 1 - a, new.len() - 1 - b)).collect();
         // One blank line is as good as another.
         let is_blank = |at: usize| blocks::is_blank(self.sides[0].lines[gap.old.start + at]);
-        matches.retain(|found| backwards.contains(found) || is_blank(found.0));
-        matches.into_iter().map(|(a, b)| (gap.old.start + a, gap.new.start + b)).collect()
+        let is_in_doubt = |(a, b): Match| {
+            let has_old = |line| matches.binary_search_by_key(&line, |found| found.0).is_ok();
+            let has_new = |line| matches.binary_search_by_key(&line, |found| found.1).is_ok();
+            !backwards.contains(&(a, b)) || has_twin(&old, a, has_old) || has_twin(&new, b, has_new)
+        };
+        let sure = matches.iter().filter(|found| is_blank(found.0) || !is_in_doubt(**found));
+        sure.map(|(a, b)| (gap.old.start + a, gap.new.start + b)).collect()
     }
 
     fn common(&self, old: &[u32], new: &[u32]) -> Vec<Match> {
@@ -227,16 +237,31 @@ impl<'a> Alignment<'a> {
     }
 }
 
-/// The first lines of the blocks that have a name, each with that name.
-fn names<'a>(lines: &[&'a str]) -> impl Iterator<Item = (usize, &'a str)> {
-    let openers = (0..lines.len()).filter(|at| blocks::is_opener(lines, *at));
-    openers.filter_map(|at| Some((at, blocks::name(lines[at])?)))
+/// Where the blocks with each name begin.
+type Names<'a> = HashMap<&'a str, Vec<usize>>;
+
+fn names<'a>(lines: &[&'a str]) -> Names<'a> {
+    let mut names = Names::new();
+    for at in (0..lines.len()).filter(|at| blocks::is_opener(lines, *at)) {
+        if let Some(name) = blocks::name(lines[at]) {
+            names.entry(name).or_default().push(at);
+        }
+    }
+    names
+}
+
+/// Whether the line `at` has an equal neighbour that could be the match just as well.
+fn has_twin(tokens: &[u32], at: usize, is_matched: impl Fn(usize) -> bool) -> bool {
+    let is_twin = |other: usize| tokens.get(other) == Some(&tokens[at]) && !is_matched(other);
+    is_twin(at.wrapping_sub(1)) || is_twin(at + 1)
 }
 
 impl Side<'_> {
-    fn mark_foreign(&mut self, others: &HashSet<&str>) {
-        for (at, name) in names(self.lines) {
-            let is_foreign = !others.contains(name);
+    fn mark_foreign(&mut self, own: &Names, others: &Names) {
+        let places = own.iter().flat_map(|(name, places)| {
+            places.iter().map(move |at| (*at, !others.contains_key(name)))
+        });
+        for (at, is_foreign) in places.collect::<BTreeSet<_>>() {
             if is_foreign != self.is_foreign[at]
                 && let Some(block) = blocks::block(self.lines, at)
             {
@@ -298,9 +323,11 @@ mod tests {
     }
 
     #[test]
-    fn a_block_with_a_line_of_its_own_survives_a_new_first_line() {
-        let text = |head| Rope::from(format!("{head}\n    own()\n    pass\ndef b():\n    pass\n"));
-        assert_eq!(align_texts(&text("def a():"), &text("def a(x):")), [edit(0..1, 0..1)]);
+    fn a_block_survives_a_new_first_line_by_its_name_or_by_a_line_of_its_own() {
+        let text = |head| Rope::from(format!("{head}\n    pass\ndef b():\n    pass\n"));
+        let aligned = |old, new| align_texts(&text(old), &text(new));
+        assert_eq!(aligned("def a():", "def a(x):"), [edit(0..1, 0..1)]);
+        assert_eq!(aligned("if a:\n    own()", "if b:\n    own()"), [edit(0..1, 0..1)]);
     }
 
     #[test]
@@ -321,6 +348,8 @@ mod tests {
     fn lines_that_could_be_either_of_two_count_as_changed() {
         let edits = align_texts(&"a\nx\nb\n".into(), &"a\nx\nx\nb\n".into());
         assert_eq!(edits, [edit(1..2, 1..3)]);
+        let edits = align_texts(&"a\nx\nx\ny\ny\nb\n".into(), &"a\nx\ny\nb\n".into());
+        assert_eq!(edits, [edit(1..5, 1..3)]);
     }
 
     proptest! {

@@ -21,6 +21,10 @@ pub(super) fn is_opener(lines: &[&str], at: usize) -> bool {
     depth(lines[at]).is_some_and(|own| next().is_some_and(|next| next > own))
 }
 
+pub(super) fn has_opener(lines: &[&str]) -> bool {
+    (0..lines.len()).any(|at| is_opener(lines, at))
+}
+
 /// If the line at `at` opens a block: the attributes and comments above it.
 pub(super) fn attributes(lines: &[&str], at: usize) -> LineRange {
     let Some(own) = depth(lines[at]).filter(|_| is_opener(lines, at)) else { return at..at };

@@ -99,6 +99,11 @@ pub(super) fn diff_within(
 ) -> Vec<LineEdit> {
     /// Room for the diff to slide a change to its best place.
     const MARGIN: usize = 20;
+    // Most edits change one line, which cannot slide.
+    let line = |text| lines::content_at(text, changed.old.start);
+    if changed.old.len() == 1 && changed.new.len() == 1 && line(old) != line(new) {
+        return vec![changed.clone()];
+    }
     let first = changed.old.start.saturating_sub(MARGIN);
     let [old, new] = [(old, &changed.old), (new, &changed.new)]
         .map(|(text, lines)| lines::slice(text, &(first..lines.end + MARGIN)));

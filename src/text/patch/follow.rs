@@ -149,7 +149,7 @@ impl Patch {
         });
         let undone: HashSet<_> = undone.collect();
         let restored = self.edits.iter().enumerate().filter_map(|(index, edit)| {
-            let (fate, verdict) = match then.get(&edit.id)?.fate {
+            let (fate, verdict) = match then.get(&edit.id).map_or(Fate::NEW, |then| then.fate) {
                 Fate::Open { .. } if undone.contains(&index) => {
                     (edit.fate.taken_back(), Verdict::Undone)
                 }

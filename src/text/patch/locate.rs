@@ -184,10 +184,7 @@ impl Patch {
         let is_lost = |id: &LineId| !self.links.link_to(*id).is_some_and(Link::is_same_line);
         let lost_text =
             |ids: IdRange| self.text_of(&LineIds::from(ids).without(self.edits.absent()));
-        let has_opener = |text: &str| {
-            let lines = lines::contents(text);
-            (0..lines.len()).any(|at| blocks::is_opener(&lines, at))
-        };
+        let has_opener = |text: &str| blocks::has_opener(&lines::contents(text));
         let joins = |upper: Option<&str>, lower: Option<&str>| {
             upper.zip(lower).is_some_and(|(upper, lower)| blocks::belong_together(upper, lower))
         };

@@ -161,7 +161,9 @@ impl Patch {
             _ => (spare == 0).then_some(room.start),
         };
         let start = start.filter(|_| self.is_anchored(neighbours, after));
-        let is_inside_other_code = room.start < place.start && place.end < room.end;
+        let above = lines::slice(&self.text, &(room.start..place.start + 1));
+        let is_inside_other_code = (room.start < place.start && place.end < room.end)
+            || blocks::has_opener(&lines::contents(&above));
         let sent = Some(place.start)
             .filter(|_| was_sent && place.len() == after.len() && !is_inside_other_code);
         let fits = |lines: &LineRange| {
@@ -183,7 +185,10 @@ impl Patch {
     /// the user has made a removal the other way, links what is left of it to the lines next to it.
     pub(super) fn link_removal(&mut self, change: &Change) -> bool {
         let (place, state) = self.locate(change);
-        let is_unchanged = || self.links.within(&place).all(|run| run.link.is_exact());
+        // The lines that an accept has overruled are the user's own, and no part of the removal.
+        let is_own = |run: &Run| change.before.around(run.id).is_some();
+        let is_unchanged =
+            || self.links.within(&place).all(|run| run.link.is_exact() && is_own(&run));
         if !change.after.is_empty() || state != State::Conflict || !is_unchanged() {
             return false;
         }

@@ -99,19 +99,21 @@ impl Patch {
 
     /// Where new lines go in `gap`: next to the line that they join, but not into the middle of an edit.
     fn free_place(&self, gap: &IdRange, replacement: &Replacement) -> LineId {
-        let spans =
-            self.edits.iter().map(|edit| &edit.span).take_while(|span| span.start < gap.end);
-        let above = spans.clone().filter(|span| span.start < gap.start && span.end <= gap.end);
-        let first = above.map(|span| span.end).fold(gap.start, usize::max);
-        let below = spans.filter(|span| span.start >= first && span.end > gap.end);
-        let last = below.map(|span| span.start).fold(gap.end, usize::min);
+        let edits = &self.edits[..self.edits.partition_point(|edit| edit.span.start < gap.end)];
+        let spans = edits.iter().map(|edit| &edit.span);
+        let splits = |span: &IdRange, at: LineId| span.start < at && at < span.end;
+        let above = spans.clone().filter(|span| span.end <= gap.end);
+        let first = above.fold(gap.start, |at, span| if splits(span, at) { span.end } else { at });
+        let below = spans.rev().take_while(|span| span.start >= first);
+        let last = below.fold(gap.end, |at, span| if splits(span, at) { span.start } else { at });
 
         let (at, new) = (replacement.lines.start, lines::contents(&replacement.text));
         let line = |at: usize| lines::content_at(&self.text, at);
-        let joins_above =
-            at > 0 && new.first().is_some_and(|own| blocks::belong_together(&line(at - 1), own));
+        let joins_above = |own: &str| at > 0 && blocks::belong_together(&line(at - 1), own);
         let joins_below = new.last().is_some_and(|own| blocks::belong_together(own, &line(at)));
-        if joins_below && !joins_above { last } else { first }
+        // An undo may bring back lines that belong to the code above.
+        let gives_way = joins_below || joins_above(&lines::content_at(&self.weave, first));
+        if gives_way && !new.first().is_some_and(|own| joins_above(own)) { last } else { first }
     }
 
     /// Adds the user's own lines at the sorted `places` to the weave, so that an edit can refer to them.

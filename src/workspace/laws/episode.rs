@@ -167,7 +167,12 @@ impl Episode {
         if !matches!(step, Step::Propose(_) | Step::Accept(_) | Step::Waver(_) | Step::Reject(_)) {
             self.assert_none_left(step, &before, &code);
         }
-        self.past.entry(self.desk.text()).or_default().push((HunkId::fresh(), ids(&self.hunks)));
+        self.note_text();
+    }
+
+    fn note_text(&mut self) {
+        let hunks = ids(&self.desk.hunks());
+        self.past.entry(self.desk.text()).or_default().push((HunkId::fresh(), hunks));
     }
 
     /// A proposal that cancels an undone hunk shows only once the accepted text has returned.
@@ -323,6 +328,7 @@ impl Episode {
         let code = self.code.clone();
         if matches!(route, Route::Disk) {
             self.pull(changes);
+            self.note_text();
             self.code = code;
             self.write_disk();
         } else {
@@ -513,8 +519,17 @@ impl Episode {
                 && self.additions[&hunk.id]
                     .iter()
                     .all(|own| self.doomed.iter().any(|line| line.text == own.text));
+            // Where functions are garbled, nothing shows which of two equal lines a removal meant.
+            let count = |code: &[Line], line: &Line| {
+                code.iter().filter(|own| own.text == line.text).count()
+            };
+            let is_made = self.is_garbled
+                && hunk.new.is_empty()
+                && code[hunk.lines.clone()]
+                    .iter()
+                    .all(|line| count(&self.code, line) < count(code, line));
             assert!(
-                is_joined || is_cancelled || of_home(code) != of_home(&self.code),
+                is_joined || is_cancelled || is_made || of_home(code) != of_home(&self.code),
                 "{hunk:?} has left, though its function is as it was"
             );
         }
