@@ -31,7 +31,11 @@ pub(crate) fn splices(
     let (mut splices, mut at_end) = (Vec::<Splice>::new(), None);
     for Replacement { lines, text: new, final_newline } in replacements {
         let chars = lines::chars(text, &lines);
-        let new = lines::with_ending(&new, lines::ending_near(text, lines.start));
+        // An emptied file no longer shows its kind of ending, which the lines that come back have.
+        let new = match text.len_chars() {
+            0 => new,
+            _ => lines::with_ending(&new, lines::ending_near(text, lines.start)),
+        };
         if chars.end == text.len_chars() {
             at_end = Some(final_newline.or(at_end.flatten()));
         }

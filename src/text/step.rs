@@ -2,7 +2,12 @@
 
 use ropey::Rope;
 
-use super::{align, diff::LineEdit, lines, position::CharRange};
+use super::{
+    align, blocks,
+    diff::LineEdit,
+    lines::{self, LineRange},
+    position::CharRange,
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
@@ -106,7 +111,9 @@ fn narrow(before: &Rope, after: &Rope, chars: CharRange, text: &str) -> (Vec<Lin
     if keeps_last && ends.0 >= window.old.start && ends.1 >= window.new.start {
         (window.old.end, window.new.end) = ends;
     }
-    if !has_lines(&window) || (window.old.len(), window.new.len()) == (1, 1) {
+    if !has_lines(&window) {
+        return (vec![sparing_attributes(window, before, after)], Origin::Editor);
+    } else if (window.old.len(), window.new.len()) == (1, 1) {
         return (vec![window], Origin::Editor);
     }
     let edits = align::align_within(before, after, &window);
@@ -121,6 +128,21 @@ fn narrow(before: &Rope, after: &Rope, chars: CharRange, text: &str) -> (Vec<Lin
         edits => !edits.is_empty(),
     };
     (if is_guess { align::align_texts(before, after) } else { edits }, Origin::Editor)
+}
+
+/// A function can be pasted or removed from below one `#[test]` to below the next. The block after
+/// it still has the attributes that it had.
+fn sparing_attributes(edit: LineEdit, before: &Rope, after: &Rope) -> LineEdit {
+    const REACH: usize = 8;
+    let (text, run) = if edit.old.is_empty() { (after, &edit.new) } else { (before, &edit.old) };
+    let above = run.len().saturating_sub(1).min(run.start).min(REACH);
+    let around = lines::slice(text, &(run.end - above..run.end + REACH));
+    let around = lines::contents(&around);
+    let count = around.get(above).map_or(0, |_| blocks::attributes(&around, above).len());
+    let is_equal = |by: &usize| lines::content_at(text, run.start - by) == around[above - by];
+    let by = (1..=count).take_while(is_equal).count();
+    let moved = |lines: &LineRange| lines.start - by..lines.end - by;
+    LineEdit { old: moved(&edit.old), new: moved(&edit.new) }
 }
 
 #[cfg(test)]
@@ -138,6 +160,13 @@ mod tests {
         assert_eq!(edits(1..3, ""), [LineEdit { old: 1..2, new: 1..1 }]);
         assert_eq!(edits(2..2, "x\n"), [LineEdit { old: 1..1, new: 1..2 }]);
         assert_eq!(edits(3..3, "\nx"), [LineEdit { old: 2..2, new: 2..3 }]);
+    }
+
+    #[test]
+    fn a_function_keeps_its_attribute_when_another_is_pasted_below_that() {
+        let text = Rope::from("@test\ndef b():\n    pass\n");
+        let edits = Step::ranged(&text, 6..6, "def a():\n    pass\n@test\n").edits();
+        assert_eq!(edits, [LineEdit { old: 0..0, new: 0..3 }]);
     }
 
     proptest! {

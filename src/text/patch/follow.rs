@@ -140,10 +140,12 @@ impl Patch {
         let [then, just_now] = [then, just_now]
             .map(|edits| edits.iter().map(|edit| (edit.id, edit)).collect::<HashMap<_, _>>());
         let is_gone = |index: &usize| {
-            then.get(&self.edits[*index].id).is_some_and(|then| then.fate.is_open())
+            let edit = &self.edits[*index];
+            (is_undo || matches!(edit.fate, Fate::Accepted { is_redone: true, .. }))
+                && then.get(&edit.id).is_some_and(|then| then.fate.is_open())
                 && self.locate(&self.edits.combine(&[*index], Edit::replaced)).1 != State::Applied
         };
-        let undone = self.edits.taken().iter().filter(|_| is_undo).flat_map(|taken| {
+        let undone = self.edits.taken().iter().flat_map(|taken| {
             let gone = taken.members.iter().enumerate().filter(|(_, index)| is_gone(index));
             gone.flat_map(|(position, _)| self.edits.with_dependents(taken, position))
         });
@@ -297,10 +299,22 @@ impl Patch {
     /// The accepted changes whose old lines have come back.
     fn reverted_since(&self, earlier: &Self, touched: &LineIds) -> Vec<Change> {
         let is_reverted = |patch: &Self, change: &Change| patch.locate(change).1 == State::Pending;
+        // An insertion that had no sure place has none when it is taken out again.
+        let is_taken_out = |change: &Change| {
+            let (lines, state) = earlier.locate(change);
+            let is_overruled = |member: &usize| self.edits[*member].overruled.is_some();
+            change.before.is_empty()
+                && change.members.iter().any(is_overruled)
+                && state == State::Applied
+                && self.locate(change).0 == (lines.start..lines.start)
+                && self.links.line_count() + lines.len() == earlier.links.line_count()
+        };
         let changes =
             near(self.edits.taken(), touched).flat_map(|taken| endings(&self.edits, taken));
         changes
-            .filter(|change| is_reverted(self, change) && !is_reverted(earlier, change))
+            .filter(|change| {
+                (is_reverted(self, change) && !is_reverted(earlier, change)) || is_taken_out(change)
+            })
             .collect()
     }
 

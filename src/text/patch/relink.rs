@@ -147,7 +147,7 @@ impl Patch {
             return false;
         }
         let (place, state) = self.locate(change);
-        if state != State::Conflict {
+        if state != State::Conflict || self.is_claimed(&place, change) {
             return false;
         }
         let is_stand_in = |link: Link| !link.is_same_line();
@@ -164,8 +164,9 @@ impl Patch {
         let above = lines::slice(&self.text, &(room.start..place.start + 1));
         let is_inside_other_code = (room.start < place.start && place.end < room.end)
             || blocks::has_opener(&lines::contents(&above));
-        let sent = Some(place.start)
-            .filter(|_| was_sent && place.len() == after.len() && !is_inside_other_code);
+        let is_edited_in_place = self.links.within(&place).all(|run| run.link.is_same_line());
+        let is_sure = (was_sent && !is_inside_other_code) || is_edited_in_place;
+        let sent = Some(place.start).filter(|_| is_sure && place.len() == after.len());
         let fits = |lines: &LineRange| {
             let mut rest = [room.start..lines.start, lines.end..room.end].into_iter();
             rest.all(|rest| self.links.within(&rest).all(|run| is_stand_in(run.link)))
@@ -179,6 +180,15 @@ impl Patch {
         let runs = [above].into_iter().chain(Run::kept(after)).chain([below]).collect();
         self.links = self.links.spliced([(room, runs)]);
         true
+    }
+
+    /// Whether an open change other than `own` was written to replace one of the lines at `place`.
+    fn is_claimed(&self, place: &LineRange, own: &Change) -> bool {
+        self.links.within(place).filter(|run| run.link == Link::Kept).any(|run| {
+            self.open_at(&run.ids()).any(|other| {
+                other.before.overlaps(&run.ids()) && !other.members.contains(&own.members[0])
+            })
+        })
     }
 
     /// Removing a function with the blank line above gives the same text as with the one below. If
