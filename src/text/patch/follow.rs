@@ -393,10 +393,15 @@ fn beginnings<'a>(edits: &'a Edits, open: &'a Change) -> impl Iterator<Item = Ch
     earlier.chain(single).map(|members| edits.combine(members, |edit| &edit.old))
 }
 
-/// What can be taken back of an accepted change: any edit, with those that rest on it.
+/// What can be taken back of an accepted change: any edit, with those that rest on it or with all
+/// that came after it.
 fn endings<'a>(edits: &'a Edits, taken: &'a Change) -> impl Iterator<Item = Change> + 'a {
-    (0..taken.members.len()).rev().flat_map(|position| {
-        let members = edits.with_dependents(taken, position);
+    let choices = (0..taken.members.len()).rev().flat_map(|position| {
+        let (resting, later) = (edits.with_dependents(taken, position), &taken.members[position..]);
+        let later = (later.len() > resting.len()).then(|| later.to_vec());
+        std::iter::once(resting).chain(later)
+    });
+    choices.flat_map(|members| {
         let was_conflict = members.iter().any(|member| edits[*member].overruled.is_some());
         let original = was_conflict.then(|| edits.combine(&members, |edit| &edit.old));
         std::iter::once(edits.combine(&members, Edit::replaced)).chain(original)

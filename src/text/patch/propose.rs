@@ -100,7 +100,11 @@ impl Patch {
         }
         // Building the view anew costs as much as all the hunks, which an agent adds one by one.
         let has_cr = *self.has_cr.get_or_init(|| lines::has_cr(&self.text));
-        if !has_cr && !lines::slice(wanted, &changed.new).contains('\r') {
+        // The hunks of an empty file have the endings that it once had.
+        if !has_cr
+            && self.text.len_bytes() > 0
+            && !lines::slice(wanted, &changed.new).contains('\r')
+        {
             self.view = wanted.clone().into();
         }
     }

@@ -29,7 +29,9 @@ impl Patch {
                 if run.line >= done {
                     let stretch = self.links.grow(&run.lines(), Link::is_loose);
                     done = stretch.end;
-                    splices.extend(self.link_stretch(&stretch, limit).map(|runs| (stretch, runs)));
+                    splices.extend(
+                        self.link_stretch(&stretch, places, limit).map(|runs| (stretch, runs)),
+                    );
                 }
             }
         }
@@ -83,7 +85,12 @@ impl Patch {
         at(self.edits.open(), ids)
     }
 
-    fn link_stretch(&self, stretch: &LineRange, limit: usize) -> Option<Vec<Run>> {
+    fn link_stretch(
+        &self,
+        stretch: &LineRange,
+        changed: &[LineRange],
+        limit: usize,
+    ) -> Option<Vec<Run>> {
         let between = self.links.ids_between(stretch, lines::count(&self.weave));
         let missing = self.expected(between.clone());
         if missing.is_empty() {
@@ -108,7 +115,13 @@ impl Patch {
         let removed: LineIds = made.map(|change| change.span.clone()).collect();
         let contested: LineIds = self.open_at(&between).map(|change| &change.before).collect();
         // A change keeps the stand-ins that it has, and among equal lines gets them first.
-        let weight = |id| match contested.around(id) {
+        let held_by = |line: usize| {
+            let run = self.links.at(line).filter(|run| run.link.is_stand_in())?;
+            let is_untouched = !changed.iter().any(|place| place.contains(&line));
+            (is_untouched && contested.around(run.id).is_some()).then_some(run.id)
+        };
+        let weight = |id: LineId, line: usize| match contested.around(id) {
+            Some(_) if held_by(line) == Some(id) => 2 * KEPT_WEIGHT,
             Some(_) if self.links.link_to(id).is_some() => KEPT_WEIGHT,
             found => usize::from(found.is_some()),
         };
@@ -119,6 +132,9 @@ impl Patch {
         let mut from = (0, 0);
         let below = lines::content_at(&self.text, stretch.end);
         let mut matches = align::match_returned(&gone, &present, &below);
+        matches.retain(|(old, new)| {
+            held_by(stretch.start + new).is_none() || contested.around(ids[*old]).is_some()
+        });
         // A blank line is no sign that removed code has come back.
         let is_removed = |at: usize| removed.around(ids[at]).is_some();
         let is_removed_code = |at: usize| is_removed(at) && !blocks::is_blank(gone[at]);
@@ -127,8 +143,11 @@ impl Patch {
         matches.retain(|(old, _)| !(is_in_doubt || (stays_removed && is_removed(*old))));
         for (old, new) in matches.into_iter().chain([(gone.len(), present.len())]) {
             let free: Vec<_> = (from.0..old).filter(|at| !is_removed(*at)).collect();
-            let texts: Vec<_> = free.iter().map(|at| (gone[*at], weight(ids[*at]))).collect();
-            for (a, b) in pair_up(&texts, &present[from.1..new]) {
+            let score = |a: usize, b: usize| {
+                let (old, new) = (free[a], from.1 + b);
+                2 * likeness(gone[old], present[new]) + weight(ids[old], stretch.start + new)
+            };
+            for (a, b) in pair_up(free.len(), new - from.1, score) {
                 link((free[a], from.1 + b), Link::Replaced);
             }
             if old < gone.len() {
@@ -226,15 +245,17 @@ fn at<'a>(changes: &'a [Change], ids: &IdRange) -> impl Iterator<Item = &'a Chan
     rest.take_while(move |change| overlap(&change.span, ids))
 }
 
-/// Pairs as many lines as the shorter side has, in order, so that the pairs are most alike.
-/// Each gone line has a weight, which adds to the score of its pair.
-fn pair_up(gone: &[(&str, usize)], present: &[&str]) -> Vec<(usize, usize)> {
-    let count = gone.len().min(present.len());
-    let slack = gone.len().abs_diff(present.len());
+/// Pairs as many of the `gone` and the `present` lines as it can, in order, for the best `score`.
+fn pair_up(
+    gone: usize,
+    present: usize,
+    score: impl Fn(usize, usize) -> usize,
+) -> Vec<(usize, usize)> {
+    let (count, slack) = (gone.min(present), gone.abs_diff(present));
     if slack == 0 || count * (slack + 1) > MAX_COMPARISONS {
         return (0..count).map(|at| (at, at)).collect();
     }
-    let pair = |at: usize, skipped: usize| match gone.len() > present.len() {
+    let pair = |at: usize, skipped: usize| match gone > present {
         true => (at + skipped, at),
         false => (at, at + skipped),
     };
@@ -242,7 +263,7 @@ fn pair_up(gone: &[(&str, usize)], present: &[&str]) -> Vec<(usize, usize)> {
     let mut best = vec![vec![0; slack + 2]; count + 1];
     let score = |best: &[Vec<usize>], at: usize, skipped: usize| {
         let (old, new) = pair(at, skipped);
-        2 * likeness(gone[old].0, present[new]) + gone[old].1 + best[at + 1][skipped]
+        score(old, new) + best[at + 1][skipped]
     };
     for at in (0..count).rev() {
         for skipped in (0..=slack).rev() {
