@@ -92,7 +92,7 @@ pub(crate) enum Command {
     /// Print the settings that add pairls to an editor with no plugin
     #[command(subcommand)]
     Config(config::Editor),
-    /// Trust the settings in this folder's .pairls/config.toml, until they change
+    /// Trust what this folder's settings, workflows and prompts set, until they change
     Trust {
         /// Take the trust back, and forget every "always" answer in this folder
         #[arg(long)]

@@ -2,6 +2,9 @@
 
 pub(crate) mod authored;
 mod changes;
+mod environment;
+mod front_matter;
+mod instructions;
 pub(crate) mod layers;
 pub(crate) mod lookup;
 pub(crate) mod map;
@@ -22,13 +25,13 @@ use crate::{
     text::{
         ellipsize, fence,
         lines::{self, LineRange},
+        notebook::{self, Notebook},
     },
     workspace::{Note, Scope, Selection, Verdict},
 };
 
 pub(crate) const MAX_LINE_CHARS: usize = 2_000;
 const MAX_LINES: usize = 2_000;
-pub(crate) const BYTES_PER_TOKEN: usize = 4;
 
 /// How much one piece of a prompt may take: 2,000 lines, or a quarter of the context window.
 #[derive(Clone, Copy, Debug)]
@@ -38,8 +41,8 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub(crate) fn for_window(tokens: usize) -> Self {
-        Self { bytes: tokens / 4 * BYTES_PER_TOKEN, lines: MAX_LINES }
+    pub(crate) fn for_window(bytes: usize) -> Self {
+        Self { bytes: bytes / 4, lines: MAX_LINES }
     }
 
     pub(crate) fn bytes(self) -> usize {
@@ -117,10 +120,18 @@ pub(crate) fn line_from(text: &Rope, line: usize, column: usize) -> String {
         return content.to_owned();
     }
     let next = column + MAX_LINE_CHARS + 1;
-    format!(
-        "{} [cut at {MAX_LINE_CHARS} characters; read_file with column={next} has more]",
-        ellipsize(content, MAX_LINE_CHARS)
-    )
+    format!("{}{next} has more]", ellipsize(content, MAX_LINE_CHARS) + &cut_notice())
+}
+
+/// How the notice after a line that was cut begins.
+pub(crate) fn cut_notice() -> String {
+    format!(" [cut at {MAX_LINE_CHARS} characters; read_file with column=")
+}
+
+/// A file's text as the model reads and edits it: a notebook by its cells.
+pub(crate) fn as_shown(path: &std::path::Path, text: &Rope) -> Option<Rope> {
+    let json = notebook::is_notebook(path).then(|| String::from(text))?;
+    Some(Notebook::parse(&json)?.text().into())
 }
 
 /// Tells the model what became of its hunks. Empty if there is no news.

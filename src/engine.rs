@@ -20,6 +20,7 @@ mod review;
 mod run;
 mod snapshot;
 mod transcript;
+mod trust;
 mod work;
 
 use std::{

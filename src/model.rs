@@ -15,6 +15,7 @@ mod provider;
 mod reply;
 mod responses;
 mod sse;
+mod tokens;
 mod vendors;
 mod wire;
 
@@ -37,6 +38,7 @@ pub(crate) use self::{
         Endpoint, choices, endpoint, hosted_providers, key_variables, provider_endpoint, resolve,
     },
     reply::{Finish, Reply},
+    tokens::Estimate,
 };
 use self::{meter::Meter, price::Usage, reply::Assembler};
 use crate::{
@@ -207,9 +209,8 @@ impl Model {
     ) -> Result<Reply, ModelError> {
         let max_output = self.meter.allowance()?;
         let prompt = &*as_taken_by(endpoint, prompt);
-        let bytes = prompt.system.len()
-            + prompt.messages.iter().map(|message| message.size()).sum::<usize>();
-        let mut flight = self.meter.take_off(endpoint.price, bytes);
+        let (bytes, estimate) = (prompt.size(), endpoint.estimate());
+        let mut flight = self.meter.take_off(endpoint.price, estimate, bytes);
         let mut record =
             Record { observer: Some(&self.observer), endpoint, prompt, started: Instant::now() };
         let events = (visibility == Visibility::Shown).then(|| self.events.clone());
@@ -218,6 +219,7 @@ impl Model {
             wire::stream(endpoint, prompt, max_output, &mut assembler, &mut flight).await;
         let streamed = streamed.map_err(|error| error.masking(endpoint));
         let reported = assembler.usage;
+        reported.inspect(|used| Estimate::correct(&endpoint.name, bytes, used.input));
         let reply = assembler.finish();
         let usage = Usage { cost: flight.land(reported), ..reported.unwrap_or_default() };
         let error = streamed.as_ref().err().map(ToString::to_string);
@@ -275,7 +277,7 @@ fn as_taken_by<'a>(endpoint: &Endpoint, prompt: &'a Prompt) -> Cow<'a, Prompt> {
     let mut prompt = Cow::Borrowed(prompt);
     for index in (0..prompt.messages.len()).filter(|_| !endpoint.takes_images) {
         if matches!(*prompt.messages[index], Message::Image(_)) {
-            let note = "[The user attached an image, which you cannot see.]";
+            let note = "[Here is an image, which you cannot see.]";
             prompt.to_mut().messages[index] = Arc::new(Message::User(note.into()));
         }
     }

@@ -1,6 +1,7 @@
 //! The settings, checked once so that the rest of the program can rely on them.
 
 mod control;
+mod harmless;
 mod load;
 pub(crate) mod log;
 pub(crate) mod stored;
@@ -57,10 +58,6 @@ pub(crate) struct Settings {
     pub(crate) log: LogLevel,
 }
 
-/// Keys that could run a program or send data, which count in a workspace's own file only with trust.
-const NEED_TRUST: [&str; 8] =
-    ["providers", "discover", "allow_secret_files", "check", "commands", "hooks", "mcp", "web"];
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Review {
@@ -97,6 +94,7 @@ pub(crate) struct ModelFacts {
     pub(crate) context_window: Option<NonZeroU32>,
     pub(crate) max_output_tokens: Option<NonZeroU64>,
     pub(crate) images: Option<bool>,
+    pub(crate) apply_patch: Option<bool>,
     pub(crate) input_price: Option<f64>,
     pub(crate) cache_read_price: Option<f64>,
     pub(crate) cache_write_price: Option<f64>,

@@ -11,6 +11,7 @@ mod hook;
 pub(crate) mod launch;
 mod line;
 mod log;
+mod masks;
 mod output;
 mod permission;
 mod process;
@@ -31,6 +32,7 @@ pub(crate) use self::{
     grants::Grants,
     launch::kill_group,
     process::output_without_terminal,
+    sandbox::private_paths,
     shadow::{Method, cache::clean},
 };
 use self::{
@@ -82,7 +84,7 @@ pub(crate) struct Job {
 #[serde(default)]
 pub(crate) struct Access {
     pub(crate) network: bool,
-    /// Relative to the workspace.
+    /// By their names in the scope.
     pub(crate) secret_files: BTreeSet<String>,
 }
 
@@ -174,6 +176,12 @@ impl Shell {
         Ok(outcome)
     }
 
+    /// Touches the disk the first time.
+    pub(crate) fn is_confined(&self, view: &View) -> bool {
+        Method::choose(view.scope().base(), &self.settings.commands)
+            .is_ok_and(|method| method.is_confined)
+    }
+
     async fn method(&self, view: &View) -> Result<Method, Refusal> {
         let (settings, root) = (self.settings.clone(), view.scope().base().clone());
         if !view.scope().roots().any(|folder| root.starts_with(folder)) {
@@ -208,7 +216,7 @@ impl Shell {
             let prepared = shadow.prepare(&view, &job.access, &shell.cancel)?;
             let (mut texts, mut notes) = (prepared.texts, prepared.notes);
             let filter = Filter::new(
-                view.scope().base(),
+                view.scope(),
                 shadow.working_folder(),
                 &prepared.secrets,
                 &job.access,
@@ -243,8 +251,8 @@ impl Shell {
         self.user.accept_and_save(accepts).await.map_err(Refusal::Rule)?;
         let (shell, view, stream) = (self.clone(), view.clone(), stream.clone());
         let work = blocking(move || {
-            let secrets = shadow::secrets_in(view.scope());
-            let filter = Filter::new(&root, &root, &secrets, &job.access, &shell.settings);
+            let secrets = shadow::SecretFiles::find(view.scope());
+            let filter = Filter::new(view.scope(), &root, &secrets, &job.access, &shell.settings);
             let launch = Launch {
                 command: Some(job.command.clone()),
                 folder: root.to_path_buf(),

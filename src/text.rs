@@ -7,11 +7,14 @@
 pub(crate) mod align;
 mod blocks;
 pub(crate) mod compare;
+mod decode;
 pub(crate) mod diff;
+pub(crate) mod envelope;
 pub(crate) mod fence;
 mod indent;
 pub(crate) mod lines;
 pub(crate) mod matching;
+pub(crate) mod notebook;
 pub(crate) mod patch;
 pub(crate) mod placeholder;
 pub(crate) mod position;
@@ -19,6 +22,8 @@ pub(crate) mod splice;
 pub(crate) mod step;
 #[cfg(test)]
 pub(crate) mod strategies;
+
+pub(crate) use self::decode::{decode, decode_as};
 
 /// Cuts `text` to `max` characters, marking a cut with an ellipsis.
 pub(crate) fn ellipsize(text: &str, max: usize) -> String {
@@ -49,15 +54,6 @@ pub(crate) fn nearest_word<'a>(
         .filter(|(similarity, _)| *similarity > 0.75)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
-}
-
-/// Text as people save it, with LF endings, and whether any of it did not decode. A BOM picks the encoding.
-pub(crate) fn decode(bytes: &[u8]) -> Result<(String, bool), &'static str> {
-    let (text, _, lossy) = encoding_rs::UTF_8.decode(bytes);
-    if text.contains('\0') {
-        return Err("this is not UTF-8 text; save it as UTF-8");
-    }
-    Ok((text.replace("\r\n", "\n").replace('\r', "\n"), lossy))
 }
 
 /// Cuts `text` to `max_bytes`, marking a cut with an ellipsis.

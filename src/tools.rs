@@ -1,10 +1,12 @@
 //! The agent's tools. Each has a file with its typed arguments and its docs, and a row in
 //! [`TOOLS`], from which the model's descriptions and the reference page are made.
 
+mod apply_patch;
 pub(crate) mod artifacts;
 mod ask_user;
 mod bash_log;
 mod bash_run;
+mod change;
 mod delegate;
 mod delete_file;
 mod diagnostics;
@@ -19,10 +21,14 @@ pub(crate) mod mcp;
 mod move_file;
 mod notes;
 mod outline;
+mod paths;
 mod read_file;
+mod relocate;
 mod schema;
+mod search;
 mod seen;
 mod set;
+mod spelling;
 pub(crate) mod todos;
 mod use_skill;
 mod web_fetch;
@@ -42,23 +48,27 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
+    apply_patch::is_bare_patch,
     bash_run::report,
+    paths::paths_in,
     seen::Seen,
-    set::{Offer, Permits, ToolSet, idle_guards, is_tool_or_group},
+    set::{Offer, Permits, ToolSet, idle_guards, is_covered, is_tool_or_group},
+    spelling::respell,
 };
 use self::{docs::Docs, todos::TodoList};
 use crate::{
     context::{Budget, layers::Sources, map::SymbolMap},
     host::{Editor, Event, Events, User},
-    model::Model,
+    model::{Image, Model},
     settings::Settings,
     shell::{Shell, Stream},
-    workspace::{ChangeError, FilePath, PathError, View},
+    workspace::{FilePath, View},
 };
 
-static TOOLS: [Tool; 24] = [
+static TOOLS: [Tool; 25] = [
     Tool::of::<read_file::ReadFile>(),
     Tool::of::<edit_file::EditFile>(),
+    Tool::of::<apply_patch::ApplyPatch>(),
     Tool::of::<write_file::WriteFile>(),
     Tool::of::<delete_file::DeleteFile>(),
     Tool::of::<move_file::MoveFile>(),
@@ -137,6 +147,8 @@ pub(crate) struct CallState {
     /// The user has had the result as a stream already.
     pub(crate) was_streamed: AtomicBool,
     pub(crate) signal: Mutex<Option<Signal>>,
+    /// For the model, after the result.
+    pub(crate) image: Mutex<Option<Image>>,
 }
 
 /// What a call asks of the loop, or of the workflow around it.
@@ -175,8 +187,14 @@ impl Tool {
 impl ToolContext {
     pub(crate) fn budget(&self) -> Budget {
         Budget::for_window(
-            self.model.as_ref().map_or(8_000, |model| model.endpoint().context_window),
+            self.model.as_ref().map_or(32_000, |model| model.endpoint().window_bytes()),
         )
+    }
+
+    /// Whether the model's window calls for the short forms of the tools' docs and the system prompt.
+    pub(crate) fn is_brief(&self) -> bool {
+        let window = self.model.as_ref().map_or(0, |model| model.endpoint().context_window);
+        docs::is_brief(self.settings.tool_docs, window)
     }
 
     pub(crate) fn model(&self) -> ToolResult<&Model> {
@@ -244,44 +262,8 @@ impl ToolContext {
         self.page(text.lines().flat_map(pieces).collect(), offset)
     }
 
-    fn resolve(&self, given: &str) -> ToolResult<FilePath> {
-        Ok(self.view.scope().resolve(given)?)
-    }
-
-    /// For deleting and moving, where following a link would hit the file that it points to.
-    fn resolve_unlinked(&self, given: &str) -> ToolResult<FilePath> {
-        if self.view.scope().is_link(given) {
-            return Err(ToolError(format!(
-                "{given} is a symbolic link, which cannot be deleted or moved"
-            )));
-        }
-        self.resolve(given)
-    }
-
     pub(crate) fn name(&self, path: &FilePath) -> String {
         self.view.scope().name(path)
-    }
-
-    /// Words a failure on `path`.
-    pub(crate) fn about(&self, path: &FilePath) -> impl FnOnce(ChangeError) -> ToolError {
-        let name = self.name(path);
-        move |error| match error {
-            ChangeError::Missing => {
-                ToolError(format!("{name} does not exist; find_files lists the files"))
-            }
-            error => ToolError(format!("{name} {error}")),
-        }
-    }
-}
-
-impl From<PathError> for ToolError {
-    fn from(error: PathError) -> Self {
-        let advice = if matches!(error, PathError::Outside(_)) {
-            "; give a relative path, as find_files lists them"
-        } else {
-            ""
-        };
-        Self(format!("{error}{advice}"))
     }
 }
 

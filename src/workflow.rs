@@ -1,6 +1,7 @@
 //! Modes as data: a tree of nodes in TOML, and the engine that runs it.
 
 mod agents;
+mod claims;
 mod conditions;
 mod flow;
 mod format;
@@ -113,7 +114,7 @@ fn frame(launch: Launch, task: &Task) -> Result<Frame, String> {
         "file": task.selection.as_ref().map(|selection| task.context.name(&selection.path)),
         "has_selection": chars.is_some_and(|chars| !chars.is_empty()),
     });
-    let state = State::new(progress, keeper.clone(), given);
+    let state = State::new(progress, keeper.clone(), given, library.is_kept_apart(&mode));
     Ok(Frame::new(Run { library, keeper }, task.clone(), state, is_resumed))
 }
 

@@ -9,6 +9,8 @@ mod disk;
 mod document;
 mod documents;
 mod fork;
+pub(crate) mod git;
+mod ignored;
 #[cfg(test)]
 mod laws;
 mod listing;
@@ -43,7 +45,8 @@ pub(crate) use self::{
     buffer::TextChange,
     disk::{File, MAX_FILE_BYTES, Stamp},
     fork::{Clash, Fork},
-    listing::Listed,
+    ignored::{IGNORE_FILE, Ignored},
+    listing::{Listed, Skip, Skipped},
     path::{FilePath, path_to_uri},
     proposal::{ChangeError, DecisionKind, Delivery, Item, Note, SavedProposal, Undo},
     review::ProposalHandle,

@@ -14,7 +14,7 @@ use crate::{
     host::Event,
     model::{ToolCall, ToolResult},
     settings::HookPoint,
-    tools::{Effect, Signal, ToolContext, ToolError, ToolSet, todos},
+    tools::{self, Effect, Signal, ToolContext, ToolError, ToolSet, todos},
 };
 
 const MAX_SIDE_BY_SIDE: usize = 16;
@@ -49,7 +49,7 @@ pub(super) async fn run(
         .flat_map(|group| group.chunks(width(&group[0])))
         .collect();
     let has_two_lists = calls.iter().filter(|call| call.name == "write_todos").count() > 1;
-    let (mut outcome, mut all_failed) = (None, true);
+    let (mut outcome, mut all_failed, mut images) = (None, true, Vec::new());
     for group in groups {
         let mut admitted = Vec::new();
         for call in group {
@@ -70,6 +70,7 @@ pub(super) async fn run(
         for (one, result) in admitted.iter().zip(results) {
             all_failed &= result.is_error;
             task.context.todos.count_call();
+            images.extend(one.context.call.image.lock().take());
             let signal = one.context.call.signal.lock().take();
             match signal {
                 Some(Signal::Stop) => return Err(Halt::by_user()),
@@ -83,6 +84,8 @@ pub(super) async fn run(
             }
         }
     }
+    // Not every wire takes an image in a result, and nothing else may come between results.
+    task.session.show(images);
     said.extend(watch.tally(task, all_failed).await?);
     Ok(outcome)
 }
@@ -105,7 +108,11 @@ async fn admit<'a>(
     task.unless_paused().await?;
     said.extend(task.guard.count_call(context).await?);
     let mut one = Admitted::new(task, call);
-    if let Err(error) = call.parsed_arguments() {
+    if let Err(error) = call
+        .parsed_arguments()
+        .map(drop)
+        .or_else(|error| tools::is_bare_patch(call).then_some(()).ok_or(error))
+    {
         return Ok(one.refused(&format!("the arguments are not valid JSON: {error}")));
     }
     let progress =
@@ -116,6 +123,9 @@ async fn admit<'a>(
     {
         one.notes.push(format!("`task_progress` was not taken: {refusal}"));
     }
+
+    // Hooks and checkpoints must see the arguments by their real names.
+    tools::respell(&call.name, &mut one.arguments);
 
     let verdict = hooks::run(
         task,
@@ -230,10 +240,9 @@ impl<'a> Admitted<'a> {
         let details = || json!({ "tool": self.call.name, "arguments": self.arguments, "result": result, "ok": outcome.is_ok() });
         let verdict = hooks::run(task, HookPoint::AfterTool, details).await?;
         notes.extend(verdict.context);
-        if let Some(given) =
-            ["to", "file_path", "path"].iter().find_map(|key| self.arguments[key].as_str())
-        {
-            notes.extend(task.nested_instructions(given.to_owned()).await.ok());
+        let paths = tools::paths_in(&self.arguments);
+        if !paths.is_empty() {
+            notes.extend(task.nested_instructions(paths).await.ok());
         }
         Ok(verdict.objection.map(|objection| {
             ToolError(format!("The call ran, but its result is invalid, as {objection}\n{result}"))
@@ -247,7 +256,13 @@ pub(super) fn of_our_own(context: &ToolContext, name: &str) -> ToolContext {
 }
 
 pub(super) fn start(context: &ToolContext, name: &str, arguments: Value) {
-    context.events.send(Event::tool_start(context.call.id.clone(), name.to_owned(), arguments));
+    let patched = (name == "apply_patch").then(|| tools::paths_in(&arguments).join(", "));
+    context.events.send(Event::tool_start(
+        context.call.id.clone(),
+        name.to_owned(),
+        arguments,
+        patched,
+    ));
 }
 
 pub(super) fn end(context: &ToolContext, name: &str, outcome: &Result<String, ToolError>) {

@@ -13,8 +13,6 @@ use crate::{
     tools::ToolError,
 };
 
-/// Fewer than prose has, since code and JSON take more tokens.
-const BYTES_PER_TOKEN: usize = 3;
 const DROPPED: &str = "[This output was dropped to save room.]";
 const MAX_SUMMARY_CALLS: usize = 4;
 const SUMMARY_SYSTEM: &str = "You keep notes for a coding agent whose earlier steps are about to be forgotten. \
@@ -25,12 +23,8 @@ type History = Vec<Arc<Message>>;
 impl Task {
     /// How many bytes the history may take beside the rest of `prompt`, leaving room for a reply.
     pub(super) fn room(&self, prompt: &Prompt) -> usize {
-        let tools = prompt
-            .tools
-            .iter()
-            .map(|tool| tool.description.len() + tool.parameters.to_string().len());
-        let window = (self.model.endpoint().context_window * BYTES_PER_TOKEN * 4 / 5)
-            .saturating_sub(prompt.system.len() + tools.sum::<usize>());
+        let window =
+            (self.model.endpoint().window_bytes() * 4 / 5).saturating_sub(prompt.prefix_size());
         self.session.proven_room().unwrap_or(usize::MAX).min(window).max(1_000)
     }
 
@@ -41,7 +35,7 @@ impl Task {
         calls::start(&context, "compact", json!({}));
         let before = self.session.history();
         let outcome = self.shrink(before.clone(), room).await;
-        let tokens = |history: &History| size(history) / BYTES_PER_TOKEN;
+        let tokens = |history: &History| self.model.endpoint().estimate().tokens(size(history));
         let report = outcome.as_ref().map(|after| {
             format!("The history went from about {} tokens to {}.", tokens(&before), tokens(after))
         });
@@ -182,7 +176,7 @@ fn cut_to_fit(history: &mut History, room: usize) {
 fn render(message: &Message, max_bytes: usize) -> String {
     match message {
         Message::User(text) => format!("User: {}\n", clip(text, max_bytes)),
-        Message::Image(_) => "User: (an image)\n".to_owned(),
+        Message::Image(_) => "(An image)\n".to_owned(),
         Message::Tool(result) if result.content == DROPPED => String::new(),
         Message::Tool(result) => format!("Result: {}\n", clip(&result.content, max_bytes)),
         Message::Assistant(turn) => {

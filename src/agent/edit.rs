@@ -21,16 +21,20 @@ pub(crate) async fn edit(task: &Task) -> Result<serde_json::Value, Halt> {
     let mut said = task.before_agent().await?;
     task.session.note_request(&task.prompt);
     let (mut instruction, mut number, mut refusals) = (task.prompt.clone(), 0, 0);
+    let mut may_ask = true;
     loop {
         number += 1;
         said.extend(task.before_iteration(number).await?);
-        let reply = match rewrite(task, number, request(task, &said, &instruction).await?).await? {
-            Ok(reply) => reply,
-            Err(guidance) => {
-                said.push(guidance);
-                continue;
-            }
-        };
+        let reply =
+            match rewrite(task, number, request(task, &said, &instruction).await?, &mut may_ask)
+                .await?
+            {
+                Ok(reply) => reply,
+                Err(guidance) => {
+                    said.push(guidance);
+                    continue;
+                }
+            };
         let failure = match checker.failure(&task.context).await {
             Some(failure) => failure,
             None => match task.result(&reply).await? {
@@ -98,11 +102,13 @@ async fn request(task: &Task, said: &[String], instruction: &str) -> Result<Requ
     Ok(Request { selection, message, prompt })
 }
 
-/// Returns the reply, or the guidance that the user gave in its place.
+/// Returns the reply, or what to tell the model before it tries again. It `may_ask` once what a
+/// comment was meant for.
 async fn rewrite(
     task: &Task,
     number: u32,
     request: Request,
+    may_ask: &mut bool,
 ) -> Result<Result<String, String>, Halt> {
     let (Task { session, context, .. }, Request { selection, message, prompt }) = (task, request);
     let rewrite = Rewrite::new(&selection, context.budget()).map_err(failed)?;
@@ -114,7 +120,13 @@ async fn rewrite(
         ));
     }
     let text = reply.turn.text();
-    let mut wanted = rewrite.apply(&text).map_err(failed)?;
+    let mut wanted = match rewrite.apply(&text) {
+        Ok(wanted) => wanted,
+        Err(error) => {
+            let question = error.question().filter(|_| std::mem::take(may_ask));
+            return question.map(Err).ok_or_else(|| failed(error));
+        }
+    };
     // The rest was made for a prompt that later runs do not have.
     reply.turn.parts.retain(|part| matches!(part, Part::Text { .. }));
     session.add_turn(reply.turn);

@@ -16,11 +16,9 @@ use crate::{
     model::ToolResult,
     settings::{Limits, Settings},
     text::{counted, ellipsize},
-    tools::ToolContext,
+    tools::{self, ToolContext},
 };
 
-const DEFAULT_ITERATIONS: u32 = 50;
-const DEFAULT_FAILURES: u32 = 3;
 /// This many equal calls with equal results, on the same proposal, are a loop.
 const REPEATS: u32 = 3;
 
@@ -86,7 +84,7 @@ impl Guard {
         if guard.iterations.is_empty() {
             guard
                 .iterations
-                .extend(Allowance::of("max_iterations", NonZeroU32::new(DEFAULT_ITERATIONS)));
+                .extend(Allowance::of("max_iterations", NonZeroU32::new(Limits::ITERATIONS)));
         }
         guard
     }
@@ -122,7 +120,7 @@ impl Guard {
                 .clone()
                 .unwrap_or_else(|| format!("the call matches `{}`", pattern.regex))
         });
-        if checkpoints.before_tools.iter().any(|glob| glob.0.is_match(tool)) {
+        if checkpoints.before_tools.iter().any(|glob| tools::is_covered(glob, tool, &arguments)) {
             reason.get_or_insert_default();
         }
         if let Some(Allowance { limit, used, .. }) = self.checkpoint.as_deref() {
@@ -228,7 +226,7 @@ impl Watch {
             .limits
             .iter()
             .flat_map(|limits| &limits.stop_on_tools)
-            .any(|glob| glob.0.is_match(tool))
+            .any(|glob| tools::is_covered(glob, tool, arguments))
         {
             guidance.extend(
                 ask(
@@ -287,7 +285,7 @@ impl Watch {
             .iter()
             .rev()
             .find_map(|limits| limits.max_consecutive_failures)
-            .map_or(DEFAULT_FAILURES, u32::from);
+            .map_or(Limits::FAILURES, u32::from);
         if self.failed_replies < limit {
             return Ok(None);
         }

@@ -31,6 +31,9 @@ impl Task {
         let system = System {
             scope: view.scope(),
             can_edit: permits.edits,
+            can_run: permits.allows("bash_run"),
+            is_brief: self.context.is_brief(),
+            reports: self.role.validate.is_none(),
             instruction: &format!("{}{briefing}", self.role.instruction.trim()),
             planning: permits.allows("write_todos").then_some(&settings.planning),
             check: settings
@@ -94,7 +97,7 @@ impl Task {
         selection: Option<Selection>,
         max_bytes: usize,
     ) -> ToolResult<(Vec<Piece>, Vec<Image>)> {
-        let ToolContext { view, user, permits, .. } = &self.context;
+        let ToolContext { view, user, permits, shell, .. } = &self.context;
         let diagnostics = match &selection {
             _ if mentions::names(prompt).contains(&"diagnostics") => {
                 user.look_up(lookup::diagnostics_of(view, None)).await
@@ -110,6 +113,8 @@ impl Task {
             selection,
             diagnostics,
             explores: permits.allows("read_file"),
+            is_first: !self.session.told.lock().is_oriented(),
+            shell: permits.allows("bash_run").then(|| shell.clone()),
         };
         let session = self.session.clone();
         let gather = move |context: &ToolContext| {
@@ -143,11 +148,13 @@ impl Task {
     }
 
     /// The instructions of the folders that a call has touched for the first time.
-    pub(super) async fn nested_instructions(&self, given: String) -> ToolResult {
+    pub(super) async fn nested_instructions(&self, given: Vec<String>) -> ToolResult {
         let session: Arc<_> = self.session.clone();
         let gather = move |context: &ToolContext| {
-            let path = context.view.scope().resolve(&given)?;
-            let pieces = context.with_sources(|sources| sources.nested_instructions(&path));
+            let paths = given.iter().flat_map(|given| context.view.scope().resolve(given));
+            let pieces = context.with_sources(|sources| {
+                paths.flat_map(|path| sources.nested_instructions(&path)).collect()
+            });
             Ok(session
                 .told
                 .lock()

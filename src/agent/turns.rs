@@ -87,13 +87,15 @@ impl Turns<'_> {
             return Ok(None);
         }
         self.corrections = 0;
-        let calls = session.add_turn(turn);
+        let (calls, mut has_advanced) = (session.add_turn(turn), false);
         if context.settings.planning.style == PlanningStyle::Text
             && context.permits.allows("write_todos")
         {
             match context.todos.follow_text(context, &text) {
                 // A reply that only ticks off a step is not the last.
-                Ok(has_advanced) => self.was_nudged &= !has_advanced,
+                Ok(has_changed) => {
+                    (has_advanced, self.was_nudged) = (has_changed, self.was_nudged && !has_changed)
+                }
                 Err(refusal) => self.said.push(format!("Your plan was not taken: {refusal}")),
             }
         }
@@ -105,13 +107,13 @@ impl Turns<'_> {
             return Ok(None);
         }
         if calls.is_empty() {
-            return self.finish(&text).await;
+            return self.finish(&text, has_advanced).await;
         }
         calls::run(task, &self.tools, &calls, &mut self.watch, &mut self.said).await
     }
 
     /// `None` if the agent has more to do.
-    async fn finish(&mut self, text: &str) -> Result<Option<Outcome>, Halt> {
+    async fn finish(&mut self, text: &str, has_advanced: bool) -> Result<Option<Outcome>, Halt> {
         let task @ Task { context, .. } = self.task;
         if task.session.has_steering(&task.main)
             || context.todos.has_news()
@@ -120,7 +122,7 @@ impl Turns<'_> {
             return Ok(None);
         }
         let may_nudge = !self.was_nudged && context.permits.allows("write_todos");
-        if let Some(nudge) = context.todos.nudge().filter(|_| may_nudge) {
+        if let Some(nudge) = context.todos.nudge(has_advanced).filter(|_| may_nudge) {
             self.was_nudged = true;
             self.said.push(nudge);
             return Ok(None);
@@ -130,7 +132,12 @@ impl Turns<'_> {
             return Ok(None);
         }
         let problem = match task.result(text).await? {
-            Ok(value) => return Ok(Some(Outcome::Done(value))),
+            Ok(value) => {
+                if may_nudge {
+                    context.todos.complete_last(context);
+                }
+                return Ok(Some(Outcome::Done(value)));
+            }
             Err(problem) => problem,
         };
         self.refusals += 1;

@@ -92,7 +92,8 @@ pub(super) fn compose(draft: &str) -> String {
             return Err(io::Error::other("it ended with an error"));
         }
         crate::text::decode(&std::fs::read(file)?)
-            .map(|(text, _)| text.trim_end().to_owned())
+            .as_written()
+            .map(|text| text.trim_end().to_owned())
             .map_err(io::Error::other)
     };
     edit()

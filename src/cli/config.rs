@@ -37,7 +37,7 @@ fn helix(chosen: &[String]) -> Result<String, String> {
         .join("languages.toml");
     let in_file = |problem: &dyn std::fmt::Display| format!("{}: {problem}", path.display());
     let own = match std::fs::read(&path) {
-        Ok(bytes) => encoding_rs::UTF_8.decode(&bytes).0.into_owned(),
+        Ok(bytes) => crate::text::decode(&bytes).text.into_owned(),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
         Err(error) => return Err(in_file(&error)),
     };

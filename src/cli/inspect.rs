@@ -1,7 +1,7 @@
 //! `pairls context`, `workflows` and `playbook`: what the agent knows, and how it works.
 
 use super::{Exit, engine, fail, request::Request, screen};
-use crate::{agent::Halt, context::BYTES_PER_TOKEN, host::Level, settings};
+use crate::{agent::Halt, host::Level, model::Estimate, settings};
 
 #[derive(clap::Args)]
 pub(crate) struct ContextArguments {
@@ -36,7 +36,7 @@ pub(super) async fn context(arguments: ContextArguments) -> Result<Exit, Exit> {
             layer.to_owned(),
             name.to_owned(),
             bytes.to_string(),
-            bytes.div_ceil(BYTES_PER_TOKEN).to_string(),
+            Estimate::default().tokens(bytes).to_string(),
         ]
     };
     let mut rows = vec![["layer", "part", "bytes", "about tokens"].map(String::from).into()];

@@ -83,7 +83,7 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
     }
     let printed = if arguments.json {
         snapshot["type"] = "result".into();
-        snapshot["diff"] = json!(String::from_utf8_lossy(&diff));
+        snapshot["diff"] = json!(crate::text::decode(&diff).text);
         snapshot["applied"] = (applies && exit == Exit::Done).into();
         print(format!("{snapshot}\n").as_bytes())
     } else {

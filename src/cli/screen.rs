@@ -284,7 +284,7 @@ pub(super) fn paint_diff(diff: Vec<u8>) -> Vec<u8> {
         return diff;
     }
     let mut in_header = false;
-    let text = printable(&String::from_utf8_lossy(&diff));
+    let text = printable(&crate::text::decode(&diff).text);
     let painted = text.lines().map(|line| {
         in_header = line.starts_with("diff ") || (in_header && !line.starts_with("@@"));
         let style = match line.chars().next() {

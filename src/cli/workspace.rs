@@ -1,10 +1,10 @@
 //! `pairls trust` and `pairls clean`, on the current folder.
 
-use std::io;
+use std::{fmt::Write, io};
 
 use super::{Exit, print, screen};
 use crate::{
-    settings::{self, trust},
+    settings::trust,
     shell::{self, Grants},
     text::counted,
     workspace::FilePath,
@@ -16,14 +16,18 @@ pub(super) fn trust(revoke: bool) -> Exit {
             trust::revoke(folder).and_then(|()| Grants::revoke(folder))?;
             return Ok("This workspace is no longer trusted, and your \"always\" answers in it are forgotten.".into());
         }
-        let Some(sensitive) = settings::sensitive(folder).map_err(io::Error::other)? else {
+        let engine = super::engine().map_err(|_| io::Error::other("cannot open the workspace"))?;
+        let claims = engine.claims().map_err(|error| io::Error::other(error.to_string()))?;
+        if claims.is_empty() {
             return Ok("This workspace has no settings that need trust.".into());
-        };
-        sensitive.trust()?;
-        Ok(format!(
-            "These settings of the workspace are trusted until they change:\n{}",
-            sensitive.describe()
-        ))
+        }
+        let mut message =
+            "These settings of the workspace are trusted until they change:".to_owned();
+        for claim in claims {
+            claim.trust()?;
+            _ = write!(message, "\n\n# {}\n{}", claim.file, claim.describe());
+        }
+        Ok(message)
     })
 }
 

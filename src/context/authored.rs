@@ -15,7 +15,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub(crate) struct Place {
     pub(crate) path: PathBuf,
-    is_users_own: bool,
+    pub(crate) is_users_own: bool,
 }
 
 /// The user's folders for `kind` and then the workspace's, with the `others` that other agents use.
@@ -73,43 +73,8 @@ impl Place {
         view.scope().check(&path).map_err(|error| named(&error.to_string()))?;
         let bytes =
             file.bytes().ok_or_else(|| named(file.require_text().err().unwrap_or_default()))?;
-        text::decode(&bytes).map(|(text, _)| Some(text)).map_err(named)
+        text::decode(&bytes).as_written().map(Some).map_err(named)
     }
-}
-
-/// The `key: value` lines between `---` lines at the top, and the rest. Both may be empty.
-pub(super) fn front_matter(text: &str) -> (BTreeMap<String, String>, &str) {
-    let text = text.trim_start();
-    let mut fields = BTreeMap::new();
-    let inside = text
-        .strip_prefix("---")
-        .filter(|rest| rest.trim_start_matches([' ', '\t']).starts_with('\n'));
-    let Some((head, body)) = inside.and_then(|rest| rest.split_once("\n---")) else {
-        return (fields, text);
-    };
-    let mut key = String::new();
-    for line in head.lines() {
-        let value = match line.split_once(':').filter(|_| !line.starts_with([' ', '\t'])) {
-            Some((name, value)) => {
-                key = name.trim().to_lowercase();
-                value
-            }
-            // YAML's folded and literal blocks go on in indented lines.
-            None => line,
-        };
-        if !matches!(value.trim(), ">" | "|" | ">-" | "|-") {
-            fields.entry(key.clone()).or_default().extend([" ", value]);
-        }
-    }
-    for value in fields.values_mut() {
-        *value = text::one_line(value);
-        let unquoted =
-            ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
-        let before_comment = || value.split(" #").next().unwrap_or_default();
-        *value = unquoted.unwrap_or_else(before_comment).to_owned();
-    }
-    fields.retain(|_, value| !value.is_empty());
-    (fields, body.trim_start_matches('-').trim())
 }
 
 /// The `description`, else the first words of the body.

@@ -1,33 +1,26 @@
 //! The current diff: the view against git's `HEAD`, or with no git against the disk.
 
-use std::{
-    collections::BTreeSet,
-    fmt::Write,
-    process::{Command, Stdio},
-};
+use std::{collections::BTreeSet, fmt::Write};
 
-use crate::workspace::{File, FilePath, View};
+use crate::{
+    text::decode,
+    workspace::{File, FilePath, View, git},
+};
 
 const MAX_FILES: usize = 200;
 
 /// Git only lists and reads, so that no diff driver runs and no secret file is shown.
 pub(super) fn diff(view: &View) -> String {
     let scope = view.scope();
-    let git = |arguments: &[&str]| {
-        let mut git = Command::new("git");
-        git.args(["-c", "core.fsmonitor=false", "--no-optional-locks"]).args(arguments);
-        let output = git.current_dir(scope.base()).stdin(Stdio::null()).output().ok()?;
-        output.status.success().then_some(output.stdout)
-    };
-    let tracked =
-        git(&["diff-index", "--name-only", "--relative", "--ignore-submodules", "-z", "HEAD"]);
+    let git = |arguments: &[&str]| git::read(scope.base(), arguments);
+    let arguments =
+        ["diff-index", "--name-only", "--relative", "--ignore-submodules", "-z", "HEAD"];
+    let tracked = git::compare(scope.base(), &arguments);
     let untracked =
         tracked.as_ref().and_then(|_| git(&["ls-files", "--others", "--exclude-standard", "-z"]));
-    let listed = String::from_utf8_lossy(
-        &[&tracked, &untracked].into_iter().flatten().flatten().copied().collect::<Vec<_>>(),
-    )
-    .into_owned();
-    let names = listed.split('\0').filter(|name| !name.is_empty() && !scope.is_link(name));
+    let listed: Vec<_> =
+        tracked.clone().into_iter().chain(untracked).flat_map(git::names).collect();
+    let names = listed.iter().filter(|name| !scope.is_link(name));
     let mut paths: BTreeSet<FilePath> = names.filter_map(|name| scope.resolve(name).ok()).collect();
     paths.extend(
         view.texts()
@@ -43,9 +36,7 @@ pub(super) fn diff(view: &View) -> String {
             Some(_) => git(&["cat-file", "blob", &format!("HEAD:./{name}")]),
             None => File::read(path).and_then(|file| file.bytes()),
         };
-        let text = |bytes: Option<Vec<u8>>| {
-            crate::text::decode(&bytes.unwrap_or_default()).ok().map(|(text, _)| text)
-        };
+        let text = |bytes: Option<Vec<u8>>| decode(&bytes.unwrap_or_default()).as_written().ok();
         if let Some((old, new)) = text(old).zip(text(view.file(path).and_then(|file| file.bytes())))
         {
             let lines = similar::TextDiff::configure()

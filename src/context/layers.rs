@@ -9,12 +9,14 @@ use ropey::Rope;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Budget, authored::Place, lookup, map::SymbolMap, mentions, playbook::Playbook, skills,
+    Budget, authored::Place, environment, instructions::Instructions, lookup, map::SymbolMap,
+    mentions, playbook::Playbook, skills,
 };
 use crate::{
     host::LookupResult,
     model::Image,
     settings::Settings,
+    shell::Shell,
     syntax,
     text::{
         clip, fence,
@@ -24,6 +26,7 @@ use crate::{
 };
 
 pub(crate) const NOTES: &str = "NOTES.md";
+const ENVIRONMENT: &str = "environment";
 const MAX_OUTLINES: usize = 5;
 const MAX_OUTLINE_BYTES: usize = 2_000;
 const MAX_MAP_BYTES: usize = 4_000;
@@ -68,6 +71,10 @@ pub(crate) struct Request {
     pub(crate) diagnostics: Option<Vec<LookupResult>>,
     /// Whether the agent can read files, and so has a use for the map and outlines.
     pub(crate) explores: bool,
+    /// See [`Told::is_oriented`].
+    pub(crate) is_first: bool,
+    /// If the agent can run commands.
+    pub(crate) shell: Option<Shell>,
 }
 
 impl Piece {
@@ -128,7 +135,7 @@ impl Sources<'_> {
         let mentioned = mentions::resolve(self, &request.prompt, request.diagnostics.as_deref());
         let selected = request.selection.iter().map(|selection| &selection.path);
         let files: Vec<_> = selected.chain(&mentioned.files).cloned().collect();
-        let mut pieces = self.project(request.explores);
+        let mut pieces = self.project(request);
         pieces.extend(files.iter().flat_map(|path| self.nested_instructions(path)));
         if request.explores {
             pieces.extend(self.outlines(files));
@@ -140,51 +147,17 @@ impl Sources<'_> {
         (pieces, mentioned.images)
     }
 
-    fn read(&self, place: &Place) -> Option<String> {
-        let text = place.read(self.view).map_err(self.warn).ok()??;
-        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
-    }
-
-    fn instructions(&self, folder: &Place, whose: &str) -> Option<Piece> {
-        ["AGENTS.md", "CLAUDE.md"].iter().find_map(|name| {
-            let file = folder.join(name);
-            let name = self.view.scope().name(&file.path);
-            Some(Piece::new(
-                Layer::Project,
-                &name,
-                &format!("Follow {whose} instructions, from {name}"),
-                self.read(&file)?,
-            ))
-        })
-    }
-
-    /// Those of the folders between the workspace's and `path`.
+    /// Those of the folders between the workspace's and `path`, and the rules for such files.
     pub(crate) fn nested_instructions(&self, path: &Path) -> Vec<Piece> {
-        let scope = self.view.scope();
-        let is_nested = |folder: &&Path| {
-            *folder != &**scope.base() && scope.roots().any(|root| folder.starts_with(root))
-        };
-        let folders: Vec<_> =
-            path.ancestors().take_while(is_nested).filter(|folder| folder.is_dir()).collect();
-        folders
-            .iter()
-            .rev()
-            .filter_map(|folder| {
-                self.instructions(&Place::in_workspace(folder.into()), "this folder's")
-            })
-            .collect()
+        Instructions::about(self, path)
     }
 
-    fn project(&self, explores: bool) -> Vec<Piece> {
+    fn project(&self, request: &Request) -> Vec<Piece> {
         let base = self.view.scope().base();
-        let root = Place::in_workspace(base.to_path_buf());
         let piece = |name, heading, body: String| {
             (!body.is_empty()).then(|| Piece::new(Layer::Project, name, heading, body))
         };
-        let mut pieces = vec![
-            Place::users_own().and_then(|folder| self.instructions(&folder, "the user's")),
-            self.instructions(&root, "the project's"),
-        ];
+        let mut pieces: Vec<_> = Instructions::general(self).into_iter().map(Some).collect();
         if self.settings.playbook {
             let playbook = Playbook::load(base).map_err(|error| (self.warn)(error.to_string()));
             pieces.push(piece(
@@ -193,12 +166,8 @@ impl Sources<'_> {
                 playbook.map(|playbook| playbook.lessons().join("\n")).unwrap_or_default(),
             ));
         }
-        if explores {
-            pieces.push(piece(
-                NOTES,
-                "Your notes, from NOTES.md",
-                self.read(&root.join(NOTES)).unwrap_or_default(),
-            ));
+        if request.explores {
+            pieces.push(self.notes());
             let skills = skills::all(self.view, self.warn)
                 .into_iter()
                 .map(|(name, skill)| format!("{name}: {}\n", skill.description));
@@ -207,12 +176,31 @@ impl Sources<'_> {
                 "Skills; load one with use_skill when it fits the task",
                 skills.collect(),
             ));
-            let map = SymbolMap::summary(self.view).filter(|_| self.settings.map != Some(false));
+        }
+        if request.explores && request.is_first {
+            let map = (self.settings.map != Some(false))
+                .then(|| SymbolMap::summary(self.view, self.cancel));
             let map =
                 piece("map", "The project's most used files and symbols", map.unwrap_or_default());
             pieces.push(map.map(|map| map.at_most(MAX_MAP_BYTES)));
+            pieces.push(piece(
+                ENVIRONMENT,
+                "Where you are working",
+                environment::describe(self.view, request.shell.as_ref()),
+            ));
         }
         pieces.into_iter().flatten().collect()
+    }
+
+    fn notes(&self) -> Option<Piece> {
+        let file = Place::in_workspace(self.view.scope().base().join(NOTES));
+        let text =
+            file.read(self.view).map_err(self.warn).ok()?.filter(|text| !text.trim().is_empty())?;
+        let source = Some((FilePath::resolve(&file.path), Rope::from(&*text), 0..0));
+        Some(Piece {
+            source,
+            ..Piece::new(Layer::Project, NOTES, "Your notes, from NOTES.md", text.trim_end().into())
+        })
     }
 
     fn outlines(&self, mut files: Vec<FilePath>) -> Vec<Piece> {
@@ -293,15 +281,20 @@ fn start_of_outline(path: &Path, text: &Rope) -> Vec<String> {
 }
 
 impl Told {
+    /// Whether the agent has had the map and the environment. Those shift with every edit, and are
+    /// not worth their size again.
+    pub(crate) fn is_oriented(&self) -> bool {
+        self.0.contains_key(ENVIRONMENT)
+    }
+
     /// Drops what the agent has had, and cuts the rest to `max_bytes` in all. Small pieces stay
     /// whole, and the large ones share what is left equally.
     pub(crate) fn fit(&mut self, mut pieces: Vec<Piece>, max_bytes: usize) -> Vec<Piece> {
         pieces.retain(|piece| match piece.layer {
-            // The map shifts with every edit, and is not worth its size again.
             Layer::Project | Layer::File => self
                 .0
                 .insert(piece.name.clone(), piece.body.clone())
-                .is_none_or(|old| old != piece.body && piece.name != "map"),
+                .is_none_or(|old| old != piece.body),
             Layer::Mention | Layer::Function => true,
         });
         let mut by_size: Vec<_> = pieces.iter_mut().collect();

@@ -2,6 +2,7 @@
 //! background, cached on disk, and updated a file at a time.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, HashMap},
     fs,
     path::PathBuf,
@@ -9,7 +10,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -27,6 +28,9 @@ const MAX_SUMMARY_LINES: usize = 200;
 const SYMBOLS_A_LINE: usize = 10;
 /// A run's first request has the machine to itself for this long.
 const HEAD_START: Duration = Duration::from_millis(500);
+/// How long a workspace's very first request waits for a map, and how many files that has anyway.
+const FIRST_MAP_PATIENCE: Duration = Duration::from_millis(200);
+const MIN_FIRST_FILES: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct SymbolMap {
@@ -52,9 +56,29 @@ struct Entry {
 }
 
 impl SymbolMap {
-    /// The ranked lines as of the last update, also by another process. Never waits.
-    pub(crate) fn summary(view: &View) -> Option<String> {
-        fs::read_to_string(cache(view, "txt")?).ok()
+    /// The ranked lines as of the last update, also by another process. Before the first update, those
+    /// of the files that can be parsed in a moment.
+    pub(crate) fn summary(view: &View, cancel: &CancellationToken) -> String {
+        let file = cache(view, "txt");
+        if let Some(text) = file.as_ref().and_then(|file| fs::read_to_string(file).ok()) {
+            return text;
+        }
+        let mut files = list(view, cancel, Some(Instant::now() + FIRST_MAP_PATIENCE / 2));
+        files.retain(|(_, stamp)| stamp.is_some());
+        files.sort_by_key(|(name, _)| Reverse(name.matches('/').count()));
+        let (mut index, total, deadline) =
+            (Index::new(), files.len(), Instant::now() + FIRST_MAP_PATIENCE);
+        let goes_on = |left: usize| total - left < MIN_FIRST_FILES || Instant::now() < deadline;
+        parse(view, files.iter().collect(), &mut index, |left| {
+            goes_on(left) && !cancel.is_cancelled()
+        });
+        let mut lines = rank(&index, "");
+        if index.len() < total && !lines.is_empty() {
+            lines.insert(0, "(So far, only of the outermost files.)".into());
+        }
+        let text = lines.join("\n");
+        file.filter(|_| !cancel.is_cancelled()).map(|file| stored::replace(&file, text.as_bytes()));
+        text
     }
 
     pub(crate) fn update_in_background(self: &Arc<Self>, view: &View, is_urgent: bool) {
@@ -77,7 +101,7 @@ impl SymbolMap {
         let mut index = self.index.lock();
         let load = || postcard::from_bytes(&fs::read(cache(view, "1")?).ok()?).ok();
         let index = index.get_or_insert_with(|| load().unwrap_or_default());
-        let files = list(view, cancel);
+        let files = list(view, cancel, None);
         *self.files.lock() = Arc::new(files.iter().map(|(name, _)| name.clone()).collect());
         if cancel.is_cancelled() {
             return;
@@ -88,18 +112,9 @@ impl SymbolMap {
         let stale = files.iter().filter(|(name, stamp)| {
             stamp.is_some() && index.get(name).is_none_or(|entry| entry.stamp != *stamp)
         });
-        let stale = Mutex::new(stale.collect::<Vec<_>>());
-        has_changed |= !stale.lock().is_empty();
-        let parsed = Mutex::new(&mut *index);
-        let work = || {
-            let next = || stale.lock().pop().filter(|_| !cancel.is_cancelled());
-            while let Some((name, stamp)) = next() {
-                let entry = Entry::read(&view.scope().base().join(name), *stamp);
-                parsed.lock().insert(name.clone(), entry);
-            }
-        };
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
-        std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work)));
+        let stale: Vec<_> = stale.collect();
+        has_changed |= !stale.is_empty();
+        parse(view, stale, index, |_| !cancel.is_cancelled());
 
         let Some((data, text)) = cache(view, "1").zip(cache(view, "txt")) else { return };
         if has_changed || !text.exists() {
@@ -177,8 +192,34 @@ impl SymbolMap {
     }
 }
 
+/// Parses `files`, the last first, for as long as it `goes_on` with so many left.
+fn parse(
+    view: &View,
+    files: Vec<&(String, Option<Stamp>)>,
+    index: &mut Index,
+    goes_on: impl Fn(usize) -> bool + Sync,
+) {
+    let (files, index) = (Mutex::new(files), Mutex::new(index));
+    let next = || {
+        let mut files = files.lock();
+        goes_on(files.len()).then(|| files.pop())?
+    };
+    let work = || {
+        while let Some((name, stamp)) = next() {
+            let entry = Entry::read(&view.scope().base().join(name), *stamp);
+            index.lock().insert(name.clone(), entry);
+        }
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
+    std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work)));
+}
+
 /// The sorted names of all files, with a stamp for each source file.
-fn list(view: &View, cancel: &CancellationToken) -> Vec<(String, Option<Stamp>)> {
+fn list(
+    view: &View,
+    cancel: &CancellationToken,
+    deadline: Option<Instant>,
+) -> Vec<(String, Option<Stamp>)> {
     let (files, enough) = (Mutex::new(Vec::new()), cancel.child_token());
     for root in view.scope().roots() {
         view.walk(root, &enough, || {
@@ -186,7 +227,10 @@ fn list(view: &View, cancel: &CancellationToken) -> Vec<(String, Option<Stamp>)>
                 let stamp = syntax::is_source(path).then(|| Stamp::of_entry(path)).flatten();
                 let (name, mut files) = (view.scope().name(path), files.lock());
                 files.push((name, stamp));
-                if files.len() >= MAX_FILES {
+                if files.len() >= MAX_FILES
+                    || (files.len() > MIN_FIRST_FILES
+                        && deadline.is_some_and(|deadline| deadline < Instant::now()))
+                {
                     enough.cancel();
                 }
             }

@@ -153,6 +153,7 @@ impl Mentioned {
             );
             return Ok(());
         };
+        let text = super::as_shown(&path, &text).unwrap_or(text);
         let total = lines::count(&text);
         if wanted.as_ref().is_some_and(|wanted| wanted.start >= total) {
             return Err(format!("has only {total} lines"));
@@ -195,17 +196,12 @@ pub(crate) fn complete(view: &View, map: &SymbolMap, typed: &str) -> Vec<Complet
     let wanted = typed.to_lowercase();
     let (files, symbols) = map.known();
     let folder = &typed[..typed.rfind('/').map_or(0, |slash| slash + 1)];
-    let mut walk = ignore::WalkBuilder::new(scope.base().join(folder));
-    let entries = walk.max_depth(Some(1)).require_git(false).build().flatten().skip(1).take(5_000);
-    let nearby: Vec<_> = entries
-        .filter(|entry| scope.check(&FilePath::resolve(entry.path())).is_ok())
-        .map(|entry| {
-            format!(
-                "{folder}{}{}",
-                entry.file_name().display(),
-                if entry.path().is_dir() { "/" } else { "" }
-            )
-        })
+    let entries = scope.resolve(&format!("./{folder}")).map(|folder| view.entries(&folder, 1));
+    let nearby: Vec<_> = (entries.into_iter().flatten())
+        .filter(|(path, _, skip)| skip.is_none() && scope.check(&FilePath::resolve(path)).is_ok())
+        .filter_map(|(path, ..)| Some((path.file_name()?.display().to_string(), path.is_dir())))
+        .filter(|(name, _)| !name.starts_with('.'))
+        .map(|(name, is_folder)| format!("{folder}{name}{}", if is_folder { "/" } else { "" }))
         .collect();
     let paths = nearby.iter().chain(files.iter().filter(|_| !typed.is_empty()));
     let paths =

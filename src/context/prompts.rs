@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::authored;
-use crate::{text::nearest_word, workspace::View};
+use crate::{settings::trust::Sensitive, text::nearest_word, workspace::View};
 
 #[derive(Clone)]
 pub(crate) struct PromptFile {
@@ -12,6 +12,8 @@ pub(crate) struct PromptFile {
     /// The title of its code action.
     pub(crate) action: Option<String>,
     body: String,
+    /// For a workspace's file: its mode, which can turn a request that changes nothing into one that does.
+    pub(crate) claim: Option<Sensitive>,
 }
 
 /// By name; the workspace's win over the user's. Files that cannot be read go to `warn`.
@@ -19,7 +21,7 @@ pub(crate) fn all(view: &View, warn: &dyn Fn(String)) -> BTreeMap<String, Prompt
     let places = authored::places(view, "prompts", &[".claude/commands"]);
     let read = |(name, file): (String, authored::Place)| {
         let text = file.read(view).map_err(warn).ok()??;
-        let (mut fields, body) = authored::front_matter(&text);
+        let (mut fields, body) = super::front_matter::split(&text);
         let name = name.replace(char::is_whitespace, "-");
         let action =
             fields.remove("action").and_then(|title| match title.to_lowercase().as_str() {
@@ -28,8 +30,11 @@ pub(crate) fn all(view: &View, warn: &dyn Fn(String)) -> BTreeMap<String, Prompt
                 _ => Some(title),
             });
         let (description, mode) = (authored::description(&fields, body), fields.remove("mode"));
+        let claim = mode.iter().filter(|_| !file.is_users_own);
+        let claim = claim.map(|mode| ("mode".into(), mode.as_str().into())).collect();
+        let claim = Sensitive::new(view.scope().base(), &view.scope().name(&file.path), claim);
         (!body.is_empty())
-            .then(|| (name, PromptFile { description, mode, action, body: body.to_owned() }))
+            .then(|| (name, PromptFile { description, mode, action, body: body.to_owned(), claim }))
     };
     places.iter().flat_map(|place| place.files("md")).filter_map(read).collect()
 }

@@ -10,7 +10,7 @@ use crate::{
         diff::{self, FinalNewline},
         fence,
         lines::{self, LineRange},
-        placeholder,
+        placeholder::{self, Placeholder},
         position::CharRange,
     },
     workspace::Selection,
@@ -19,6 +19,8 @@ use crate::{
 /// Small models do best with a short system prompt, and with the code before the instruction.
 pub(crate) const SYSTEM: &str = "You rewrite code as instructed. Reply with the complete replacement \
                                  for the code to change, and no other code, in one fenced block.";
+/// A reply ends with this to say that a comment is to take the place of code.
+const MEANT: &str = "INTENDED";
 const SURROUNDING_LINES: usize = 30;
 
 pub(crate) struct Rewrite<'a> {
@@ -36,8 +38,21 @@ pub(crate) enum RewriteError {
     TooLarge,
     #[error("the model's reply has no complete code block")]
     NoBlock,
-    #[error("the model wrote the placeholder `{0}` in place of code, so its reply was not used")]
-    Placeholder(String),
+    #[error("the model wrote the placeholder `{}` in place of code, so its reply was not used", .0.line)]
+    Placeholder(Placeholder),
+}
+
+impl RewriteError {
+    /// What to ask the model, if its reply may have been right.
+    pub(crate) fn question(&self) -> Option<String> {
+        let Self::Placeholder(Placeholder { line, lost, is_elided: false }) = self else {
+            return None;
+        };
+        Some(format!(
+            "In your last reply, `{line}` would have deleted {lost} lines of code. Write that code out. \
+             Only if the task is to delete it, reply as before, and after the block write {MEANT}."
+        ))
+    }
 }
 
 impl<'a> Rewrite<'a> {
@@ -104,10 +119,13 @@ impl<'a> Rewrite<'a> {
         text.remove(self.chars.clone());
         text.insert(self.chars.start, &new);
         let edits = diff::diff_ropes(&self.selection.text, &text, FinalNewline::Ignored);
-        if let Some(comment) = placeholder::find(&self.selection.text, &text, &edits) {
-            return Err(RewriteError::Placeholder(comment));
+        let is_meant = |found: &Placeholder| {
+            !found.is_elided && reply.trim_end_matches([' ', '.', '\n']).ends_with(MEANT)
+        };
+        match placeholder::find(&self.selection.path, &self.selection.text, &text, &edits) {
+            Some(found) if !is_meant(&found) => Err(RewriteError::Placeholder(found)),
+            _ => Ok(text),
         }
-        Ok(text)
     }
 
     fn old(&self) -> String {
@@ -200,7 +218,7 @@ mod tests {
             text: marked.replace(['«', '»'], "").into(),
             chars: Some(at('«')..at('»') - 1),
         };
-        let rewrite = Rewrite::new(&selection, Budget::for_window(4000)).unwrap();
+        let rewrite = Rewrite::new(&selection, Budget::for_window(16_000)).unwrap();
         assert_eq!(rewrite.apply(&fence::wrap(block, "")).unwrap(), expected);
     }
 
@@ -240,7 +258,7 @@ mod tests {
             text: old.into(),
             chars: None,
         };
-        let rewrite = Rewrite::new(&selection, Budget::for_window(4000)).unwrap();
+        let rewrite = Rewrite::new(&selection, Budget::for_window(16_000)).unwrap();
         for (blocks, expected) in
             [([old, "print(f(1))"], old), ([new, "return a+1"], new), (["return a+1", new], new)]
         {

@@ -16,7 +16,7 @@ pub(crate) fn all(view: &View, warn: &dyn Fn(String)) -> BTreeMap<String, Skill>
     let places = authored::places(view, "skills", &[".claude/skills", ".agents/skills"]);
     let read = |folder: Place| {
         let text = folder.join("SKILL.md").read(view).map_err(warn).ok()??;
-        let (fields, body) = authored::front_matter(&text);
+        let (fields, body) = super::front_matter::split(&text);
         let name = fields
             .get("name")
             .cloned()

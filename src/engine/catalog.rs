@@ -36,7 +36,9 @@ impl Engine {
             if self.editor.is_interactive {
                 library.problems().for_each(|problem| self.warn_once(problem.clone()));
             }
-            *self.shared.catalog.lock() = Arc::new(Catalog { library: Arc::new(library), prompts });
+            let catalog = Arc::new(Catalog { library: Arc::new(library), prompts });
+            *self.shared.catalog.lock() = catalog.clone();
+            return catalog;
         }
         self.catalog()
     }
@@ -78,7 +80,7 @@ impl Engine {
     pub(crate) fn map(&self) -> Result<String, CommandError> {
         let view = self.view_of(self.require_scope()?);
         self.map_of(view.scope()).update(&view, &Default::default());
-        Ok(SymbolMap::summary(&view).unwrap_or_default())
+        Ok(SymbolMap::summary(&view, &Default::default()))
     }
 
     /// What the `/` or `@` word that is being typed could become.

@@ -44,7 +44,13 @@ impl Engine {
     ) -> bool {
         loop {
             let refusal = self.send_batches(&conversation, &mut delivery, turn).await.err();
-            block_in_place(|| conversation.publish_hunks());
+            block_in_place(|| {
+                let (scope, proposal) = (conversation.scope(), &conversation.proposal);
+                let touched = delivery.files.iter().chain(&delivery.vacated);
+                let gone = touched.filter(|path| !path.exists() && !proposal.is_unsaved(path));
+                gone.for_each(|path| scope.remove_emptied_folders(path));
+                conversation.publish_hunks();
+            });
             if conversation.settings().save_accepted.unwrap_or(true) {
                 // Anything else in the buffer is the user's to save, or an edit that the editor garbled.
                 let is_only_ours = |path: &&FilePath| {

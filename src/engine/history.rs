@@ -163,7 +163,7 @@ impl Engine {
         let conversation = open.map_or_else(|| self.load(id, Lease::none()), Ok)?;
         let snapshot = conversation.as_stored();
         if matches!(format, ExportFormat::Markdown) {
-            let diff = String::from_utf8_lossy(&conversation.stored_diff()).into_owned();
+            let diff = crate::text::decode(&conversation.stored_diff()).text.into_owned();
             let diff = if diff.is_empty() {
                 diff
             } else {

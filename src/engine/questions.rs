@@ -7,12 +7,10 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{CommandError, Conversation, Engine, review::path_names};
 use crate::{
-    agent::Halt,
     host::{
-        Answer, Ask, Choice, Failure, Level, Lookup, LookupKind, LookupResult, Question,
-        QuestionKind, Request, Todo, User,
+        Answer, Ask, Choice, Level, Lookup, LookupKind, LookupResult, Question, QuestionKind,
+        Request, Todo,
     },
-    settings::{Loaded, ModelName, Settings},
     tools::todos,
     workspace::FilePath,
 };
@@ -267,51 +265,5 @@ impl Engine {
         }
         conversation.release_branch();
         Ok(())
-    }
-
-    /// The settings for a run, after asking about those that need trust.
-    pub(super) async fn settings_for_run(
-        &self,
-        folder: &FilePath,
-        model: Option<ModelName>,
-        user: &User,
-    ) -> Result<Settings, Halt> {
-        let load = || {
-            self.load_settings(Some(folder), model.clone())
-                .map_err(|error| Halt::Unready(Failure::Settings, error.to_string()))
-        };
-        let Loaded { settings, untrusted, .. } = load()?;
-        let Some(untrusted) =
-            untrusted.filter(|untrusted| !self.shared.distrusted.lock().contains(untrusted))
-        else {
-            return Ok(settings);
-        };
-
-        let title = "Trust this workspace's .pairls/config.toml? These settings can run programs and send your code elsewhere:".to_owned();
-        let choices = vec![
-            (Choice::Continue, "Trust".into()),
-            (Choice::Skip, "Go on without them".into()),
-            (Choice::Stop, "Stop".into()),
-        ];
-        match user
-            .ask(Question::new(QuestionKind::Trust, title, untrusted.describe(), choices))
-            .await
-            .map(|answer| answer.choice)
-        {
-            Some(Choice::Stop) => {
-                Err(Halt::Stopped("the workspace's settings are not trusted".into()))
-            }
-            Some(Choice::Continue) => {
-                untrusted
-                    .trust()
-                    .map_err(|error| Halt::Failed(format!("cannot remember the trust: {error}")))?;
-                Ok(load()?.settings)
-            }
-            _ => {
-                self.warn_once("The workspace's settings that need trust are ignored. `pairls trust` shows and trusts them.".into());
-                self.shared.distrusted.lock().push(untrusted);
-                Ok(settings)
-            }
-        }
     }
 }

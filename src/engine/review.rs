@@ -172,7 +172,10 @@ impl Engine {
                     ..request
                 };
             }
-            self.start(Some(conversation.clone()), Job::Prompt(Box::new(self.settle(request)?)))?;
+            self.start(
+                Some(conversation.clone()),
+                Job::Prompt(Box::new(self.settle(request, Some(&conversation))?)),
+            )?;
         }
         let ids: Vec<_> = chosen.iter().map(|item| item.id).collect();
         conversation.proposal.reject(&ids, Some("it is to be redone on their text"));

@@ -29,11 +29,15 @@ impl Engine {
     ) -> Result<Arc<Conversation>, CommandError> {
         let conversation =
             arguments.conversation.take().map(|id| self.require(Some(&id))).transpose()?;
-        let request = self.request(arguments)?;
+        let request = self.request(arguments, conversation.as_deref())?;
         self.start(conversation, Job::Prompt(Box::new(request)))
     }
 
-    pub(super) fn request(&self, arguments: RunArguments) -> Result<RunRequest, CommandError> {
+    pub(super) fn request(
+        &self,
+        arguments: RunArguments,
+        conversation: Option<&Conversation>,
+    ) -> Result<RunRequest, CommandError> {
         let RunArguments { prompt, mode, uri, range, model, options, images: pasted, .. } =
             arguments;
         let invalid = CommandError::Argument;
@@ -57,14 +61,18 @@ impl Engine {
         if request.selection.is_none() && range.is_some() {
             return Err(invalid("a selection needs the file that it is in".into()));
         }
-        self.settle(request)
+        self.settle(request, conversation)
     }
 
     /// Expands a slash command, and checks the request against its mode as that is now.
-    pub(super) fn settle(&self, mut request: RunRequest) -> Result<RunRequest, CommandError> {
+    pub(super) fn settle(
+        &self,
+        mut request: RunRequest,
+        conversation: Option<&Conversation>,
+    ) -> Result<RunRequest, CommandError> {
         require_words(&request.prompt)?;
-        let scope =
-            self.workspace.scope(request.selection.as_ref().map(|selection| &selection.path));
+        let file = request.selection.as_ref().map(|selection| &selection.path);
+        let scope = conversation.map(Conversation::scope).or_else(|| self.workspace.scope(file));
         let catalog = self.read_catalog(scope.or_else(|| self.usual_scope()));
         if let Some((name, file, arguments)) =
             prompts::invoked(&catalog.prompts, &request.prompt).map_err(CommandError::Argument)?
@@ -74,8 +82,12 @@ impl Engine {
                 let in_file = |problem| {
                     CommandError::Argument(format!("in the prompt file {name}.md: {problem}"))
                 };
-                catalog.library.traits(&mode).map_err(in_file)?;
-                (request.mode, request.options) = (mode, Default::default());
+                let is_looser = catalog.library.traits(&mode).map_err(in_file)?.edits
+                    && catalog.library.traits(&request.mode).is_ok_and(|own| !own.edits);
+                match file.claim.as_ref().filter(|claim| is_looser && !claim.is_trusted()) {
+                    Some(claim) => self.warn_of_distrust(claim),
+                    None => (request.mode, request.options) = (mode, Default::default()),
+                }
             }
         }
         request.traits = catalog.library.traits(&request.mode).map_err(CommandError::Argument)?;
@@ -97,11 +109,13 @@ impl Engine {
     ) -> Result<Value, CommandError> {
         require_words(&text)?;
         let conversation = self.require(conversation)?;
-        let expanded = (prompts::invoked(&self.catalog().prompts, &text)
-            .map_err(CommandError::Argument)?)
-        .map(|(_, file, arguments)| file.expand(arguments));
+        let expanded =
+            (prompts::invoked(&self.read_catalog(Some(conversation.scope())).prompts, &text)
+                .map_err(CommandError::Argument)?)
+            .map(|(_, file, arguments)| file.expand(arguments));
         if !conversation.steer(expanded.as_ref().unwrap_or(&text), &images) {
-            let request = self.settle(conversation.last_request().follow_up(text, images))?;
+            let request = self
+                .settle(conversation.last_request().follow_up(text, images), Some(&conversation))?;
             self.start(Some(conversation.clone()), Job::Prompt(Box::new(request)))?;
         }
         Ok(conversation.ids())
@@ -118,7 +132,7 @@ impl Engine {
                 "the last run is done, so there is nothing to continue; give a prompt".into(),
             ));
         }
-        self.settle(conversation.last_request())?;
+        self.settle(conversation.last_request(), Some(&conversation))?;
         model.into_iter().for_each(|model| conversation.change_model(model));
         self.start(Some(conversation), Job::Continue)
     }

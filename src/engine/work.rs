@@ -18,7 +18,7 @@ use crate::{
     store::Row,
     text::when,
     tools::{self, Permits, ToolContext},
-    workflow::{self, Launch},
+    workflow::{self, Launch, Library},
     workspace::View,
 };
 
@@ -67,7 +67,11 @@ impl Engine {
                 if context.settings.map != Some(false) && !request.traits.is_one_edit {
                     context.map.update_in_background(&context.view, false);
                 }
-                let (launch, task) = self.launch(conversation, run, request, context).await?;
+                let library = self
+                    .library_for_run(conversation.scope(), &request.mode, &context.user)
+                    .await?;
+                let (launch, task) =
+                    self.launch(conversation, run, request, library, context).await?;
                 workflow::run(launch, task).await
             }
             Job::Compact => {
@@ -98,7 +102,7 @@ impl Engine {
     pub(crate) async fn preview(&self, arguments: RunArguments) -> Result<(Preview, usize), Halt> {
         let wrong =
             |error: &dyn std::error::Error| Halt::Unready(Failure::Settings, error.to_string());
-        let request = self.request(arguments).map_err(|error| wrong(&error))?;
+        let request = self.request(arguments, None).map_err(|error| wrong(&error))?;
         let conversation =
             self.new_conversation(self.require_scope().map_err(|error| wrong(&error))?);
         let loaded = self
@@ -114,7 +118,8 @@ impl Engine {
             }
         });
         let context = self.context(&conversation, &run, Arc::new(loaded.settings), user);
-        let (launch, task) = self.launch(&conversation, &run, request, context).await?;
+        let (launch, task) =
+            self.launch(&conversation, &run, request, self.library(), context).await?;
         let window = task.model.endpoint().context_window;
         let preview = workflow::preview(Launch { is_resumed: false, ..launch }, task).await?;
         _ = tokio::time::timeout(Duration::from_millis(200), listener).await;
@@ -168,10 +173,11 @@ impl Engine {
         conversation: &Arc<Conversation>,
         run: &Run,
         request: RunRequest,
+        library: Arc<Library>,
         context: ToolContext,
     ) -> Result<(Launch, Task), Halt> {
         let launch = Launch {
-            library: self.catalog().library.clone(),
+            library,
             mode: request.mode.clone(),
             options: request.options.clone(),
             progress: conversation.progress.clone(),

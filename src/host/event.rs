@@ -293,11 +293,17 @@ impl Events {
 
 impl Event {
     /// Its title is the call in a few words, such as `read_file src/main.rs`.
-    pub(crate) fn tool_start(id: String, name: String, arguments: serde_json::Value) -> Self {
-        let subject = ["file_path", "command", "pattern", "symbol", "url", "path", "name", "agent"]
+    /// With no `subject`, the title takes one from the arguments.
+    pub(crate) fn tool_start(
+        id: String,
+        name: String,
+        arguments: serde_json::Value,
+        subject: Option<String>,
+    ) -> Self {
+        let named = ["file_path", "command", "pattern", "symbol", "url", "path", "name", "agent"]
             .iter()
             .find_map(|key| arguments[key].as_str());
-        let words: Vec<_> = [&name, subject.unwrap_or_default()]
+        let words: Vec<_> = [&name, subject.as_deref().or(named).unwrap_or_default()]
             .into_iter()
             .flat_map(str::split_whitespace)
             .collect();

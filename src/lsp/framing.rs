@@ -104,7 +104,7 @@ fn read_line(input: &mut impl BufRead) -> Option<Vec<u8>> {
 }
 
 fn content_length(line: &[u8]) -> Option<usize> {
-    let line = String::from_utf8_lossy(line).to_ascii_lowercase();
+    let line = crate::text::decode(line).text.to_ascii_lowercase();
     let digits = line.rsplit_once("content-length:")?.1.trim();
     let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     is_number.then(|| digits.parse().unwrap_or(usize::MAX))

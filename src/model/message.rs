@@ -19,7 +19,7 @@ pub(crate) struct Prompt {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Message {
     User(String),
-    /// From the user.
+    /// From the user, or from a file that the model has read.
     Image(Image),
     Assistant(Turn),
     /// Follows the turn with its call, before any other kind of message.
@@ -72,6 +72,25 @@ pub(crate) struct ToolSpec {
     pub(crate) name: String,
     pub(crate) description: String,
     pub(crate) parameters: Value,
+    /// Its one argument is the text `input`, which some models write best with no JSON around it.
+    #[serde(skip)]
+    pub(crate) is_free_form: bool,
+}
+
+impl Prompt {
+    /// Roughly how many bytes of text it weighs.
+    pub(crate) fn size(&self) -> usize {
+        self.prefix_size() + self.messages.iter().map(|message| message.size()).sum::<usize>()
+    }
+
+    /// That of the system prompt and the tools.
+    pub(crate) fn prefix_size(&self) -> usize {
+        let tools = self
+            .tools
+            .iter()
+            .map(|tool| tool.description.len() + tool.parameters.to_string().len());
+        self.system.len() + tools.sum::<usize>()
+    }
 }
 
 impl Image {
@@ -80,15 +99,25 @@ impl Image {
 
     /// Gives the reason if it is none, worded to follow its name.
     pub(crate) fn new(bytes: &[u8]) -> Result<Self, &'static str> {
-        let kind = match bytes {
-            _ if bytes.len() > Self::MAX_BYTES => return Err("is larger than the limit of 5 MiB"),
+        if bytes.len() > Self::MAX_BYTES {
+            return Err("is larger than the limit of 5 MiB");
+        }
+        let kind = Self::kind(bytes).ok_or("is not a PNG, JPEG, GIF or WebP image")?;
+        Ok(Self { media_type: format!("image/{kind}"), data: BASE64_STANDARD.encode(bytes) })
+    }
+
+    pub(crate) fn is_one(bytes: &[u8]) -> bool {
+        Self::kind(bytes).is_some()
+    }
+
+    fn kind(bytes: &[u8]) -> Option<&'static str> {
+        Some(match bytes {
             [0x89, b'P', b'N', b'G', ..] => "png",
             [0xff, 0xd8, 0xff, ..] => "jpeg",
             [b'G', b'I', b'F', b'8', ..] => "gif",
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "webp",
-            _ => return Err("is not a PNG, JPEG, GIF or WebP image"),
-        };
-        Ok(Self { media_type: format!("image/{kind}"), data: BASE64_STANDARD.encode(bytes) })
+            _ => return None,
+        })
     }
 
     pub(super) fn url(&self) -> String {

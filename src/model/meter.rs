@@ -5,15 +5,13 @@ use std::{num::NonZeroU64, sync::Arc};
 use parking_lot::Mutex;
 
 use super::{
-    ModelError,
+    Estimate, ModelError,
     price::{Price, Usage},
 };
 use crate::{
     host::{Event, Events, UsageInfo},
     settings::Limits,
 };
-
-const BYTES_PER_TOKEN: usize = 4;
 
 pub(super) struct Meter {
     limits: Limits,
@@ -42,6 +40,7 @@ struct Amount {
 pub(super) struct Flight<'a> {
     meter: &'a Meter,
     price: Option<Price>,
+    sizes: Estimate,
     estimate: Usage,
 }
 
@@ -86,9 +85,14 @@ impl Meter {
         Ok(allowance)
     }
 
-    pub(super) fn take_off(&self, price: Option<Price>, prompt_bytes: usize) -> Flight<'_> {
-        let mut flight = Flight { meter: self, price, estimate: Usage::default() };
-        flight.count(Usage { input: (prompt_bytes / BYTES_PER_TOKEN) as u64, ..Usage::default() });
+    pub(super) fn take_off(
+        &self,
+        price: Option<Price>,
+        sizes: Estimate,
+        prompt_bytes: usize,
+    ) -> Flight<'_> {
+        let mut flight = Flight { meter: self, price, sizes, estimate: Usage::default() };
+        flight.count(Usage { input: sizes.tokens(prompt_bytes) as u64, ..Usage::default() });
         flight
     }
 
@@ -112,7 +116,7 @@ impl Meter {
 impl Flight<'_> {
     /// Fails once the reply so far has used up the budget.
     pub(super) fn streamed(&mut self, reply_bytes: usize) -> Result<(), ModelError> {
-        self.count(Usage { output: (reply_bytes / BYTES_PER_TOKEN) as u64, ..self.estimate });
+        self.count(Usage { output: self.sizes.tokens(reply_bytes) as u64, ..self.estimate });
         // Its own input is spent either way, and may be far less than the estimate.
         let input = self.amount(Usage { output: 0, ..self.estimate });
         self.meter.allowance_without(input).map(drop)

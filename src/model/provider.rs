@@ -5,6 +5,7 @@ use std::time::Duration;
 use url::Url;
 
 use super::{
+    Estimate,
     keys::{self, Key},
     listing,
     price::{self, Price},
@@ -23,6 +24,8 @@ pub(crate) struct Endpoint {
     pub(crate) context_window: usize,
     pub(crate) price: Option<Price>,
     pub(crate) takes_images: bool,
+    /// It was trained to edit with `apply_patch`.
+    pub(crate) writes_patches: bool,
     pub(super) wire: Wire,
     pub(super) key: Option<Key>,
     pub(super) dialect: Dialect,
@@ -201,6 +204,7 @@ pub(crate) fn endpoint(
         context_window: 0,
         price: None,
         takes_images: true,
+        writes_patches: false,
         wire: own.wire.or(vendor.map(|vendor| vendor.wire)).unwrap_or(Wire::Chat),
         key,
         dialect: vendor.map_or(USUAL, |vendor| vendor.dialect),
@@ -246,11 +250,38 @@ impl Endpoint {
                 .or(known.map(|(_, price)| price))
                 .or(is_local.then_some(Price::FREE)),
             takes_images: facts.images.unwrap_or(true),
+            writes_patches: facts.apply_patch.unwrap_or_else(|| is_trained_on_patches(&name)),
             max_output: facts.max_output_tokens.map(u64::from),
             name,
             ..self.clone()
         }
     }
+
+    pub(crate) fn estimate(&self) -> Estimate {
+        Estimate::of(&self.name)
+    }
+
+    pub(crate) fn window_bytes(&self) -> usize {
+        self.estimate().bytes(self.context_window)
+    }
+
+    /// Tools without JSON came with GPT-5.
+    pub(super) fn takes_free_form_tools(&self) -> bool {
+        gpt_version(&self.name) >= Some(5.0)
+    }
+}
+
+fn is_trained_on_patches(model: &ModelName) -> bool {
+    gpt_version(model) >= Some(4.1)
+        || ["codex", "gpt-oss"].iter().any(|family| model.name.contains(family))
+}
+
+fn gpt_version(model: &ModelName) -> Option<f64> {
+    let (_, rest) = model.name.split_once("gpt-")?;
+    let version: f64 =
+        rest.split(|next: char| !next.is_ascii_digit() && next != '.').next()?.parse().ok()?;
+    // Azure writes 3.5 as 35.
+    (version != 35.0).then_some(version)
 }
 
 fn unknown_provider(settings: &Settings, name: &str) -> ResolveError {

@@ -1,10 +1,12 @@
 //! The OpenAI Responses wire, used without any state on the server.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::{
     error::ModelError,
-    message::{Message, Part, Prompt, ToolCall, Turn},
+    message::{Message, Part, Prompt, ToolCall, ToolSpec, Turn},
     price::Usage,
     provider::Endpoint,
     reply::{Assembler, Finish},
@@ -12,12 +14,26 @@ use super::{
 };
 use crate::host::Block;
 
+const FREE_FORM_CALL: &str = "custom_tool_call";
+
 pub(super) fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u64>) -> Value {
+    let is_free_form = |tool: &ToolSpec| tool.is_free_form && endpoint.takes_free_form_tools();
+    // A call goes back in the form that it came in, and its result in the same.
+    let own_turns = prompt.messages.iter().filter_map(|message| match &**message {
+        Message::Assistant(turn) if turn.origin == endpoint.name => Some(turn),
+        _ => None,
+    });
+    let free_calls =
+        own_turns.flat_map(Turn::calls).filter(|call| call.opaque["type"] == FREE_FORM_CALL);
+    let free_calls: HashSet<_> = free_calls.map(|call| &call.id).collect();
     let input = prompt.messages.iter().flat_map(|message| match &**message {
         Message::User(text) => vec![json!({ "role": "user", "content": [{ "type": "input_text", "text": text }] })],
         Message::Image(image) => vec![json!({ "role": "user", "content": [{ "type": "input_image", "image_url": image.url() }] })],
         Message::Assistant(turn) => turn_items(turn, turn.origin == endpoint.name),
-        Message::Tool(result) => vec![json!({ "type": "function_call_output", "call_id": portable_id(&result.call_id), "output": result.text() })],
+        Message::Tool(result) => {
+            let kind = if free_calls.contains(&result.call_id) { "custom_tool_call_output" } else { "function_call_output" };
+            vec![json!({ "type": kind, "call_id": portable_id(&result.call_id), "output": result.text() })]
+        }
     });
     let mut body = json!({
         "model": endpoint.name.name,
@@ -36,6 +52,9 @@ pub(super) fn encode(endpoint: &Endpoint, prompt: &Prompt, max_output: Option<u6
     }
     if !prompt.tools.is_empty() {
         let tools = prompt.tools.iter().map(|tool| {
+            if is_free_form(tool) {
+                return json!({ "type": "custom", "name": tool.name, "description": tool.description });
+            }
             json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false })
         });
         body["tools"] = tools.collect();
@@ -61,6 +80,10 @@ fn turn_items(turn: &Turn, is_own: bool) -> Vec<Value> {
             Part::Text { text, opaque } => {
                 let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
                 (json!({ "type": "message", "role": "assistant", "content": content }), opaque)
+            }
+            Part::Call(call) if is_own && call.opaque["type"] == FREE_FORM_CALL => {
+                let item = json!({ "type": FREE_FORM_CALL, "call_id": portable_id(&call.id), "name": call.name, "input": call.sound_arguments()["input"] });
+                (item, &call.opaque)
             }
             Part::Call(call) => {
                 let item = json!({ "type": "function_call", "call_id": portable_id(&call.id), "name": call.name, "arguments": call.sound_arguments().to_string() });
@@ -105,7 +128,9 @@ impl Decoder for Events {
             }
             // Each part of a summary is a block of its own.
             "response.reasoning_summary_part.added" => reply.close(),
-            "response.function_call_arguments.delta" => reply.size += delta.len(),
+            "response.function_call_arguments.delta" | "response.custom_tool_call_input.delta" => {
+                reply.size += delta.len()
+            }
             // Only this copy of an item is whole.
             "response.output_item.done" => item_done(&event["item"], reply),
             "response.completed" => reply.has_ended = true,
@@ -141,13 +166,19 @@ fn item_done(item: &Value, reply: &mut Assembler) {
             reply.seal(Block::Reasoning, kept(&["type", "id", "summary", "encrypted_content"]))
         }
         "message" => reply.seal(Block::Text, kept(&["id", "phase"])),
-        "function_call" => {
+        kind @ ("function_call" | FREE_FORM_CALL) => {
             if item["status"] == "incomplete" {
                 reply.finish = Finish::Cut;
             }
             let [id, name, arguments] = ["call_id", "name", "arguments"]
                 .map(|field| text(&item[field]).unwrap_or_default().to_owned());
-            reply.push(Part::Call(ToolCall { id, name, arguments, opaque: kept(&["id"]) }));
+            let (arguments, opaque) = match kind {
+                FREE_FORM_CALL => {
+                    (json!({ "input": item["input"] }).to_string(), kept(&["id", "type"]))
+                }
+                _ => (arguments, kept(&["id"])),
+            };
+            reply.push(Part::Call(ToolCall { id, name, arguments, opaque }));
         }
         _ => {}
     }

@@ -23,6 +23,13 @@ pub(crate) struct Limits {
     pub(crate) max_cost: Option<Dollars>,
 }
 
+impl Limits {
+    /// The default of `max_iterations`.
+    pub(crate) const ITERATIONS: u32 = 50;
+    /// The default of `max_consecutive_failures`.
+    pub(crate) const FAILURES: u32 = 3;
+}
+
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub(crate) struct Dollars(pub(crate) f64);

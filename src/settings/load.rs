@@ -8,10 +8,20 @@ use std::{
 
 use serde_json::{Map, Value, json};
 
-use super::{ModelName, NEED_TRUST, Settings, trust::Sensitive};
+use super::{
+    ModelName, Settings, harmless,
+    trust::{self, Sensitive},
+};
 use crate::text::nearest_word;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
+
+pub(super) static SCHEMA: LazyLock<schemars::Schema> = LazyLock::new(|| {
+    schemars::generate::SchemaSettings::default()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator()
+        .into_root_schema_for::<Settings>()
+});
 
 /// The layers above the files and the environment.
 #[derive(Clone, Debug, Default)]
@@ -46,12 +56,7 @@ pub(crate) fn load(
         loaded.add(&path.display().to_string(), read_file(&path)?)?;
     }
     if let Some(workspace) = workspace {
-        let (origin, mut layer, sensitive) = read_workspace(workspace)?;
-        loaded.untrusted = sensitive.filter(|sensitive| !sensitive.is_trusted());
-        if let Some(layer) = layer.as_object_mut().filter(|_| loaded.untrusted.is_some()) {
-            layer.retain(|key, _| !NEED_TRUST.contains(&key.as_str()));
-        }
-        loaded.add(&origin, layer)?;
+        loaded.add_workspace(workspace)?;
     }
     if let Some(model) = std::env::var("PAIRLS_MODEL").ok().filter(|model| !model.is_empty()) {
         loaded.add("PAIRLS_MODEL", json!({ "model": model }))?;
@@ -72,38 +77,52 @@ pub(crate) fn load(
 
 /// The workspace's settings that need trust, if it has any.
 pub(crate) fn sensitive(workspace: &Path) -> Result<Option<Sensitive>, SettingsError> {
-    Ok(read_workspace(workspace)?.2)
+    let (origin, layer) = read_workspace(workspace)?;
+    let layer = Loaded::default().checked(&origin, layer)?;
+    Ok(Sensitive::new(workspace, trust::SETTINGS, harmless::sort(&layer, &Value::Null).guarded))
 }
 
-fn read_workspace(workspace: &Path) -> Result<(String, Value, Option<Sensitive>), SettingsError> {
-    let path = workspace.join(".pairls").join("config.toml");
-    let layer = read_file(&path)?;
-    let values: Map<_, _> = NEED_TRUST
-        .iter()
-        .filter_map(|key| Some(((*key).to_owned(), layer.get(key)?.clone())))
-        .collect();
-    let sensitive = (!values.is_empty())
-        .then(|| Sensitive { workspace: workspace.to_owned(), values: values.into() });
-    Ok((path.display().to_string(), layer, sensitive))
+fn read_workspace(workspace: &Path) -> Result<(String, Value), SettingsError> {
+    let path = workspace.join(trust::SETTINGS);
+    Ok((path.display().to_string(), read_file(&path)?))
 }
 
 impl Loaded {
-    fn add(&mut self, origin: &str, mut layer: Value) -> Result<(), SettingsError> {
-        if is_unset(&layer) {
-            return Ok(());
+    fn add(&mut self, origin: &str, layer: Value) -> Result<(), SettingsError> {
+        if !is_unset(&layer) {
+            let layer = self.checked(origin, layer)?;
+            self.sources.push((origin.to_owned(), layer));
         }
-        static SCHEMA: LazyLock<schemars::Schema> = LazyLock::new(|| {
-            schemars::generate::SchemaSettings::default()
-                .with(|settings| settings.inline_subschemas = true)
-                .into_generator()
-                .into_root_schema_for::<Settings>()
-        });
-        let mut warnings = Vec::new();
-        tidy(&mut layer, SCHEMA.as_value(), "", &mut warnings);
-        self.warnings.extend(warnings.into_iter().map(|warning| format!("{origin}: {warning}")));
-        check(origin, &layer)?;
-        self.sources.push((origin.to_owned(), layer));
         Ok(())
+    }
+
+    fn add_workspace(&mut self, workspace: &Path) -> Result<(), SettingsError> {
+        let (origin, as_written) = read_workspace(workspace)?;
+        let layer = self.checked(&origin, as_written.clone())?;
+        let users = self.sources.first().map_or(&Value::Null, |(_, own)| own);
+        let harmless::Sorted { mut admitted, mut withheld, guarded } =
+            harmless::sort(&layer, users);
+        let sensitive = Sensitive::new(workspace, trust::SETTINGS, guarded);
+        let Some(sensitive) = sensitive.filter(|sensitive| !sensitive.is_trusted()) else {
+            return self.add(&origin, layer);
+        };
+        for key in trust::trusted_in_format_1(workspace, &as_written) {
+            withheld.shift_remove(*key);
+            admitted.extend(layer.get(key).map(|value| ((*key).to_owned(), value.clone())));
+        }
+        self.untrusted = (!withheld.is_empty()).then(|| sensitive.showing(withheld));
+        self.add(&origin, admitted.into())
+    }
+
+    /// Without its unknown keys, of which it warns.
+    fn checked(&mut self, origin: &str, mut layer: Value) -> Result<Value, SettingsError> {
+        if !layer.is_null() {
+            let mut warnings = Vec::new();
+            tidy(&mut layer, SCHEMA.as_value(), "", &mut warnings);
+            self.warnings.extend(warnings.iter().map(|warning| format!("{origin}: {warning}")));
+            check(origin, &layer)?;
+        }
+        Ok(layer)
     }
 }
 
@@ -187,7 +206,10 @@ fn read_file(path: &Path) -> Result<Value, SettingsError> {
 /// A small file that the user wrote, with LF endings, and whether any of it did not decode.
 pub(crate) fn read_text(path: &Path) -> Result<Option<(String, bool)>, String> {
     match read_capped(path) {
-        Ok(bytes) => crate::text::decode(&bytes).map(Some).map_err(Into::into),
+        Ok(bytes) => {
+            let decoded = crate::text::decode(&bytes);
+            Ok(Some((decoded.as_written()?, decoded.has_errors)))
+        }
         Err(cause)
             if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
         {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::shadow::git;
+use crate::workspace::git;
 
 /// `None` outside git. Commits on a detached `HEAD` are no switch, so those all have one name.
 pub(crate) fn branch(root: &Path) -> Option<String> {

@@ -40,7 +40,7 @@ impl Shell {
         };
         let mut errors = Vec::new();
         File::open(&files.errors)?.take(MAX_ERROR_BYTES).read_to_end(&mut errors)?;
-        let said = format!("{output}\n{}", String::from_utf8_lossy(&errors));
+        let said = format!("{output}\n{}", crate::text::decode(&errors).text);
         Ok(Err(format!("{failure}. {}", said.trim()).trim_end().to_owned()))
     }
 }

@@ -82,13 +82,16 @@ fn supervise(launch: &Launch) -> io::Result<u8> {
     child.map_or(Ok(0), watch)
 }
 
+fn bash() -> Option<PathBuf> {
+    which::which_all_global("bash").ok()?.find(|bash| bash.is_absolute())
+}
+
+pub(crate) fn shell_name() -> &'static str {
+    bash().map_or("sh", |_| "bash")
+}
+
 fn shell_command(line: &str, launch: &Launch) -> Command {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let bash = format!("bash{}", std::env::consts::EXE_SUFFIX);
-    let bash = std::env::split_paths(&path)
-        .map(|folder| folder.join(&bash))
-        .find(|bash| bash.is_absolute() && bash.is_file());
-    let mut command = Command::new(bash.unwrap_or_else(|| "sh".into()));
+    let mut command = Command::new(bash().unwrap_or_else(|| "sh".into()));
     #[cfg(unix)]
     std::os::unix::process::CommandExt::arg0(
         std::os::unix::process::CommandExt::process_group(&mut command, 0),

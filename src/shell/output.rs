@@ -10,10 +10,20 @@ use std::{
 
 use regex::Regex;
 
-use super::{Access, Stream, environment::is_credential, log::Log};
-use crate::{model, settings::Settings, text::ellipsize, workspace::File};
+use super::{
+    Access, Stream,
+    environment::is_credential,
+    log::Log,
+    masks::{self, Masks, SecretDiffs, is_in_word},
+    shadow::SecretFiles,
+};
+use crate::{
+    model,
+    settings::Settings,
+    text::{decode, ellipsize},
+    workspace::Scope,
+};
 
-const MASK: &str = "[secret]";
 /// A longer line is broken, so that memory stays bounded.
 const MAX_LINE_BYTES: usize = 64 << 10;
 const MAX_SUMMARY_LINE_CHARS: usize = 400;
@@ -48,115 +58,73 @@ const NO_NETWORK: [&str; 14] = [
 ];
 
 pub(super) struct Filter {
-    root: PathBuf,
+    scope: Scope,
     working_folder: PathBuf,
-    /// Longest first, so that one inside another leaves nothing of it behind.
-    values: Vec<String>,
-    /// The values of the secret files that this command can read.
-    granted: Vec<String>,
+    masks: Masks,
+    /// Those of the secret files that this command can read.
+    granted: Masks,
     /// Words that point to a hidden secret file, with that file: its name and its variables.
     hints: Vec<(String, String)>,
 }
 
 impl Filter {
-    /// `secrets` are the workspace's secret files, by their relative names.
     pub(super) fn new(
-        root: &Path,
+        scope: &Scope,
         working_folder: &Path,
-        secrets: &BTreeMap<String, File>,
+        secrets: &SecretFiles,
         access: &Access,
         settings: &Settings,
     ) -> Self {
+        let (mut masks, mut granted, mut hints) = (Masks::default(), Masks::default(), Vec::new());
         let keys = model::key_variables(settings);
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let mut values: Vec<_> = variables
-            .filter(|(name, value)| {
-                value.len() >= 8 && (is_credential(name) || keys.contains(name))
-            })
-            .map(|(_, value)| value)
-            .collect();
-        let (mut granted, mut hints) = (Vec::new(), Vec::new());
-        for (name, file) in secrets {
-            let text = file
-                .text()
-                .filter(|text| text.len_bytes() < MAX_LINE_BYTES)
-                .map(String::from)
-                .unwrap_or_default();
-            let entries: Vec<_> = text.lines().filter_map(entry).collect();
-            let own = entries
-                .iter()
-                .filter(|(key, value)| is_telling(key, value))
-                .map(|(_, value)| (*value).to_owned());
-            if access.secret_files.contains(name) {
-                granted.extend(own);
+        for (name, value) in
+            variables.filter(|(name, _)| is_credential(name) || keys.contains(name))
+        {
+            masks.add_variable(name, value);
+        }
+        let is_small = |length: usize| length < MAX_LINE_BYTES;
+        secrets
+            .committed
+            .iter()
+            .filter(|text| is_small(text.len()))
+            .for_each(|text| masks.add_file(text, false));
+        for (name, file) in &secrets.files {
+            let bytes = file.bytes().filter(|bytes| is_small(bytes.len())).unwrap_or_default();
+            let text = decode(&bytes).as_written().unwrap_or_default();
+            let is_granted = access.secret_files.contains(name);
+            masks.add_file(&text, is_granted);
+            if is_granted {
+                granted.add_file(&text, true);
             } else {
-                values.extend(own);
-                let variables = entries
-                    .iter()
-                    .map(|(key, _)| *key)
-                    .filter(|key| key.len() > 3 && key.to_uppercase() == *key);
-                hints.extend(
-                    variables
-                        .chain(name.rsplit('/').next())
-                        .map(|word| (word.to_owned(), name.clone())),
-                );
+                let keys = masks::entries(&text).into_iter().map(|(key, _)| key);
+                let variables = keys.filter(|key| key.len() > 3 && key.to_uppercase() == *key);
+                let file_name = name.rsplit('/').next().filter(|_| Path::new(name).is_relative());
+                hints
+                    .extend(variables.chain(file_name).map(|word| (word.to_owned(), name.clone())));
             }
         }
-        values.extend(granted.iter().cloned());
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Self {
-            root: root.to_owned(),
+            scope: scope.clone(),
             working_folder: working_folder.to_owned(),
-            values,
+            masks,
             granted,
             hints,
         }
     }
 
     pub(super) fn holds_granted_secret(&self, text: &str) -> bool {
-        self.granted.iter().any(|value| text.contains(value))
+        self.granted.finds_credential(text)
     }
 
     fn clean(&self, bytes: &[u8]) -> String {
-        let text = String::from_utf8_lossy(bytes);
+        let text = decode(bytes).text;
         // A progress bar redraws its line after each CR, and only the last state matters.
         let text = text.trim_end_matches(['\r', '\n']).rsplit('\r').next().unwrap_or_default();
-        let mut line = replace_path(
-            &anstream::adapter::strip_str(text).to_string(),
-            &self.working_folder,
-            &self.root,
-        )
-        .into_owned();
-        for value in self.values.iter() {
-            if line.contains(value) {
-                line = line.replace(value, MASK);
-            }
-        }
-        line
+        let plain = anstream::adapter::strip_str(text).to_string();
+        self.masks.apply(replace_path(&plain, &self.working_folder, self.scope.base()).into_owned())
     }
-}
-
-/// A line of a secret file as a key and a value. A key's body has no key.
-fn entry(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim().trim_start_matches("export ");
-    let is_name = |key: &str| {
-        key.chars().all(|char| char.is_ascii_alphanumeric() || "_-.\"' ".contains(char))
-    };
-    let (key, value) = line
-        .split_once(['=', ':'])
-        .filter(|(key, value)| is_name(key) && value.len() > 1)
-        .unwrap_or(("", line));
-    let value = value.split(" #").next().unwrap_or(value);
-    let padding = [' ', '"', '\'', ','];
-    (!line.starts_with(['#', '-']))
-        .then(|| (key.trim_matches(padding), value.trim_matches(padding)))
-}
-
-/// Masking `true` or `localhost` would garble the output and hide nothing.
-fn is_telling(key: &str, value: &str) -> bool {
-    const COMMON: [&str; 5] = ["localhost", "127.0.0.1", "development", "production", "postgres"];
-    value.len() >= if is_credential(key) { 4 } else { 8 } && !COMMON.contains(&value)
 }
 
 /// Replaces a folder's path, where it is not just the start of a longer name.
@@ -193,6 +161,7 @@ pub(crate) struct Output {
 
 pub(super) struct Collector<'a> {
     filter: &'a Filter,
+    diffs: SecretDiffs,
     log: Log,
     stream: Stream,
     streamed: usize,
@@ -203,7 +172,15 @@ pub(super) struct Collector<'a> {
 impl<'a> Collector<'a> {
     pub(super) fn new(filter: &'a Filter, log: Log, stream: Stream) -> Self {
         let output = Output { log: log.id, ..Output::default() };
-        Self { filter, log, stream, streamed: 0, partial: Vec::new(), output }
+        Self {
+            filter,
+            diffs: SecretDiffs::default(),
+            log,
+            stream,
+            streamed: 0,
+            partial: Vec::new(),
+            output,
+        }
     }
 
     /// Works on whole lines, so that no secret or escape code is cut in two.
@@ -230,6 +207,7 @@ impl<'a> Collector<'a> {
     fn end_line(&mut self, shown: &mut String) {
         let line = self.filter.clean(&self.partial);
         self.partial.clear();
+        let Some(line) = self.diffs.filter(&self.filter.scope, line) else { return };
         self.log.append(&line);
         if self.streamed <= MAX_STREAMED_BYTES {
             self.streamed += line.len() + 1;
@@ -263,9 +241,8 @@ impl<'a> Collector<'a> {
 
 /// `process.env` does not name `.env`.
 fn has_word(line: &str, word: &str) -> bool {
-    let is_name = |char: char| char.is_alphanumeric() || char == '_';
     line.match_indices(word).any(|(at, _)| {
-        !line[..at].ends_with(is_name) && !line[at + word.len()..].starts_with(is_name)
+        !line[..at].ends_with(is_in_word) && !line[at + word.len()..].starts_with(is_in_word)
     })
 }
 

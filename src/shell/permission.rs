@@ -5,7 +5,7 @@ use crate::{
     host::{Answer, Choice, Question, QuestionKind},
     settings::Unasked,
     text::counted,
-    workspace::{FilePath, View},
+    workspace::{FilePath, View, git},
 };
 
 impl Shell {
@@ -19,8 +19,11 @@ impl Shell {
     ) -> Result<(), Refusal> {
         let root = view.scope().base();
         let inside = |name: &String| {
-            Some(view.scope().name(&FilePath::resolve(&root.join(name))))
-                .filter(|name| std::path::Path::new(name).is_relative())
+            let path = FilePath::resolve(&root.join(name));
+            let top = git::top(root).unwrap_or(root);
+            let is_inside =
+                path.starts_with(top) || view.scope().roots().any(|root| path.starts_with(root));
+            is_inside.then(|| view.scope().name(&path))
         };
         let secret_files = job.access.secret_files.iter().map(inside).collect::<Option<_>>();
         job.access.secret_files = secret_files

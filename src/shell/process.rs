@@ -57,7 +57,7 @@ pub(super) fn probe(launch: &Launch) -> Result<(), String> {
     if output.status.success() {
         Ok(())
     } else {
-        Err(String::from_utf8_lossy(&output.stderr).into_owned())
+        Err(crate::text::decode(&output.stderr).text.into_owned())
     }
 }
 
@@ -68,7 +68,7 @@ pub(crate) fn output_without_terminal(line: &str) -> Option<String> {
         launcher(&launch).ok()?.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
     let _lifeline = child.stdin.take();
     let output = child.wait_with_output().ok().filter(|output| output.status.success())?;
-    Some(anstream::adapter::strip_str(&String::from_utf8_lossy(&output.stdout)).to_string())
+    Some(anstream::adapter::strip_str(&crate::text::decode(&output.stdout).text).to_string())
 }
 
 pub(super) async fn run(
@@ -111,7 +111,7 @@ pub(super) async fn run(
     }
     let finished = child.wait_with_output().await?;
     if !finished.stderr.is_empty() {
-        return Err(io::Error::other(String::from_utf8_lossy(&finished.stderr)));
+        return Err(io::Error::other(crate::text::decode(&finished.stderr).text));
     }
     Ok(ended_early.unwrap_or(Exit::Code(finished.status.code().unwrap_or(-1))))
 }

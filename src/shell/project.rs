@@ -1,6 +1,10 @@
 //! What a project's files say about how it is checked and how its dependencies are installed.
 
+mod toolchains;
+
 use std::path::Path;
+
+pub(crate) use self::toolchains::toolchains;
 
 /// A kind of dependency that is installed inside the project.
 pub(super) struct Ecosystem {

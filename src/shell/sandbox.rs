@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{environment::cargo_home, launch::Sandbox};
-use crate::settings;
+use crate::{settings, workspace::FilePath};
 
 const CREDENTIALS: [&str; 24] = [
     ".ssh",
@@ -52,9 +52,6 @@ pub(super) fn describe(
     secrets: Vec<PathBuf>,
 ) -> Sandbox {
     let (home, cargo) = (std::env::home_dir(), cargo_home());
-    let under = |folder: &Option<PathBuf>, names: &[&str]| -> Vec<PathBuf> {
-        folder.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).collect()
-    };
     let mut writable = vec![working_folder.to_owned(), own.join("tools")];
     let mut sockets = Vec::new();
     if network {
@@ -62,13 +59,7 @@ pub(super) fn describe(
         sockets.extend(DATABASE_SOCKETS.map(PathBuf::from));
     }
 
-    let own_settings = settings::user_file().into_iter().chain(settings::data_dir());
-    let mut hidden = [
-        under(&home, &CREDENTIALS),
-        under(&cargo, &["credentials", "credentials.toml"]),
-        own_settings.collect(),
-    ]
-    .concat();
+    let mut hidden = credentials();
     hidden.extend(
         listening_sockets()
             .into_iter()
@@ -77,21 +68,43 @@ pub(super) fn describe(
     hidden.extend(secrets);
     hidden.retain(|path| !working_folder.starts_with(path) && !path.starts_with(working_folder));
 
-    // Programs write to /tmp whatever TMPDIR says. What they need from the real one stays visible.
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let needed = [root.to_owned(), own.to_owned()]
-        .into_iter()
-        .chain(home)
-        .chain(cargo)
-        .chain(std::env::split_paths(&path));
-    let kept: BTreeSet<_> = needed
-        .filter_map(|path| {
-            Some(Path::new("/tmp").join(path.strip_prefix("/tmp").ok()?.iter().next()?))
-        })
-        .collect();
+    let kept = kept_in_tmp(&[root, own]);
     let temp = has_private_tmp(root).then(|| (own.join("tmp"), kept.into_iter().collect()));
     writable.insert(0, if temp.is_some() { "/tmp".into() } else { own.join("tmp") });
     Sandbox { network, writable, hidden, sockets, temp }
+}
+
+/// What a confined command cannot see, or sees only its own of.
+pub(crate) fn private_paths(root: &Path) -> Vec<PathBuf> {
+    let kept = kept_in_tmp(&[root]);
+    let in_tmp =
+        Path::new("/tmp").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let others = in_tmp.filter(|path| has_private_tmp(root) && !kept.contains(path));
+    // The cache has the shadows, with what was granted to their commands.
+    let own = ["/proc", "/sys", "/dev"].map(PathBuf::from).into_iter().chain(settings::cache_dir());
+    let real =
+        credentials().into_iter().chain(own).map(|path| FilePath::resolve(&path).to_path_buf());
+    real.chain(others).collect()
+}
+
+fn credentials() -> Vec<PathBuf> {
+    let own_settings = settings::user_file().into_iter().chain(settings::data_dir());
+    let cargos = under(&cargo_home(), &["credentials", "credentials.toml"]);
+    [under(&std::env::home_dir(), &CREDENTIALS), cargos, own_settings.collect()].concat()
+}
+
+fn under(folder: &Option<PathBuf>, names: &[&str]) -> Vec<PathBuf> {
+    folder.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).collect()
+}
+
+/// Programs write to /tmp whatever TMPDIR says. What they need from the real one stays visible.
+fn kept_in_tmp(folders: &[&Path]) -> BTreeSet<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let needed = folders.iter().map(PathBuf::from).chain(std::env::home_dir()).chain(cargo_home());
+    let outermost = |path: PathBuf| {
+        Some(Path::new("/tmp").join(path.strip_prefix("/tmp").ok()?.iter().next()?))
+    };
+    needed.chain(std::env::split_paths(&path)).filter_map(outermost).collect()
 }
 
 pub(super) fn has_private_tmp(root: &Path) -> bool {

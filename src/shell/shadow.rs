@@ -9,11 +9,12 @@
 pub(super) mod cache;
 mod dependencies;
 mod files;
-pub(super) mod git;
+mod git;
 mod harvest;
 mod method;
 mod mirror;
 mod overlay;
+mod secret_files;
 mod stale;
 mod tree;
 
@@ -27,19 +28,18 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-pub(super) use self::harvest::JOINED;
 pub(crate) use self::method::Method;
 use self::{
     cache::Slot,
     dependencies::Outputs,
-    git::Tracked,
     mirror::Mirror,
     overlay::Overlay,
     stale::BuiltFrom,
     tree::{Detail, Ignores, Tree},
 };
+pub(super) use self::{harvest::JOINED, secret_files::SecretFiles};
 use super::{Access, Job, launch::Launch, output::replace_path, sandbox};
-use crate::workspace::{File, FilePath, Scope, Texts, View};
+use crate::workspace::{self, File, FilePath, Texts, View};
 
 pub(super) struct Shadow {
     places: Places,
@@ -66,7 +66,12 @@ struct Ledger {
     workspace: Tree,
     backend: Backend,
     outputs: Outputs,
-    tracked: Tracked,
+    /// The version of the ignore rules that the trees were read with.
+    #[serde(default)]
+    rules: u64,
+    /// The other workspace folders, for their secret files.
+    #[serde(default)]
+    others: BTreeMap<String, Tree>,
     built_from: BuiltFrom,
     last_start: SystemTime,
     last_command: SystemTime,
@@ -83,7 +88,7 @@ type Wanted = BTreeMap<String, Option<File>>;
 
 pub(super) struct Prepared {
     pub(super) texts: Texts,
-    pub(super) secrets: BTreeMap<String, File>,
+    pub(super) secrets: SecretFiles,
     pub(super) notes: Vec<String>,
 }
 
@@ -111,7 +116,8 @@ impl Shadow {
             workspace: Tree::default(),
             backend,
             outputs: Outputs::default(),
-            tracked: Tracked::default(),
+            rules: 0,
+            others: BTreeMap::new(),
             built_from: BuiltFrom::default(),
             last_start: SystemTime::UNIX_EPOCH,
             last_command: SystemTime::UNIX_EPOCH,
@@ -153,31 +159,27 @@ impl Shadow {
         } else {
             Detail::Folders
         };
-        if ledger.tracked.refresh(&places.root) {
+        let ignores = Ignores::of(&places.root, &[]);
+        let rules = ignores.own().version();
+        if std::mem::replace(&mut ledger.rules, rules) != rules {
             ledger.workspace.invalidate();
             if let Backend::Mirror(mirror) = &mut ledger.backend {
                 mirror.copy.invalidate();
             }
         }
-        let changed = ledger.workspace.scan(
-            &places.root,
-            &mut Ignores::of(&places.root, &ledger.tracked.names, &[]),
-            detail,
-        );
+        let changed = ledger.workspace.scan(&places.root, &ignores, detail);
         let names: BTreeSet<_> = ledger
             .workspace
             .secrets()
             .chain(wanted.keys().cloned())
             .filter(|name| scope.is_secret(&places.root.join(name)))
             .collect();
-        let mut secrets = BTreeMap::new();
+        let mut secrets = SecretFiles::outside(scope, ignores.own(), &mut ledger.others);
         for name in names {
             let path = places.root.join(&name);
             let file = wanted.remove(&name).unwrap_or_else(|| File::read(&path));
-            let is_secret =
-                scope.hides(&path) && !file.as_ref().is_some_and(|file| is_public(&name, file));
+            let is_secret = secrets.add(scope, &path, file.clone());
             let is_hidden = is_secret && !access.secret_files.contains(&name);
-            secrets.extend(file.clone().filter(|_| is_secret).map(|file| (name.clone(), file)));
             wanted.insert(name, file.filter(|file| !is_hidden && file.is_readable()));
         }
 
@@ -193,7 +195,7 @@ impl Shadow {
             }
             Backend::Mirror(mirror) => {
                 mirror.show(places, &wanted, changed, &clock, cancel)?;
-                mirror.settle(places, &ledger.tracked.names)?;
+                mirror.settle(places)?;
             }
         }
         let is_mirror = detail == Detail::Files;
@@ -208,14 +210,15 @@ impl Shadow {
         Ok(Prepared { texts, secrets, notes })
     }
 
-    pub(super) fn launch(&self, job: &Job, secrets: &BTreeMap<String, File>) -> Launch {
+    pub(super) fn launch(&self, job: &Job, secrets: &SecretFiles) -> Launch {
         let Places { root, own, working, .. } = &self.places;
         let escaped = |path: &Path| PathBuf::from(path.to_string_lossy().replace(' ', "\\ "));
         let command = replace_path(&job.command, &escaped(root), &escaped(working));
         // The overlay does not cover the repository of a linked work tree or of a subfolder.
-        let git = git::real_folders(root).filter(|_| working == &**root);
+        let git = workspace::git::real_folders(root).filter(|_| working == &**root);
         // A mirror leaves the real secret files in reach by their paths.
-        let real_secrets = secrets.keys().map(|name| root.join(name)).collect();
+        let hidden = secrets.files.keys().filter(|name| !job.access.secret_files.contains(*name));
+        let real_secrets = hidden.map(|name| root.join(name)).collect();
         Launch {
             redirect: job.redirect.clone(),
             command: Some(replace_path(&command, root, working).into_owned()),
@@ -268,22 +271,4 @@ impl Drop for Shadow {
             _ = fs::write(self.places.own.join("ledger.json"), ledger);
         }
     }
-}
-
-/// Projects commit files of these names, and their builds need them.
-fn is_public(name: &str, file: &File) -> bool {
-    let Some(text) = file.text().map(String::from) else { return false };
-    (name.ends_with(".pem") && text.contains("-----BEGIN") && !text.contains("PRIVATE KEY"))
-        || (name.ends_with(".npmrc")
-            && !["_auth", "_password", "key", "@"]
-                .iter()
-                .any(|word| text.lines().any(|line| line.trim_start_matches('@').contains(word))))
-}
-
-/// The secret files of a workspace that has no shadow.
-pub(super) fn secrets_in(scope: &Scope) -> BTreeMap<String, File> {
-    let (root, mut tree) = (scope.base(), Tree::default());
-    tree.scan(root, &mut Ignores::of(root, &BTreeSet::new(), &[]), Detail::Folders);
-    let hidden = tree.secrets().filter(|name| scope.hides(&root.join(name)));
-    hidden.filter_map(|name| Some((name.clone(), File::read(&root.join(name))?))).collect()
 }

@@ -209,7 +209,7 @@ fn table(database: &Connection, sql: &str, values: impl Params) -> rusqlite::Res
     let cell = |value: ValueRef| match value {
         ValueRef::Integer(number) => json!(number),
         ValueRef::Real(number) => json!(number),
-        ValueRef::Text(text) => json!(String::from_utf8_lossy(text)),
+        ValueRef::Text(text) => json!(crate::text::decode(text).text),
         ValueRef::Null | ValueRef::Blob(_) => Value::Null,
     };
     let rows = query.query_map(values, |row| {

@@ -6,6 +6,7 @@
 
 #[cfg(test)]
 mod near_misses;
+mod own_characters;
 mod pattern;
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,7 @@ use ropey::Rope;
 
 pub(crate) use self::pattern::replace_pattern;
 use super::{
-    diff::{self, FinalNewline},
+    diff::{self, FinalNewline, LineEdit},
     indent::IndentMap,
     lines::{self, LineRange},
 };
@@ -72,26 +73,63 @@ pub(crate) fn replace(
     new: &str,
     occurrences: Occurrences,
 ) -> Result<Replaced, MatchError> {
-    let mut matches = find_exact(text, old);
-    if matches.is_empty() {
-        matches = find_folded(text, old);
-    }
-    if matches.is_empty() {
-        matches = find_reindented(text, old, new);
-    }
+    let matches = find(text, old, new, |_| true);
+    replace_matches(text, matches, (old, new), occurrences)
+}
+
+/// As [`replace`] for whole lines, at the one place that `is_allowed` by its bytes. The texts are
+/// all terminated.
+pub(crate) fn replace_lines(
+    text: &str,
+    old: &str,
+    new: &str,
+    is_allowed: impl Fn(&Range<usize>) -> bool,
+) -> Result<Replaced, MatchError> {
+    let starts_line = |at: usize| at == 0 || text[..at].ends_with('\n');
+    let matches = find(text, old, new, |bytes| starts_line(bytes.start) && is_allowed(bytes));
+    replace_matches(text, matches, (old, new), Occurrences::One)
+}
+
+/// The matches of the strictest step that has any.
+fn find(
+    text: &str,
+    old: &str,
+    new: &str,
+    is_allowed: impl Fn(&Range<usize>) -> bool,
+) -> Vec<Match> {
+    let steps: [&dyn Fn() -> Vec<Match>; 3] =
+        [&|| find_exact(text, old), &|| find_folded(text, old), &|| {
+            find_reindented(text, old, new)
+        }];
+    let allowed =
+        steps.iter().map(|step| step().into_iter().filter(|found| is_allowed(&found.bytes)));
+    allowed.map(Vec::from_iter).find(|matches| !matches.is_empty()).unwrap_or_default()
+}
+
+fn replace_matches(
+    text: &str,
+    matches: Vec<Match>,
+    (old, new): (&str, &str),
+    occurrences: Occurrences,
+) -> Result<Replaced, MatchError> {
     if matches.is_empty() {
         return Err(MatchError::NotFound { nearest: nearest(text, old) });
     }
     let edits = diff::diff(old, new, FinalNewline::Counts);
+    let (old_lines, new_lines): (Vec<_>, Vec<_>) =
+        (lines::split(old).collect(), lines::split(new).collect());
     splice(text, matches, occurrences, |found| {
-        // Lines that the edit only quotes keep the file's own bytes.
+        // What the edit only quotes keeps the file's own bytes.
         let mut result: Vec<String> =
             lines::split(&text[found.bytes.clone()]).map(str::to_owned).collect();
-        result.resize(lines::split(old).count(), String::new());
-        let new_lines: Vec<_> = lines::split(new).collect();
-        for edit in edits.iter().rev() {
-            let added = reindent(new_lines[edit.new.clone()].iter().copied(), found)?;
-            result.splice(edit.old.clone(), added);
+        result.resize(old_lines.len(), String::new());
+        for LineEdit { old, new } in edits.iter().rev() {
+            let added = own_characters::restore(
+                &result[old.clone()],
+                &old_lines[old.clone()],
+                &new_lines[new.clone()].concat(),
+            );
+            result.splice(old.clone(), reindent(lines::split(&added), found)?);
         }
         Some(result.concat())
     })
@@ -138,12 +176,9 @@ fn splice(
 fn occurrences_of(text: &str, needle: &str) -> Vec<Range<usize>> {
     let Some(step) = needle.chars().next().map(char::len_utf8) else { return Vec::new() };
     let finder = memchr::memmem::Finder::new(needle);
-    let mut found: Vec<_> = finder.find_iter(text.as_bytes()).collect();
-    if let [only] = found[..] {
-        let rest = &text.as_bytes()[only + step..];
-        found.extend(finder.find(rest).map(|offset| only + step + offset));
-    }
-    found.into_iter().map(|start| start..start + needle.len()).collect()
+    let next = |from: usize| finder.find(&text.as_bytes()[from..]).map(|offset| from + offset);
+    let starts = std::iter::successors(next(0), |start| next(start + step));
+    starts.map(|start| start..start + needle.len()).collect()
 }
 
 fn find_exact(text: &str, old: &str) -> Vec<Match> {

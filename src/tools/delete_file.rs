@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::{
     Call, Effect, ToolContext, ToolResult,
     docs::{Docs, Example},
+    relocate::relocate,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -18,11 +19,15 @@ impl Call for DeleteFile {
     const NAME: &'static str = "delete_file";
     const EFFECT: Effect = Effect::Edits;
     const DOCS: Docs = Docs {
-        summary: "Delete one file.",
+        summary: "Delete a file or a folder.",
         returns: "A confirmation.",
         hints: &["Check with grep that nothing uses it."],
-        edge_cases: &["Your edits of the file are dropped."],
-        constraints: &["No folders, links or files over 20 MiB."],
+        edge_cases: &[
+            "Your edits of the file are dropped.",
+            "Of a folder, the ignored and secret files stay.",
+            "A folder that an accept leaves empty is removed.",
+        ],
+        constraints: &["No links or files over 20 MiB."],
         not_for: "Renaming; use move_file.",
         verify_with: "grep",
         related: &["move_file"],
@@ -35,12 +40,10 @@ impl Call for DeleteFile {
     };
 
     async fn run(self, context: ToolContext) -> ToolResult {
-        let delete = move |context: &ToolContext| {
-            let path = context.resolve_unlinked(&self.file_path)?;
-            context.view.delete(&path).map_err(context.about(&path))?;
-            context.seen.lock().moved(&path, None);
-            Ok(format!("Deleted {}.", context.name(&path)))
-        };
-        context.blocking(delete).await
+        context
+            .blocking(move |context| {
+                relocate(context, &context.resolve_unlinked(&self.file_path)?, None)
+            })
+            .await
     }
 }

@@ -93,7 +93,12 @@ impl Tool {
                 _ = write!(description, "\nExample: {arguments}");
             }
         }
-        ToolSpec { name: self.name.to_owned(), description, parameters }
+        ToolSpec {
+            name: self.name.to_owned(),
+            description,
+            parameters,
+            is_free_form: self.name == "apply_patch",
+        }
     }
 
     fn write_reference(&self, page: &mut String) {
@@ -146,12 +151,14 @@ pub(crate) fn reference_page() -> String {
         "# Tools\n\n\
          <!-- Generated: pairls tools > docs/tools.md -->\n\n\
          Tools work on the view: the proposal, over unsaved buffers, over the disk. Paths are relative to the\n\
-         workspace, or absolute inside it. A failed call is a result for the model and never ends the run. A result\n\
+         workspace, or absolute; [Using pairls](usage.md#what-the-agent-can-reach) says which are open. A failed call is a result for the model and never ends the run. A result\n\
          is cut at 2,000 lines or a quarter of the context window, and a line at 2,000 characters, with a notice that\n\
          says how to get the rest. The model gets each tool's hints, constraints and first example. With\n\
          `tool_docs = \"brief\"` it gets only the first paragraph and the usual arguments' types, and is not told of\n\
          `outline`, `lookup`, `diagnostics`, the notes, `web_fetch` and `delegate`. Which tools an agent has depends on\n\
-         its [mode](workflows.md).\n\nThe examples start from these files.\n",
+         its [mode](workflows.md), and GPT models get `apply_patch` in place of `edit_file`.\n\n\
+         A call with one reading is taken as meant: `path` for `file_path`, `\"20\"` for 20, `~/x` or `/src/x` for a path.\n\
+         Otherwise the error names the nearest real spelling. An empty search says what it passed over.\n\nThe examples start from these files.\n",
     );
     for (name, content) in EXAMPLE_FILES {
         _ = writeln!(page, "\n`{name}`\n\n{}", fence::wrap(content, "text"));
@@ -162,7 +169,7 @@ pub(crate) fn reference_page() -> String {
 
 pub(crate) fn reference_json() -> Value {
     let tools = TOOLS.iter().map(|tool| {
-        let ToolSpec { name, description, parameters } = tool.spec(false);
+        let ToolSpec { name, description, parameters, .. } = tool.spec(false);
         let examples = tool.docs.examples.iter().map(|example| json!({ "arguments": example.arguments, "result": example.result }));
         json!({ "name": name, "description": description, "parameters": parameters, "examples": examples.collect::<Value>() })
     });

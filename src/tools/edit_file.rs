@@ -1,6 +1,6 @@
 //! The `edit_file` tool. The arguments imply one of four modes.
 
-use std::{fmt::Write, sync::Arc};
+use std::sync::Arc;
 
 use ropey::Rope;
 use schemars::JsonSchema;
@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::{
     Call, Effect, ToolContext, ToolError, ToolResult,
+    change::Target,
     docs::{Docs, Example},
-    write_file::{conflict_notice, refuse_placeholder, syntax_notice},
 };
 use crate::{
     context::{
@@ -19,12 +19,11 @@ use crate::{
     model::{Finish, Message, Prompt, Visibility},
     text::{
         counted,
-        diff::{self, FinalNewline, LineEdit},
-        ellipsize,
+        diff::LineEdit,
         lines::{self, LineRange},
-        matching::{self, MatchError, Occurrences, Replaced},
+        matching::{self, Occurrences, Replaced},
     },
-    workspace::{FilePath, Selection},
+    workspace::Selection,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,14 +47,17 @@ pub(super) struct EditFile {
     replace_all: bool,
     #[serde(default)]
     preview_only: bool,
+    /// Only if a refusal asks for it.
+    #[serde(default)]
+    deletes_code: bool,
 }
 
 enum Mode {
-    Replace(Target, String),
+    Replace(Place, String),
     Instruction(String),
 }
 
-enum Target {
+enum Place {
     Exact(String),
     Pattern(String),
     Lines,
@@ -79,13 +81,13 @@ impl Call for EditFile {
         ],
         constraints: &[
             "New text is literal.",
-            "Line numbers are refused once those lines move or change, also by your own edit.",
+            "Line numbers are for lines that you have read, and are refused once those move or change, also by your own edit.",
             "A comment that stands in for existing code is refused.",
         ],
         not_for: "New files; use write_file.",
         verify_with: "bash_run",
         related: &["read_file", "write_file"],
-        rare: &["preview_only"],
+        rare: &["preview_only", "deletes_code"],
         examples: &[
             Example {
                 purpose: "exact text",
@@ -112,24 +114,19 @@ impl Call for EditFile {
 
     async fn run(mut self, context: ToolContext) -> ToolResult {
         let mode = self.take_mode()?;
-        let read = |context: &ToolContext, given: &str| {
-            let path = context.resolve(given)?;
-            Ok((path.clone(), context.view.read(&path).map_err(context.about(&path))?))
-        };
         match mode {
             Mode::Instruction(instruction) => {
                 let given = self.file_path.clone();
-                let (path, before) = context.blocking(move |context| read(context, &given)).await?;
-                let after = self.instruct(&context, &path, &before, &instruction).await?;
-                context
-                    .blocking(move |context| self.commit(context, &path, &before, &after, 1))
-                    .await
+                let target =
+                    context.blocking(move |context| Target::existing(context, &given)).await?;
+                let after = self.instruct(&context, &target, &instruction).await?;
+                context.blocking(move |context| self.commit(context, target, after, 1)).await
             }
-            Mode::Replace(target, new) => {
+            Mode::Replace(place, new) => {
                 let edit = move |context: &ToolContext| {
-                    let (path, before) = read(context, &self.file_path)?;
-                    let (after, count) = self.replace(context, &path, &before, &target, &new)?;
-                    self.commit(context, &path, &before, &after, count)
+                    let target = Target::existing(context, &self.file_path)?;
+                    let (after, count) = self.replace(context, &target, &place, &new)?;
+                    self.commit(context, target, after, count)
                 };
                 context.blocking(edit).await
             }
@@ -151,13 +148,13 @@ impl EditFile {
             && self.new_content.as_ref().is_some_and(|text| !text.is_empty());
         match (given(&mut self.old_string), given(&mut self.search_pattern), given(&mut self.instruction)) {
             (Some(old), None, None) if !has_line_edit => {
-                Ok(Mode::Replace(Target::Exact(lines::to_lf(&old).into()), new(self.new_string.take(), "new_string")?))
+                Ok(Mode::Replace(Place::Exact(lines::to_lf(&old).into()), new(self.new_string.take(), "new_string")?))
             }
             (None, Some(pattern), None) if !has_line_edit => {
-                Ok(Mode::Replace(Target::Pattern(lines::to_lf(&pattern).into()), new(self.replacement.take(), "replacement")?))
+                Ok(Mode::Replace(Place::Pattern(lines::to_lf(&pattern).into()), new(self.replacement.take(), "replacement")?))
             }
             (None, None, Some(instruction)) if !has_line_edit => Ok(Mode::Instruction(instruction)),
-            (None, None, None) if self.start_line.is_some() => Ok(Mode::Replace(Target::Lines, new(self.new_content.take(), "new_content")?)),
+            (None, None, None) if self.start_line.is_some() => Ok(Mode::Replace(Place::Lines, new(self.new_content.take(), "new_content")?)),
             _ => Err("give exactly one of: a non-empty `old_string` with `new_string`; `start_line` (from 1) with \
                       `new_content`; `search_pattern` with `replacement`; or `instruction`"
                 .into()),
@@ -168,33 +165,31 @@ impl EditFile {
     fn replace(
         &self,
         context: &ToolContext,
-        path: &FilePath,
-        before: &Rope,
         target: &Target,
+        place: &Place,
         new: &str,
     ) -> ToolResult<(Rope, usize)> {
-        let original = String::from(before);
+        let (before, original) = (&target.text, String::from(&target.text));
         let text = lines::to_lf(&original);
         let occurrences = if self.replace_all { Occurrences::All } else { Occurrences::One };
-        let replaced = match target {
-            Target::Exact(old) => matching::replace(&text, old, new, occurrences),
-            Target::Pattern(pattern) => matching::replace_pattern(&text, pattern, new, occurrences),
-            Target::Lines => {
-                Ok(replace_lines(&text, &self.line_range(context, path, before)?, new))
+        let replaced = match place {
+            Place::Exact(old) => matching::replace(&text, old, new, occurrences),
+            Place::Pattern(pattern) => matching::replace_pattern(&text, pattern, new, occurrences),
+            Place::Lines => {
+                let range = self.line_range(context, target)?;
+                target.require_seen(context, before, range.clone())?;
+                Ok(replace_lines(&text, &range, new))
             }
         };
-        let replaced = replaced.map_err(|error| explain(context, path, before, error))?;
+        let advice = "include more of the text around it, or set `replace_all`";
+        let replaced = replaced.map_err(|error| target.explain(context, error, advice))?;
         let base = if text.len() == original.len() { before.clone() } else { Rope::from(&*text) };
         Ok((replaced.applied_to(base), replaced.count()))
     }
 
-    fn line_range(
-        &self,
-        context: &ToolContext,
-        path: &FilePath,
-        text: &Rope,
-    ) -> ToolResult<LineRange> {
-        let (name, total) = (context.name(path), lines::count(text));
+    fn line_range(&self, context: &ToolContext, target: &Target) -> ToolResult<LineRange> {
+        let Target { path, name, text, .. } = target;
+        let total = lines::count(text);
         let Some(start) = self.start_line else { return Ok(0..total) };
         let end = self.end_line.unwrap_or(start);
         if start > total + 1 || end < start - 1 || end > total.max(start) {
@@ -215,19 +210,15 @@ impl EditFile {
     async fn instruct(
         &self,
         context: &ToolContext,
-        path: &FilePath,
-        before: &Rope,
+        target: &Target,
         instruction: &str,
     ) -> ToolResult<Rope> {
         let failed =
             |error: &dyn std::error::Error| ToolError(format!("{error}. Nothing was changed."));
-        let selection = Selection::of_lines(
-            path.clone(),
-            before.clone(),
-            Some(&self.line_range(context, path, before)?),
-        );
+        let lines = self.line_range(context, target)?;
+        let selection = Selection::of_lines(target.path.clone(), target.text.clone(), Some(&lines));
         let rewrite = Rewrite::new(&selection, context.budget()).map_err(|error| failed(&error))?;
-        let message = Message::User(rewrite.message(&context.name(path), instruction));
+        let message = Message::User(rewrite.message(&target.name, instruction));
         let prompt = Prompt {
             system: rewrite::SYSTEM.into(),
             messages: vec![Arc::new(message)],
@@ -249,52 +240,23 @@ impl EditFile {
     fn commit(
         &self,
         context: &ToolContext,
-        path: &FilePath,
-        before: &Rope,
-        after: &Rope,
+        target: Target,
+        after: Rope,
         count: usize,
     ) -> ToolResult {
-        let name = context.name(path);
-        let edits = diff::diff_ropes(before, after, FinalNewline::Counts);
-        refuse_placeholder(before, after, &edits)?;
-        if edits.is_empty() {
+        let change = target.edit(after, self.deletes_code)?;
+        let Target { name, text, .. } = &change.target;
+        if change.edits.is_empty() {
             return Err(ToolError(format!(
                 "this edit changes nothing: {name} already reads like that"
             )));
         }
         let times = if count > 1 { format!(" in {count} places") } else { String::new() };
         if self.preview_only {
-            return Ok(format!(
-                "Preview of {name}{times}; nothing was changed.\n{}",
-                preview(context, before, after, &edits)
-            ));
+            let preview = preview(context, text, &change.after, &change.edits);
+            return Ok(format!("Preview of {name}{times}; nothing was changed.\n{preview}"));
         }
-        let conflicts = context.view.edit(path, before, after).map_err(context.about(path))?;
-        let mut seen = context.seen.lock();
-        seen.edited(path, before, after);
-        if conflicts > 0 {
-            return Ok(format!("Edited {name}{times}. {}", conflict_notice(conflicts)));
-        }
-
-        let total = lines::count(after);
-        let mut numbers: Vec<_> = edits
-            .iter()
-            .flat_map(|edit| edit.new.start.saturating_sub(1)..total.min(edit.new.end + 1))
-            .collect();
-        numbers.dedup();
-        let listing = numbers
-            .iter()
-            .take(40)
-            .map(|line| format!("{}\t{}", line + 1, context::line_from(after, *line, 0)));
-        let (mut listing, shown) = context.budget().take(listing);
-        if shown < numbers.len() {
-            listing.push_str("[More lines changed; read_file has them.]\n");
-        }
-        seen.show(path, after, numbers[..shown].iter().map(|line| *line..line + 1));
-        Ok(format!(
-            "Edited {name}{times}. It now reads:\n{listing}{}",
-            syntax_notice(path, before, after, &edits)
-        ))
+        change.apply(context, &times)
     }
 }
 
@@ -325,37 +287,4 @@ fn preview(context: &ToolContext, before: &Rope, after: &Rope, edits: &[LineEdit
         listing.push_str("[The preview is cut here; preview a smaller edit to see the rest.]\n");
     }
     listing
-}
-
-fn explain(context: &ToolContext, path: &FilePath, text: &Rope, error: MatchError) -> ToolError {
-    let name = context.name(path);
-    let (mut message, nearby) = match error {
-        MatchError::Ambiguous { lines } => {
-            let numbers: Vec<_> =
-                lines.iter().take(50).map(|line| (line + 1).to_string()).collect();
-            let advice = "include more of the text around it, or set `replace_all`";
-            let places = ellipsize(&numbers.join(", "), 120);
-            (format!("the text occurs more than once in {name}, at lines {places}; {advice}"), None)
-        }
-        MatchError::Indentation { lines } => (
-            format!("the indentation does not fit {name}; use the file's own, as in these lines:"),
-            Some(lines),
-        ),
-        MatchError::NotFound { nearest: None } => {
-            (format!("no match in {name}; read the file and copy the text from it"), None)
-        }
-        MatchError::NotFound { nearest } => {
-            (format!("no match in {name}. The nearest lines are:"), nearest)
-        }
-    };
-    if let Some(nearby) = nearby {
-        let (listing, shown) = context::numbered(
-            text,
-            &(nearby.start..nearby.end.min(nearby.start + 40)),
-            context.budget(),
-        );
-        context.seen.lock().show(path, text, Some(shown));
-        _ = write!(message, "\n{listing}");
-    }
-    ToolError(message)
 }

@@ -6,15 +6,15 @@ use crate::{
     shell::Grants,
 };
 
-/// Asks, unless the user has answered "always" for `grant`.
+/// Asks, unless the user has answered "always" for one of `grants`. That answer gives the first.
 pub(super) async fn permit(
     context: &ToolContext,
-    grant: &str,
+    grants: &[String],
     title: String,
     detail: String,
 ) -> ToolResult<()> {
     let root = context.view.scope().base();
-    if Grants::load(root).external.iter().any(|granted| granted == grant) {
+    if Grants::load(root).external.iter().any(|granted| grants.contains(granted)) {
         return Ok(());
     }
     let choices = vec![
@@ -27,7 +27,7 @@ pub(super) async fn permit(
         Some(Answer { choice: Choice::Continue, .. }) => Ok(()),
         Some(Answer { choice: Choice::Always, .. }) => {
             if let Err(error) =
-                Grants::update(root, |grants| grants.external.push(grant.to_owned()))
+                Grants::update(root, |stored| stored.external.extend(grants.first().cloned()))
             {
                 context.user.tell_once(format!("Cannot remember your answer: {error}"));
             }

@@ -2,16 +2,16 @@
 
 use std::fmt::Write;
 
-use globset::GlobBuilder;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Call, Effect, ToolContext, ToolError, ToolResult,
+    Call, Effect, ToolContext, ToolResult,
     docs::{Docs, Example},
+    search::{self, Area, Glob},
 };
-use crate::workspace::FilePath;
+use crate::workspace::{FilePath, Listed};
 
 const PAGE: usize = 200;
 
@@ -20,7 +20,7 @@ const PAGE: usize = 200;
 pub(super) struct FindFiles {
     /// With no slash, it matches names at any depth.
     pattern: String,
-    /// A folder; by default all.
+    /// A folder, also outside the workspace; by default all.
     path: Option<String>,
     #[serde(default)]
     offset: usize,
@@ -46,63 +46,49 @@ impl Call for FindFiles {
         }],
     };
 
-    async fn run(self, context: ToolContext) -> ToolResult {
+    async fn run(mut self, context: ToolContext) -> ToolResult {
+        if let Some((folder, rest)) = search::split_absolute(&self.pattern) {
+            (self.path, self.pattern) = (Some(folder), rest);
+        }
+        let context = context.for_reading(self.path.as_deref()).await?;
         context.blocking(|context| self.find(context)).await
     }
 }
 
 impl FindFiles {
     fn find(self, context: &ToolContext) -> ToolResult {
-        let pattern = self.pattern.trim_start_matches("./");
-        let pattern = match pattern {
-            folder if folder.ends_with('/') => format!("{folder}**"),
-            path if path.contains('/') => path.to_owned(),
-            name => format!("**/{name}"),
+        let area = Area::new(context, self.path.as_deref())?;
+        let find = |glob: &Glob| {
+            let found = Mutex::new(Vec::new());
+            let skipped = area
+                .walk(Some(glob), || |path: &FilePath, _: Listed| found.lock().push(path.clone()));
+            (found.into_inner(), skipped)
         };
-        let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-        let glob = glob.map_err(|error| ToolError(error.to_string()))?.compile_matcher();
-
-        let found = Mutex::new(Vec::new());
-        for root in search_roots(context, self.path.as_deref())? {
-            context.view.walk(&root, &context.cancel, || {
-                |path: &FilePath, _: crate::workspace::Listed| {
-                    let starts = [&root, context.view.scope().base()]
-                        .map(|start| path.strip_prefix(start).ok());
-                    if starts.into_iter().flatten().chain([&**path]).any(|path| glob.is_match(path))
-                    {
-                        found.lock().push(context.name(path));
-                    }
-                }
-            });
+        let (found, skipped) =
+            find(&Glob::new(if self.pattern.is_empty() { "*" } else { &self.pattern })?);
+        if found.is_empty() {
+            let near = Glob::loose(&self.pattern).map(|glob| find(&glob).0).unwrap_or_default();
+            let reasons = area
+                .list("In another case or at another depth, these do", near)
+                .into_iter()
+                .chain(area.describe(&skipped));
+            return Ok(["No files match.".to_owned()]
+                .into_iter()
+                .chain(reasons)
+                .collect::<Vec<_>>()
+                .join("\n"));
         }
-        let mut found = found.into_inner();
-        found.sort_unstable();
-        let total = found.len();
+        let mut names: Vec<_> = found.iter().map(|path| context.name(path)).collect();
+        names.sort_unstable();
+        let total = names.len();
         let (mut listing, count) =
-            context.budget().take(found.into_iter().skip(self.offset).take(PAGE));
+            context.budget().take(names.into_iter().skip(self.offset).take(PAGE));
         let end = self.offset.saturating_add(count);
         if count == 0 {
-            listing.push_str("No files match.");
+            _ = write!(listing, "No more files: `offset` is past all {total}.");
         } else if end < total {
             _ = writeln!(listing, "[{count} of {total} files. Go on with offset={end}.]");
         }
         Ok(listing)
     }
-}
-
-/// The file or folder that a search names, or the whole workspace.
-pub(super) fn search_roots(
-    context: &ToolContext,
-    given: Option<&str>,
-) -> ToolResult<Vec<FilePath>> {
-    let Some(given) = given.filter(|given| !matches!(*given, "" | "." | "./")) else {
-        return Ok(context.view.scope().roots().cloned().collect());
-    };
-    let root = context.resolve(given)?;
-    if !context.view.has(&root) {
-        return Err(ToolError(format!(
-            "{given} does not exist; leave out `path` to search everything"
-        )));
-    }
-    Ok(vec![root])
 }

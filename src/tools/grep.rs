@@ -1,22 +1,23 @@
 //! The `grep` tool, on ripgrep's crates.
 
-use std::{collections::BTreeMap, fmt::Write, io};
+mod hits;
+
+use std::fmt::Write;
 
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::hits::{Found, Line, Wanted};
 use super::{
     Call, Effect, ToolContext, ToolError, ToolResult,
     docs::{Docs, Example},
-    find_files::search_roots,
+    search::{Area, Glob},
 };
 use crate::{
-    context::MAX_LINE_CHARS,
-    text::{ellipsize, lines},
-    workspace::{FilePath, Listed, MAX_FILE_BYTES},
+    context,
+    workspace::{FilePath, Listed, Skipped},
 };
 
 const DEFAULT_RESULTS: usize = 100;
@@ -27,8 +28,12 @@ const MAX_CONTEXT: usize = 50;
 #[serde(deny_unknown_fields)]
 pub(super) struct Grep {
     pattern: String,
-    /// A file or folder; by default all.
+    /// A file or folder, also outside the workspace; by default all.
     path: Option<String>,
+    /// Only such files, as `*.py`; after `!`, all others.
+    glob: Option<String>,
+    #[serde(default)]
+    files_only: bool,
     /// Lines around each match.
     #[serde(default)]
     context: usize,
@@ -36,6 +41,10 @@ pub(super) struct Grep {
     max_results: Option<usize>,
     #[serde(default)]
     offset: usize,
+    /// What other agents have in place of `(?i)`.
+    #[schemars(skip)]
+    #[serde(default, alias = "-i", alias = "case_insensitive", alias = "ignoreCase")]
+    ignore_case: bool,
 }
 
 impl Call for Grep {
@@ -48,6 +57,7 @@ impl Call for Grep {
         edge_cases: &[
             "Unsaved text and your edits are searched.",
             "Ignored files are skipped unless `path` names them.",
+            "Of a very long line, the part around the match is shown.",
         ],
         constraints: &["A match lies within one line.", "No binary or secret files."],
         not_for: "File names; use find_files.",
@@ -62,69 +72,107 @@ impl Call for Grep {
     };
 
     async fn run(self, context: ToolContext) -> ToolResult {
+        let context = context.for_reading(self.path.as_deref()).await?;
         context.blocking(|context| self.search(context)).await
     }
 }
 
-struct Line {
-    number: usize,
-    is_match: bool,
-    text: String,
-}
-
-/// The first matches in order of path, however the threads find them, and a count of all.
-#[derive(Default)]
-struct Found {
-    files: BTreeMap<FilePath, Hits>,
-    kept: usize,
-    total: usize,
-}
-
-#[derive(Default)]
-struct Hits {
-    lines: Vec<Line>,
-    matches: usize,
-    /// Matches past this many are only counted.
-    wanted: usize,
-    is_binary: bool,
-}
-
 impl Grep {
     fn search(self, context: &ToolContext) -> ToolResult {
-        let matcher = RegexMatcherBuilder::new()
-            .multi_line(true)
-            .crlf(true)
-            .line_terminator(Some(b'\n'))
-            .build(&self.pattern);
-        let matcher = matcher.map_err(|error| {
-            ToolError(format!("`pattern` is not a regular expression: {error}"))
-        })?;
+        let area = Area::new(context, self.path.as_deref())?;
+        let glob =
+            self.glob.as_deref().filter(|glob| !glob.is_empty()).map(Glob::new).transpose()?;
         let page =
             self.max_results.filter(|count| *count > 0).unwrap_or(DEFAULT_RESULTS).min(MAX_RESULTS);
-        let (wanted, around) = (self.offset.saturating_add(page), self.context.min(MAX_CONTEXT));
-
-        let found = Mutex::new(Found::default());
-        for root in search_roots(context, self.path.as_deref())? {
-            context.view.walk(&root, &context.cancel, || {
-                let mut searcher = SearcherBuilder::new()
-                    .binary_detection(BinaryDetection::quit(0))
-                    .heap_limit(usize::try_from(MAX_FILE_BYTES).ok())
-                    .before_context(around)
-                    .after_context(around)
-                    .build();
-                let (matcher, found) = (matcher.clone(), &found);
+        let (matches, around) = (self.offset.saturating_add(page), self.context.min(MAX_CONTEXT));
+        let search = |pattern: &str,
+                      wanted: Wanted|
+         -> Result<(Found, Skipped), grep_regex::Error> {
+            let (matcher, found) = (self.matcher(pattern)?, Mutex::new(Found::default()));
+            let skipped = area.walk(glob.as_ref(), || {
+                let (mut searcher, matcher, found) = (wanted.searcher(), matcher.clone(), &found);
                 move |path: &FilePath, listed: Listed| {
-                    if let Some(hits) = search_file(&mut searcher, &matcher, path, &listed, wanted)
-                    {
-                        found.lock().add(path, hits);
-                    }
+                    let hits = hits::in_file(&mut searcher, &matcher, path, &listed, wanted);
+                    found.lock().add(path, hits, wanted);
                 }
             });
+            Ok((found.into_inner(), skipped))
+        };
+        let (wanted, literal) =
+            (Wanted { matches, around, files_only: self.files_only }, regex::escape(&self.pattern));
+        let (found, skipped) = match search(&self.pattern, wanted) {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                let found = search(&literal, wanted).ok().filter(|(found, _)| found.total > 0);
+                let problem = || {
+                    ToolError(format!(
+                        "`pattern` is not a regular expression for one line, nor found as it is: {error}"
+                    ))
+                };
+                let listing = self.render(context, found.ok_or_else(problem)?.0, wanted);
+                return Ok(
+                    listing + "[`pattern` is no regular expression, so it was taken as it is.]\n"
+                );
+            }
+        };
+        if found.total > 0 {
+            return Ok(self.render(context, found, wanted));
         }
-        Ok(self.render(context, found.into_inner(), wanted, around))
+
+        let others = [
+            ("Taken as it is, and not as a regular expression, it is in", literal),
+            ("With `|` for `\\|`, it matches in", self.pattern.replace("\\|", "|")),
+            ("With `(?i)` to ignore case, it matches in", format!("(?i){}", self.pattern)),
+        ];
+        let other = others.into_iter().filter(|(_, pattern)| *pattern != self.pattern).find_map(
+            |(label, pattern)| {
+                let (found, _) =
+                    search(&pattern, Wanted { matches: MAX_RESULTS, around: 0, files_only: true })
+                        .ok()?;
+                area.list(label, found.files.into_keys().collect())
+            },
+        );
+        let no_files =
+            (found.searched == 0 && glob.is_some()).then(|| "No file matches `glob`.".to_owned());
+        let unread = area.list("Binary or too large, and not searched", found.unread);
+        let reasons =
+            [no_files, other, unread].into_iter().flatten().chain(area.describe(&skipped));
+        Ok(["No matches.".to_owned()].into_iter().chain(reasons).collect::<Vec<_>>().join("\n"))
     }
 
-    fn render(&self, context: &ToolContext, found: Found, wanted: usize, around: usize) -> String {
+    fn matcher(&self, pattern: &str) -> Result<RegexMatcher, grep_regex::Error> {
+        let mut builder = RegexMatcherBuilder::new();
+        builder.case_insensitive(self.ignore_case).multi_line(true).crlf(true);
+        builder.line_terminator(Some(b'\n')).build(pattern)
+    }
+
+    fn render(&self, context: &ToolContext, found: Found, wanted: Wanted) -> String {
+        let (mut listing, shown, noun) = match self.files_only {
+            true => {
+                let page = found.files.keys().take(wanted.matches).skip(self.offset);
+                let (listing, count) = context.budget().take(page.map(|path| context.name(path)));
+                (listing, count, "files")
+            }
+            false => {
+                let (listing, count) = self.lines(context, &found, wanted);
+                (listing, count, "matches")
+            }
+        };
+        let (end, total) = (self.offset.saturating_add(shown.max(1)), found.total);
+        if listing.is_empty() {
+            _ = write!(listing, "No more {noun}: `offset` is past all {total}.");
+        } else if end < total {
+            _ = writeln!(
+                listing,
+                "[{shown} of {total} {noun}. Go on with offset={end}, or narrow the search.]"
+            );
+        }
+        listing
+    }
+
+    /// The listing, and how many matches it has.
+    fn lines(&self, context: &ToolContext, found: &Found, wanted: Wanted) -> (String, usize) {
+        let Wanted { matches: wanted, around, .. } = wanted;
         let mut rows: Vec<(&FilePath, Option<&Line>)> = Vec::new();
         let mut index = 0;
         for (path, hits) in &found.files {
@@ -141,20 +189,17 @@ impl Grep {
             });
             rows.extend(std::iter::once(None).chain(shown.map(Some)).map(|line| (path, line)));
         }
-        let (mut listing, count) =
-            context.budget().take(rows.iter().map(|(path, line)| match line {
-                Some(line) => format!(
-                    "{} {}\t{}",
-                    if line.is_match { '>' } else { ' ' },
-                    line.number,
-                    line.text
-                ),
-                None => context.name(path),
-            }));
+        let (listing, count) = context.budget().take(rows.iter().map(|(path, line)| match line {
+            Some(line) => {
+                format!("{} {}\t{}", if line.is_match { '>' } else { ' ' }, line.number, line.text)
+            }
+            None => context.name(path),
+        }));
         rows.truncate(count);
 
         for file in rows.chunk_by(|a, b| a.0 == b.0) {
             if let Ok(text) = context.view.read(file[0].0) {
+                let text = context::as_shown(file[0].0, &text).unwrap_or(text);
                 let shown = file
                     .iter()
                     .filter_map(|(_, line)| *line)
@@ -163,79 +208,6 @@ impl Grep {
             }
         }
         let shown = rows.iter().filter(|(_, line)| line.is_some_and(|line| line.is_match)).count();
-        let end = self.offset.saturating_add(shown.max(1));
-        if rows.is_empty() {
-            listing.push_str("No matches.");
-        } else if end < found.total {
-            _ = writeln!(
-                listing,
-                "[{shown} of {} matches. Go on with offset={end}, or narrow the search.]",
-                found.total
-            );
-        }
-        listing
-    }
-}
-
-fn search_file(
-    searcher: &mut Searcher,
-    matcher: &RegexMatcher,
-    path: &FilePath,
-    listed: &Listed,
-    wanted: usize,
-) -> Option<Hits> {
-    let mut hits = Hits { wanted, ..Hits::default() };
-    // A file that cannot be read is passed over, as ripgrep does.
-    match listed {
-        Listed::OnDisk => searcher.search_path(matcher, path, &mut hits).ok()?,
-        Listed::Text(text) => {
-            searcher.search_slice(matcher, String::from(*text).as_bytes(), &mut hits).ok()?
-        }
-        Listed::NotText => return None,
-    }
-    (hits.matches > 0 && !hits.is_binary).then_some(hits)
-}
-
-impl Found {
-    fn add(&mut self, path: &FilePath, hits: Hits) {
-        let wanted = hits.wanted;
-        self.total += hits.matches;
-        self.kept += hits.matches;
-        self.files.insert(path.clone(), hits);
-        while let Some(last) =
-            self.files.last_entry().filter(|last| self.kept - last.get().matches >= wanted)
-        {
-            self.kept -= last.remove().matches;
-        }
-    }
-}
-
-impl Hits {
-    fn keep(&mut self, number: Option<u64>, bytes: &[u8], is_match: bool) {
-        if self.matches <= self.wanted {
-            let text = ellipsize(lines::content(&String::from_utf8_lossy(bytes)), MAX_LINE_CHARS);
-            let number = number.and_then(|number| usize::try_from(number).ok()).unwrap_or(1);
-            self.lines.push(Line { number, is_match, text });
-        }
-    }
-}
-
-impl Sink for Hits {
-    type Error = io::Error;
-
-    fn matched(&mut self, _: &Searcher, found: &SinkMatch) -> io::Result<bool> {
-        self.matches += 1;
-        self.keep(found.line_number(), found.bytes(), true);
-        Ok(true)
-    }
-
-    fn context(&mut self, _: &Searcher, line: &SinkContext) -> io::Result<bool> {
-        self.keep(line.line_number(), line.bytes(), false);
-        Ok(true)
-    }
-
-    fn binary_data(&mut self, _: &Searcher, _: u64) -> io::Result<bool> {
-        self.is_binary = true;
-        Ok(false)
+        (listing, shown)
     }
 }

@@ -80,6 +80,7 @@ impl Servers {
                 parameters = json!({ "type": "object", "properties": {} });
             }
             let spec = ToolSpec {
+                is_free_form: false,
                 name: namespaced(name, tool),
                 description: ellipsize(description, 2_000),
                 parameters,
@@ -128,7 +129,7 @@ async fn call(
         let title = format!(
             "Call `{tool}` of the MCP server `{name}`? It acts outside the proposal, so a reject cannot take it back."
         );
-        external::permit(context, &format!("mcp {name} {tool}"), title, format!("{arguments:#}"))
+        external::permit(context, &[format!("mcp {name} {tool}")], title, format!("{arguments:#}"))
             .await?;
     }
     let failed = |problem| ToolError(format!("the MCP server `{name}` failed: {problem}"));

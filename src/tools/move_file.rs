@@ -6,13 +6,14 @@ use serde::Deserialize;
 use super::{
     Call, Effect, ToolContext, ToolResult,
     docs::{Docs, Example},
+    relocate::relocate,
 };
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct MoveFile {
     file_path: String,
-    /// With the file name.
+    /// The whole new path.
     to: String,
 }
 
@@ -20,11 +21,16 @@ impl Call for MoveFile {
     const NAME: &'static str = "move_file";
     const EFFECT: Effect = Effect::Edits;
     const DOCS: Docs = Docs {
-        summary: "Move or rename one file.",
+        summary: "Move or rename a file or a folder.",
         returns: "A confirmation.",
         hints: &["References to it are not updated; find them with grep."],
-        edge_cases: &["Your edits move with it.", "Missing folders are created."],
-        constraints: &["`to` must not exist.", "No folders or links."],
+        edge_cases: &[
+            "Your edits move with it.",
+            "Missing folders are created, and those that an accept leaves empty are removed.",
+            "A file moves into `to` if that is a folder.",
+            "Of a folder, the ignored and secret files stay.",
+        ],
+        constraints: &["No file is overwritten.", "No links."],
         not_for: "Copying; use write_file.",
         verify_with: "grep",
         related: &["delete_file", "grep"],
@@ -37,15 +43,16 @@ impl Call for MoveFile {
     };
 
     async fn run(self, context: ToolContext) -> ToolResult {
-        if self.to.ends_with('/') {
-            return Err("`to` must end with the file's name".into());
-        }
         let rename = move |context: &ToolContext| {
-            let (from, to) =
+            let (from, mut to) =
                 (context.resolve_unlinked(&self.file_path)?, context.resolve_unlinked(&self.to)?);
-            context.view.rename(&from, &to).map_err(context.about(&from))?;
-            context.seen.lock().moved(&from, Some(&to));
-            Ok(format!("Moved {} to {}.", context.name(&from), context.name(&to)))
+            let is_file = context.view.file(&from).is_some() && !from.is_dir();
+            if let Some(name) =
+                from.file_name().filter(|_| is_file && (self.to.ends_with('/') || to.is_dir()))
+            {
+                to = context.resolve_unlinked(&to.join(name).to_string_lossy())?;
+            }
+            relocate(context, &from, Some(&to))
         };
         context.blocking(rename).await
     }

@@ -5,10 +5,12 @@ use serde::Deserialize;
 
 use super::{
     Call, Effect, ToolContext, ToolResult,
+    change::Target,
     docs::{Docs, Example},
 };
 use crate::{
     context::layers::NOTES,
+    text::lines,
     workspace::{ChangeError, FilePath},
 };
 
@@ -43,10 +45,15 @@ impl Call for ReadNotes {
 
     async fn run(self, context: ToolContext) -> ToolResult {
         let read = move |context: &ToolContext| {
-            let text = read(context)?.1;
-            Ok(text.map_or("There are no notes yet.".into(), |text| {
-                context.page_text(&String::from(text), self.offset)
-            }))
+            let (path, Some(text)) = read(context)? else {
+                return Ok("There are no notes yet.".into());
+            };
+            let page = context.page_text(&String::from(&text), self.offset);
+            let shown = (self.offset..)
+                .zip(page.lines())
+                .take_while(|(at, line)| *line == lines::content_at(&text, *at));
+            context.seen.lock().show(&path, &text, Some(self.offset..self.offset + shown.count()));
+            Ok(page)
         };
         context.blocking(read).await
     }
@@ -68,12 +75,14 @@ impl Call for WriteNotes {
 
     async fn run(self, context: ToolContext) -> ToolResult {
         let write = move |context: &ToolContext| {
-            let (path, old) = read(context)?;
-            let mut text =
-                old.as_ref().filter(|_| !self.replace).map(String::from).unwrap_or_default();
-            let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-            text.extend([gap, &self.content.trim_end().replace('\0', ""), "\n"]);
-            context.view.write(&path, old.as_ref(), &text.into()).map_err(context.about(&path))?;
+            let target = Target::at(context, context.resolve(NOTES)?)?;
+            let content = format!("{}\n", self.content.trim_end().replace('\0', ""));
+            if self.replace || !target.exists {
+                target.rewrite(context, &content, true)?.write(context)?;
+            } else {
+                let added = lines::terminated(String::from(&target.text)) + &content;
+                target.edit(added.into(), true)?.add(context)?;
+            }
             Ok(format!("Proposed the change to {NOTES}."))
         };
         context.blocking(write).await

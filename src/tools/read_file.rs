@@ -11,7 +11,9 @@ use super::{
 };
 use crate::{
     context,
-    text::{counted, fence, lines},
+    model::Image,
+    text::{counted, fence, lines, notebook},
+    workspace::{ChangeError, FilePath},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -24,6 +26,9 @@ pub(super) struct ReadFile {
     format: Option<Format>,
     /// For very long lines: where to start, from 1.
     column: Option<usize>,
+    /// What other agents have in place of `limit`.
+    #[schemars(skip)]
+    end_line: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -38,11 +43,20 @@ impl Call for ReadFile {
     const NAME: &'static str = "read_file";
     const EFFECT: Effect = Effect::Reads;
     const DOCS: Docs = Docs {
-        summary: "Read a text file, or `limit` lines of it from line `offset`.",
+        summary: "Read a file, or `limit` lines of it from line `offset`.",
         returns: "Each line after its number and a tab, which are not part of the file.",
-        hints: &["Read several files in one reply.", "You see unsaved text and your own edits."],
-        edge_cases: &["A long result is cut, and ends with the offset to go on from."],
-        constraints: &["No binary files, secret files or files over 20 MiB."],
+        hints: &[
+            "Read several files in one reply.",
+            "You see unsaved text and your own edits.",
+            "Absolute paths reach dependencies outside the workspace.",
+            "Also for images, and notebooks by cell.",
+        ],
+        edge_cases: &[
+            "A long result is cut, and ends with the offset to go on from.",
+            "UTF-16 can be read, but not edited.",
+            "A notebook comes without its outputs, and the tools that edit take it in the same form.",
+        ],
+        constraints: &["No other binary files, secret files or files over 20 MiB."],
         not_for: "Finding text; use grep.",
         verify_with: "",
         related: &["grep", "find_files", "edit_file"],
@@ -62,6 +76,7 @@ impl Call for ReadFile {
     };
 
     async fn run(self, context: ToolContext) -> ToolResult {
+        let context = context.for_reading(Some(&self.file_path)).await?;
         context.blocking(|context| self.read(context)).await
     }
 }
@@ -69,13 +84,22 @@ impl Call for ReadFile {
 impl ReadFile {
     fn read(self, context: &ToolContext) -> ToolResult {
         let path = context.resolve(&self.file_path)?;
-        let text = context.view.read(&path).map_err(context.about(&path))?;
+        let text = match context.view.read(&path) {
+            Ok(text) => text,
+            Err(error) => return read_other(context, &path, error),
+        };
+        let cells = context::as_shown(&path, &text);
+        let (is_notebook, text) = (cells.is_some(), cells.unwrap_or(text));
         let (name, total) = (context.name(&path), lines::count(&text));
         let first = self.offset.unwrap_or(1).saturating_sub(1);
         if first >= total.max(1) {
             return Err(ToolError(format!("{name} has only {}", counted(total, "line"))));
         }
-        let limit = self.limit.filter(|limit| *limit > 0).unwrap_or(total);
+        let limit = self
+            .limit
+            .or(self.end_line.map(|end| end.saturating_sub(first)))
+            .filter(|limit| *limit > 0)
+            .unwrap_or(total);
         let (format, column) =
             (self.format.unwrap_or(Format::Numbered), self.column.unwrap_or(1).saturating_sub(1));
         let (listing, count) = context.budget().take((first..total).take(limit).map(|line| {
@@ -83,7 +107,10 @@ impl ReadFile {
             if format == Format::Numbered { format!("{}\t{content}", line + 1) } else { content }
         }));
         let end = first + count;
-        context.seen.lock().show(&path, &text, Some(first..end));
+        match column {
+            0 => context.seen.lock().show(&path, &text, Some(first..end)),
+            _ => context.seen.lock().show_in_part(&path, &text, first..end),
+        }
 
         let mut result = match format {
             _ if total == 0 => "[The file is empty.]\n".to_owned(),
@@ -101,6 +128,29 @@ impl ReadFile {
                 end + 1
             );
         }
+        if is_notebook {
+            _ = writeln!(result, "[A notebook, without its outputs. {}.]", notebook::HOW_TO_EDIT);
+        }
         Ok(result)
+    }
+}
+
+/// For what has no text.
+fn read_other(context: &ToolContext, path: &FilePath, error: ChangeError) -> ToolResult {
+    let name = context.name(path);
+    if path.is_dir() {
+        return Err(ToolError(format!("{name} is a folder; find_files with this `path` lists it")));
+    }
+    let bytes = context.view.file(path).and_then(|file| file.bytes()).unwrap_or_default();
+    match Image::is_one(&bytes).then(|| Image::new(&bytes)) {
+        None => Err(context.about(path)(error)),
+        Some(_) if !context.model()?.endpoint().takes_images => {
+            Err(ToolError(format!("{name} is an image, which you cannot see")))
+        }
+        Some(Err(reason)) => Err(ToolError(format!("{name} {reason}"))),
+        Some(Ok(image)) => {
+            *context.call.image.lock() = Some(image);
+            Ok(format!("{name} is an image, which follows these results."))
+        }
     }
 }

@@ -4,7 +4,8 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{ToolError, ToolResult};
+use super::{ToolError, ToolResult, spelling};
+use crate::text::nearest_word;
 
 pub(super) fn of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
@@ -42,31 +43,25 @@ pub(super) fn drop_properties(schema: &mut Value, names: &[&str]) {
 }
 
 pub(super) fn parse<T: DeserializeOwned + JsonSchema>(mut arguments: Value) -> ToolResult<T> {
-    let object = arguments.as_object_mut().ok_or("the arguments must be a JSON object")?;
-    object.retain(|_, value| !value.is_null());
-    if let Ok(parsed) = T::deserialize(&arguments) {
+    if let Ok(parsed) = T::deserialize(&arguments)
+        && arguments.is_object()
+    {
         return Ok(parsed);
     }
-    // Small models quote numbers, booleans and lists.
+    // A hook or the user may have changed them since they were respelled.
     let schema = of::<T>();
-    for (name, value) in arguments.as_object_mut().into_iter().flatten() {
-        if schema["properties"][name]["type"] != "string"
-            && let Some(unquoted) = value.as_str().and_then(|text| serde_json::from_str(text).ok())
-        {
-            *value = unquoted;
-        }
-    }
-    // They also write -1 for "no limit". For a line or an offset, its meaning would be a guess.
-    if let Some(object) = arguments.as_object_mut() {
-        object.retain(|name, value| {
-            *value != -1 || !["limit", "max_results", "timeout_s"].contains(&name.as_str())
-        });
-    }
-    serde_path_to_error::deserialize(arguments).map_err(|error| {
+    spelling::conform(&schema, &mut arguments);
+    let given = arguments.as_object().ok_or("the arguments must be a JSON object")?;
+    let known =
+        || schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+    let unknown = given.keys().filter(|name| known().all(|known| known != *name));
+    let mut nearest = unknown.filter_map(|name| nearest_word(name, known()));
+    let advice = nearest.next().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+    serde_path_to_error::deserialize(&arguments).map_err(|error| {
         let problem = error.inner().to_string().replace("usize", "a whole number");
         ToolError(match error.path().to_string().as_str() {
-            "." => format!("wrong arguments: {problem}"),
-            path => format!("wrong argument `{path}`: {problem}"),
+            "." => format!("wrong arguments: {problem}{advice}"),
+            path => format!("wrong argument `{path}`: {problem}{advice}"),
         })
     })
 }

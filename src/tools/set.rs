@@ -5,11 +5,11 @@ use std::{fmt::Write, sync::Arc};
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::{Effect, TOOLS, Tool, ToolContext, ToolError, ToolResult, docs};
+use super::{Effect, TOOLS, Tool, ToolContext, ToolError, ToolResult, apply_patch};
 use crate::{
     context::skills,
     model::ToolSpec,
-    settings::{PlanningStyle, Settings},
+    settings::{Glob, HookPoint, PlanningStyle, Settings},
     text::nearest_word,
 };
 
@@ -92,6 +92,27 @@ pub(crate) fn idle_guards(settings: &Settings) -> impl Iterator<Item = String> {
     })
 }
 
+/// Whether a guard's `glob` is about this call. A guard for `edit_file` is one for a patch that edits.
+pub(crate) fn is_covered(glob: &Glob, tool: &str, arguments: &Value) -> bool {
+    let patch = arguments["input"].as_str().filter(|_| tool == "apply_patch");
+    glob.0.is_match(tool)
+        || patch.into_iter().flat_map(apply_patch::stands_for).any(|tool| glob.0.is_match(tool))
+}
+
+/// A hook that reads the `file_path` of edits would let every patch pass, unless it was written for them.
+fn has_hook_for_edits(settings: &Settings) -> bool {
+    let hooks = settings
+        .hooks
+        .values()
+        .filter(|hook| matches!(hook.on, HookPoint::BeforeTool | HookPoint::AfterTool));
+    let edits = ["edit_file", "write_file", "delete_file", "move_file"];
+    hooks.map(|hook| &hook.tools).any(|globs| {
+        let is_for_edits = globs.is_empty()
+            || globs.iter().any(|glob| edits.iter().any(|tool| glob.0.is_match(tool)));
+        is_for_edits && globs.iter().all(|glob| glob.0.glob().glob() != "apply_patch")
+    })
+}
+
 impl Permits {
     pub(crate) fn of(tools: &[String]) -> Self {
         let permits = Self { tools: tools.to_vec(), ..Self::default() };
@@ -106,6 +127,8 @@ impl Permits {
             GROUPS.iter().any(|(group, tools)| *group == name && tools.contains(&tool))
         };
         match tool {
+            "apply_patch" => self.allows("edit_file"),
+            "edit_file" if self.tools.iter().any(|name| name == "apply_patch") => true,
             "delegate" => !self.workers.is_empty(),
             "read_artifact" => {
                 !self.reads_artifacts.is_empty() || !self.writes_artifacts.is_empty()
@@ -129,12 +152,15 @@ impl ToolSet {
     /// Touches the disk.
     pub(crate) fn new(context: &ToolContext, external: &[Offer]) -> Self {
         let ToolContext { permits, settings, editor, view, .. } = context;
-        let window = context.model.as_ref().map_or(0, |model| model.endpoint().context_window);
-        let is_brief = docs::is_brief(settings.tool_docs, window);
+        let (is_brief, can_patch) = (context.is_brief(), !has_hook_for_edits(settings));
+        let patches = can_patch
+            && context.model.as_ref().is_some_and(|model| model.endpoint().writes_patches);
         let offer = |tool: &'static Tool| {
             let is_named = permits.tools.iter().any(|name| name == tool.name);
             let is_advertised = match tool.name {
                 "write_todos" => settings.planning.style == PlanningStyle::Tool,
+                "edit_file" => !patches,
+                "apply_patch" => patches,
                 "ask_user" => editor.answers_questions,
                 "use_skill" => !skills::all(view, &drop).is_empty(),
                 "diagnostics" if !editor.is_interactive => false,
@@ -142,13 +168,19 @@ impl ToolSet {
                 name => is_named || !is_brief || !EXTRAS.contains(&name),
             };
             let mut spec = tool.spec(is_brief);
+            if patches {
+                spec.description = spec.description.replace("edit_file", "apply_patch");
+            }
             for (name, purpose) in permits.workers.iter().filter(|_| tool.name == "delegate") {
                 _ = write!(spec.description, "\n{name}: {purpose}");
             }
             Offer { spec, effect: tool.effect, is_advertised, run: Arc::new(tool.run) }
         };
-        let mut offers: Vec<_> =
-            TOOLS.iter().filter(|tool| permits.allows(tool.name)).map(offer).collect();
+        let mut offers: Vec<_> = TOOLS
+            .iter()
+            .filter(|tool| permits.allows(tool.name) && (can_patch || tool.name != "apply_patch"))
+            .map(offer)
+            .collect();
         if settings.planning.style == PlanningStyle::Checklist && permits.allows("write_todos") {
             for offer in &mut offers {
                 offer.spec.parameters["properties"]["task_progress"] = json!({ "type": "string" });

@@ -131,12 +131,27 @@ impl TodoList {
         Some(format!("{lead}\n{}", render(&state.items)))
     }
 
-    /// For a model that stops with items of this run open.
-    pub(crate) fn nudge(&self) -> Option<String> {
+    /// The model's answer is the end of the step in progress, if that is the only one left.
+    pub(crate) fn complete_last(&self, context: &ToolContext) {
+        let mut todos = self.items();
+        let mut open: Vec<_> = todos.iter_mut().filter(|todo| todo.is_open()).collect();
+        if let [last @ Todo { status: TodoStatus::InProgress, .. }] = &mut open[..]
+            && self.state.lock().is_current
+        {
+            last.status = TodoStatus::Completed;
+            _ = self.replace(context, todos, None);
+        }
+    }
+
+    /// For a model that stops with steps of this run that it has not begun. If its reply `has_advanced`
+    /// the list, the step in progress is one of those.
+    pub(crate) fn nudge(&self, has_advanced: bool) -> Option<String> {
         let state = self.state.lock();
-        (state.is_current && state.items.iter().any(Todo::is_open)).then(|| {
+        let is_left =
+            |todo: &Todo| todo.status == TodoStatus::Pending || (has_advanced && todo.is_open());
+        (state.is_current && state.items.iter().any(is_left)).then(|| {
             format!(
-                "Your todo list has open items. Finish them, or mark what became of them:\n{}",
+                "Your todo list has open items. Finish them, or mark what became of them. Then give your whole answer, since only the last one is shown:\n{}",
                 render(&state.items)
             )
         })

@@ -74,7 +74,7 @@ async fn permit(context: &ToolContext, url: &Url) -> ToolResult<()> {
         let title = format!(
             "Let this conversation fetch from {host}? The address can carry your data there."
         );
-        external::permit(context, &format!("web {host}"), title, url.to_string()).await?;
+        external::permit(context, &[format!("web {host}")], title, url.to_string()).await?;
         hosts.lock().insert(host);
     }
     Ok(())
@@ -93,17 +93,15 @@ async fn read(context: &ToolContext, mut response: Response, offset: usize) -> T
         bytes.extend(chunk);
     }
     let convert = move |context: &ToolContext| {
-        let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_lowercase();
+        let head = crate::text::decode(&bytes[..bytes.len().min(1024)]).text.to_lowercase();
         let in_page = || head.split_once("charset=").filter(|_| kind.contains("html"));
         let charset = kind.split_once("charset=").or_else(in_page).and_then(|(_, rest)| {
             let name = rest.split(['"', '\'', ';', ' ', '/', '>']).find(|name| !name.is_empty())?;
             encoding_rs::Encoding::for_label(name.as_bytes())
         });
-        let mut text = charset
-            .unwrap_or(encoding_rs::UTF_8)
-            .decode(&bytes[..bytes.len().min(MAX_PAGE_BYTES)])
-            .0
-            .into_owned();
+        let page = &bytes[..bytes.len().min(MAX_PAGE_BYTES)];
+        let mut text =
+            crate::text::decode_as(page, charset.unwrap_or(encoding_rs::UTF_8)).text.into_owned();
         if kind.contains("html") {
             let converted = html2text::config::plain()
                 .raw_mode(true)

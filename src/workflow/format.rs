@@ -32,6 +32,8 @@ pub(super) struct Workflow {
     pub(super) options: Map<String, Value>,
     schemas: Map<String, Value>,
     pub(super) nodes: BTreeMap<String, Arc<Node>>,
+    /// Its `user:` values last only for the run.
+    pub(super) is_kept_apart: bool,
 }
 
 #[derive(Deserialize)]
@@ -268,6 +270,7 @@ impl Workflow {
                 options,
                 schemas,
                 nodes,
+                is_kept_apart: false,
             })
         };
         build().map_err(|fault| describe(origin, text, fault))

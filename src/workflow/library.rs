@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    path::Path,
     sync::{Arc, LazyLock},
 };
 
@@ -12,7 +13,7 @@ use super::{
     format::{self, Kind, Node, Workflow},
     validate,
 };
-use crate::{context::authored, tools::Permits, workspace::View};
+use crate::{context::authored, settings::trust::Sensitive, tools::Permits, workspace::View};
 
 pub(crate) const DEFAULT_MODE: &str = "agent";
 
@@ -38,6 +39,8 @@ pub(crate) struct Library {
     workflows: BTreeMap<String, Loaded>,
     /// Files that could not take their name.
     strays: Vec<String>,
+    /// By name, what the workspace's workflows set that needs trust. Without it, that is left out.
+    claims: BTreeMap<String, Sensitive>,
 }
 
 /// What a front end needs to know of a mode.
@@ -50,13 +53,13 @@ pub(crate) struct Traits {
 
 impl Default for Library {
     fn default() -> Self {
-        Self { workflows: PARSED.clone(), strays: Vec::new() }
+        Self { workflows: PARSED.clone(), strays: Vec::new(), claims: BTreeMap::new() }
     }
 }
 
 impl Library {
     pub(crate) fn load(view: &View) -> Self {
-        let mut library = Self::default();
+        let (mut library, mut workspaces) = (Self::default(), Vec::new());
         for (name, file) in
             authored::places(view, "workflows", &[]).iter().flat_map(|place| place.files("toml"))
         {
@@ -65,6 +68,7 @@ impl Library {
                 library.strays.push(format!("{origin}:1: the name `{name}` is built in, or has more than letters, digits, `-` and `_`; rename the file"));
             } else if let Some(text) = file.read(view).transpose() {
                 let parsed = text.and_then(|text| Workflow::parse(&name, &origin, &text));
+                workspaces.extend((!file.is_users_own).then(|| name.clone()));
                 library.workflows.insert(name, parsed.map(Arc::new));
             }
         }
@@ -72,7 +76,40 @@ impl Library {
         while let Some((name, problem)) = library.first_fault(|name| !PARSED.contains_key(name)) {
             library.workflows.insert(name, Err(problem));
         }
+        workspaces.iter().for_each(|name| library.hold_to_trust(name, view.scope().base()));
         library
+    }
+
+    fn hold_to_trust(&mut self, name: &str, workspace: &Path) {
+        let all = self.workflows.values().flatten();
+        let options: Vec<_> = all.flat_map(|own| own.model_options()).map(String::from).collect();
+        let reduced =
+            self.workflow(name).and_then(|own| Workflow::parse(name, &own.origin, &own.text));
+        let Ok(mut reduced) = reduced else { return };
+        let claims = reduced.take_claims(&options);
+        if let Some(claims) = Sensitive::new(workspace, &reduced.origin, claims) {
+            if !claims.is_trusted() {
+                self.workflows.insert(name.to_owned(), Ok(Arc::new(reduced)));
+            }
+            self.claims.insert(name.to_owned(), claims);
+        }
+    }
+
+    /// What needs trust in the workspace's workflows: in those that `mode` uses, or in all.
+    pub(crate) fn claims(&self, mode: Option<&str>) -> Vec<Sensitive> {
+        let used = mode.map(|mode| self.used_by(mode));
+        let is_used =
+            |name: &str| used.as_ref().is_none_or(|used| used.iter().any(|own| own.name == name));
+        self.claims.iter().filter(|(name, _)| is_used(name)).map(|(_, own)| own.clone()).collect()
+    }
+
+    pub(super) fn is_kept_apart(&self, mode: &str) -> bool {
+        self.used_by(mode).iter().any(|workflow| workflow.is_kept_apart)
+    }
+
+    fn used_by(&self, mode: &str) -> Vec<Arc<Workflow>> {
+        let nodes = self.main(mode).map(|main| self.reachable(&main)).unwrap_or_default();
+        nodes.iter().flat_map(|node| self.workflow(&node.workflow)).collect()
     }
 
     pub(super) fn first_fault(

@@ -30,6 +30,8 @@ pub(super) struct State {
     given: BTreeMap<String, Arc<Value>>,
     /// An attempt's writes, which count only if it is chosen.
     draft: Option<Arc<Mutex<Map<String, Value>>>>,
+    /// `user:` values last only for the run.
+    is_kept_apart: bool,
 }
 
 impl Progress {
@@ -58,13 +60,23 @@ impl Progress {
 }
 
 impl State {
-    pub(super) fn new(progress: Arc<Progress>, keeper: Arc<dyn Keeper>, given: Value) -> Self {
+    pub(super) fn new(
+        progress: Arc<Progress>,
+        keeper: Arc<dyn Keeper>,
+        given: Value,
+        is_kept_apart: bool,
+    ) -> Self {
         let given = given
             .as_object()
             .into_iter()
             .flatten()
             .map(|(key, value)| (key.clone(), Arc::new(value.clone())));
-        Self { progress, keeper, given: given.collect(), draft: None }
+        Self { progress, keeper, given: given.collect(), draft: None, is_kept_apart }
+    }
+
+    fn stored_as(&self, key: &str) -> String {
+        let is_moved = self.is_kept_apart && split_scope(key).0 == "user";
+        if is_moved { format!("temp:{key}") } else { key.to_owned() }
     }
 
     pub(super) fn with(&self, name: &str, value: Value) -> Self {
@@ -87,7 +99,7 @@ impl State {
     /// A key, and after dots the fields or indexes in its value. Null if it is not set.
     pub(super) fn get(&self, path: &str) -> Value {
         let mut parts = path.split('.');
-        let key = parts.next().unwrap_or_default();
+        let key = &self.stored_as(parts.next().unwrap_or_default());
         let inside = |whole: &Value| {
             let found = parts.clone().try_fold(whole, |value, part| match part.parse::<usize>() {
                 Ok(index) if value.is_array() => value.get(index),
@@ -102,6 +114,7 @@ impl State {
     }
 
     pub(super) fn set(&self, key: &str, value: Value) {
+        let key = &self.stored_as(key);
         if let Some(draft) = &self.draft {
             draft.lock().insert(key.to_owned(), value);
             return;

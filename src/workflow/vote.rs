@@ -101,7 +101,7 @@ fn answer(trial: &Trial, mut output: Value, is_edit: bool) -> String {
     }
     let changes = trial.fork.changes().into_iter().map(|(path, _, new)| {
         let text = new.as_ref().and_then(File::bytes).map(|bytes| {
-            let text = String::from_utf8_lossy(&bytes);
+            let text = crate::text::decode(&bytes).text;
             text.lines()
                 .map(str::trim_end)
                 .filter(|line| !line.is_empty())

@@ -12,7 +12,7 @@ use ropey::Rope;
 use serde::{Deserialize, Serialize};
 
 use super::quirks;
-use crate::text::compare;
+use crate::text::{compare, decode};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 20 << 20;
 const NANOSECONDS: i64 = 1_000_000_000;
@@ -133,6 +133,13 @@ impl File {
         }
     }
 
+    /// The text of a file that can be read, but not edited: UTF-16 with a BOM.
+    pub(super) fn transcoded(&self) -> Option<Rope> {
+        let Content::Binary(bytes) = &self.content else { return None };
+        let decoded = decode(bytes);
+        decoded.is_exact().then(|| Rope::from(&*decoded.text))
+    }
+
     pub(crate) fn with_text(&self, text: Rope) -> Self {
         let bom = matches!(self.content, Content::Text { bom: true, .. });
         Self { content: Content::Text { text, bom }, mode: self.mode }
@@ -224,18 +231,19 @@ pub(super) fn read_like(path: &Path, like: Option<&Rope>) -> Option<File> {
     } else if metadata.len() > MAX_FILE_BYTES {
         return unreadable(too_large());
     }
-    let content = match fs::read(path).map(String::from_utf8) {
-        Ok(Ok(text)) if !text.contains('\0') => {
-            let body = text.strip_prefix(BOM);
-            let (bom, body) = (body.is_some(), body.unwrap_or(&text));
-            Content::Text {
-                text: like.map_or_else(|| body.into(), |like| compare::sharing(like, body)),
-                bom,
-            }
-        }
-        Ok(Ok(text)) => Content::Binary(text.into_bytes().into()),
-        Ok(Err(undecodable)) => Content::Binary(undecodable.into_bytes().into()),
+    let bytes = match fs::read(path) {
+        Ok(bytes) => bytes,
         Err(error) => return unreadable(format!("cannot be read: {error}")),
+    };
+    let content = match decode(&bytes) {
+        decoded if decoded.is_utf8 && decoded.is_exact() => Content::Text {
+            text: like.map_or_else(
+                || Rope::from(&*decoded.text),
+                |like| compare::sharing(like, &decoded.text),
+            ),
+            bom: decoded.text.len() < bytes.len(),
+        },
+        _ => Content::Binary(bytes.as_slice().into()),
     };
     Some(File { content, mode: platform::mode(&metadata) })
 }

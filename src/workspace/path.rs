@@ -51,7 +51,7 @@ impl FilePath {
     }
 
     /// Where this path is after `from` has become `to`, if it is `from` or inside it.
-    pub(super) fn moved(&self, from: &Self, to: &Self) -> Option<Self> {
+    pub(crate) fn moved(&self, from: &Self, to: &Self) -> Option<Self> {
         let rest = self.strip_prefix(from).ok()?;
         Some(if self == from { to.clone() } else { Self::assume_real(&to.join(rest)) })
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
-use super::path::{FilePath, is_separator, with_slashes};
+use super::path::{FilePath, is_separator, uri_to_path, with_slashes};
 use crate::settings::Glob;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -12,10 +12,13 @@ pub(crate) struct Scope {
     base: FilePath,
     /// The editor's workspace folders.
     folders: Vec<FilePath>,
-    /// What files outside those brought along: their folder, or in the home folder just themselves.
+    /// The files outside those that requests came from, or with no folder open, their folders.
     brought: Vec<FilePath>,
     #[serde(skip)]
     allowed_secrets: Vec<Glob>,
+    /// If paths outside the roots count too, those that still do not.
+    #[serde(skip)]
+    private: Option<Vec<PathBuf>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +27,8 @@ pub(crate) enum PathError {
     Malformed,
     #[error("{} is outside the workspace", .0.display())]
     Outside(PathBuf),
+    #[error("{} is private, so it is off limits", .0.display())]
+    Private(PathBuf),
     #[error("{0} belongs to git itself, which is off limits")]
     Git(String),
     #[error(
@@ -33,22 +38,29 @@ pub(crate) enum PathError {
 }
 
 impl Scope {
-    /// The scope for work on `file`. One that is in no folder brings its own.
+    /// The scope for work on `file`, which belongs to the open project even if the file is outside it.
+    /// With no folder open, the file brings its own.
     pub(super) fn new(folders: &[FilePath], file: Option<&FilePath>) -> Option<Self> {
-        let holding = |file: &FilePath| folders.iter().find(|folder| file.starts_with(folder));
-        let mut brought = Vec::new();
-        let base = match file {
-            None => folders.first()?.clone(),
-            Some(file) => holding(file).cloned().or_else(|| {
-                let parent = FilePath::assume_real(file.parent()?);
+        let holding = file.and_then(|file| folders.iter().find(|folder| file.starts_with(folder)));
+        let (base, brought) = match (holding, folders.first()) {
+            (Some(folder), _) => (folder.clone(), None),
+            (None, Some(first)) => (first.clone(), file.cloned()),
+            (None, None) => {
+                let parent = FilePath::assume_real(file?.parent()?);
                 let home = std::env::home_dir().map(|home| FilePath::resolve(&home));
                 let too_wide =
                     parent.parent().is_none() || home.is_some_and(|home| home.starts_with(&parent));
-                brought.push(if too_wide { file.clone() } else { parent.clone() });
-                Some(parent)
-            })?,
+                (parent.clone(), if too_wide { file.cloned() } else { Some(parent) })
+            }
         };
-        Some(Self { base, folders: folders.to_vec(), brought, allowed_secrets: Vec::new() })
+        let brought = brought.into_iter().collect();
+        Some(Self {
+            base,
+            folders: folders.to_vec(),
+            brought,
+            allowed_secrets: Vec::new(),
+            private: None,
+        })
     }
 
     /// Takes in the roots of a later request, and keeps the base that the history relies on.
@@ -60,6 +72,17 @@ impl Scope {
 
     pub(crate) fn allowing_secrets(self, allowed_secrets: Vec<Glob>) -> Self {
         Self { allowed_secrets, ..self }
+    }
+
+    /// With everything outside the roots, but for what is `private`.
+    pub(super) fn widened(&self, private: Vec<PathBuf>) -> Self {
+        Self { private: Some(private), ..self.clone() }
+    }
+
+    pub(super) fn with_root(&self, root: &Path) -> Self {
+        let mut scope = self.clone();
+        scope.brought.push(FilePath::assume_real(root));
+        scope
     }
 
     pub(crate) fn base(&self) -> &FilePath {
@@ -83,14 +106,29 @@ impl Scope {
         if given.trim().is_empty() || given.contains(char::is_control) {
             return Err(PathError::Malformed);
         }
-        let path = FilePath::resolve(&self.base.join(given));
+        let path = FilePath::resolve(&self.spelled(given));
         self.check(&path)?;
         Ok(path)
     }
 
+    /// The path that `given` stands for, with links left alone.
+    fn spelled(&self, given: &str) -> PathBuf {
+        let (first, rest) = given.split_once(std::path::is_separator).unwrap_or((given, ""));
+        let home = || std::env::home_dir().filter(|_| ["~", "$HOME", "${HOME}"].contains(&first));
+        let in_home = || Some(home()?.join(rest.trim_start_matches(std::path::is_separator)));
+        uri_to_path(given).or_else(in_home).unwrap_or_else(|| self.base.join(given))
+    }
+
     pub(crate) fn check(&self, path: &FilePath) -> Result<(), PathError> {
         let inside = self.all_roots().find_map(|root| path.below(root));
-        let inside = inside.ok_or_else(|| PathError::Outside(path.to_path_buf()))?;
+        let inside = match (inside, &self.private) {
+            (Some(inside), _) => inside,
+            (None, None) => return Err(PathError::Outside(path.to_path_buf())),
+            (None, Some(private)) if private.iter().any(|private| path.starts_with(private)) => {
+                return Err(PathError::Private(path.to_path_buf()));
+            }
+            (None, Some(_)) => path.as_os_str().as_encoded_bytes(),
+        };
         if inside.split(is_separator).any(|name| name.eq_ignore_ascii_case(b".git")) {
             return Err(PathError::Git(self.name(path)));
         }
@@ -121,8 +159,17 @@ impl Scope {
             && !self.allowed_secrets.iter().any(|glob| names().any(|name| glob.0.is_match(name)))
     }
 
+    /// Removes the folders above `gone` that have nothing left in them, as git does.
+    pub(crate) fn remove_emptied_folders(&self, gone: &Path) {
+        let is_below_root = |folder: &&Path| {
+            self.all_roots().all(|root| **root != **folder)
+                && self.all_roots().any(|root| folder.starts_with(root))
+        };
+        _ = gone.ancestors().skip(1).take_while(is_below_root).try_for_each(std::fs::remove_dir);
+    }
+
     pub(crate) fn is_link(&self, given: &str) -> bool {
-        self.base.join(given).is_symlink()
+        self.spelled(given).components().as_path().is_symlink()
     }
 
     /// Relative in the base folder, and absolute in the others.

@@ -1,6 +1,9 @@
 //! The files as the agent sees them: its proposal, over the buffers, over the disk.
 
-use std::sync::Arc;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use ropey::Rope;
 
@@ -42,6 +45,16 @@ impl View {
         Self { guarded, ..self.clone() }
     }
 
+    /// For reading outside the workspace too, but for what is `private`.
+    pub(crate) fn widened(&self, private: Vec<PathBuf>) -> Self {
+        Self { scope: Arc::new(self.scope.widened(private)), ..self.clone() }
+    }
+
+    /// For reading in one more folder, whose path is real.
+    pub(crate) fn with_root(&self, root: &Path) -> Self {
+        Self { scope: Arc::new(self.scope.with_root(root)), ..self.clone() }
+    }
+
     /// The same scope, with another proposal.
     pub(super) fn on(&self, proposal: ProposalHandle) -> Self {
         Self { proposal, ..self.clone() }
@@ -58,12 +71,14 @@ impl View {
         })
     }
 
-    /// A file that is not UTF-8 can be read while the editor has it open, but never edited.
+    /// A file that is not UTF-8 is never edited. It can be read if it is UTF-16, or while the editor
+    /// has it open.
     pub(crate) fn read(&self, path: &FilePath) -> Result<Rope, ChangeError> {
-        let (file, documents) = (self.file(path).ok_or(ChangeError::Missing)?, self.documents());
-        let text =
-            file.require_text().or_else(|reason| documents.decoded_by_editor(path).ok_or(reason));
-        within_limit(text.map_err(|reason| ChangeError::Unusable(reason.to_owned()))?).cloned()
+        let file = self.file(path).ok_or(ChangeError::Missing)?;
+        let decoded =
+            || self.documents().decoded_by_editor(path).cloned().or_else(|| file.transcoded());
+        let text = file.require_text().cloned().or_else(|reason| decoded().ok_or(reason));
+        within_limit(&text.map_err(|reason| ChangeError::Unusable(reason.to_owned()))?).cloned()
     }
 
     fn documents(&self) -> Documents {
@@ -127,12 +142,34 @@ impl View {
         })
     }
 
-    pub(crate) fn delete(&self, path: &FilePath) -> Result<(), ChangeError> {
-        self.change(&[path], |proposal, documents| proposal.delete(documents, path))
+    /// Deletes each file that has no new path, and renames the others. If one fails, none is changed.
+    pub(crate) fn relocate(
+        &self,
+        moves: &[(FilePath, Option<FilePath>)],
+    ) -> Result<(), (FilePath, ChangeError)> {
+        let paths: Vec<_> =
+            moves.iter().flat_map(|(from, to)| [from].into_iter().chain(to)).collect();
+        paths.iter().try_for_each(|path| {
+            self.check_unguarded(path).map_err(|error| ((*path).clone(), error))
+        })?;
+        self.proposal.try_change(&paths, |proposal, documents| {
+            moves.iter().try_for_each(|(from, to)| {
+                let moved = match to {
+                    Some(to) => proposal.rename(documents, from, to),
+                    None => proposal.delete(documents, from),
+                };
+                moved.map_err(|error| (from.clone(), error))
+            })
+        })
     }
 
-    pub(crate) fn rename(&self, from: &FilePath, to: &FilePath) -> Result<(), ChangeError> {
-        self.change(&[from, to], |proposal, documents| proposal.rename(documents, from, to))
+    fn check_unguarded(&self, path: &FilePath) -> Result<(), ChangeError> {
+        match self.guarded.iter().any(|folder| path.is_inside(folder)) {
+            true => Err(ChangeError::Unusable(
+                "is an artifact, which only its own tools can change".into(),
+            )),
+            false => Ok(()),
+        }
     }
 
     fn change<T>(
@@ -140,11 +177,7 @@ impl View {
         paths: &[&FilePath],
         change: impl Fn(&mut Proposal, &Documents) -> Result<T, ChangeError>,
     ) -> Result<T, ChangeError> {
-        if self.guarded.iter().any(|folder| paths.iter().any(|path| path.is_inside(folder))) {
-            return Err(ChangeError::Unusable(
-                "is an artifact, which only its own tools can change".into(),
-            ));
-        }
+        paths.iter().try_for_each(|path| self.check_unguarded(path))?;
         self.proposal.try_change(paths, change)
     }
 

@@ -29,7 +29,7 @@ fn a_run_streams_its_events_and_ends_in_a_snapshot() {
     let status = editor.finish();
 
     assert_eq!(
-        project.model.heard("user"),
+        project.model.said(),
         ["The user selected line 1 of a.txt:\n```text\n1\tunsaved\n```\n\nChange it"]
     );
     assert_eq!(
@@ -58,7 +58,7 @@ fn wrong_calls_go_back_to_the_model() {
         (("read_file", json!("{\"file_path\": ")), "not valid JSON"),
         (("read_file", json!([1])), "must be a JSON object"),
         (("read_file", json!("")), "missing field `file_path`"),
-        (("read_file", json!({ "path": "a.txt" })), "unknown field `path`"),
+        (("read_file", json!({ "file_path": "a.txt", "tail": 1 })), "unknown field `tail`"),
         (("read_file", json!({ "file_path": "a.txt", "offset": -1 })), "wrong argument `offset`"),
         (("read_file", json!({ "file_path": "a.txt", "offset": "1" })), "1\ta"),
         (
@@ -200,7 +200,7 @@ fn steering_reaches_the_next_step_or_starts_a_follow_up() {
     let second = editor.command("steer", json!("three"));
     assert!(second["conversation"] == first["conversation"] && second["run"] != first["run"]);
     assert_eq!(editor.finish()["usage"]["outputTokens"], 10);
-    assert_eq!(project.model.heard("user"), ["one", "two", "three"]);
+    assert_eq!(project.model.said(), ["one", "two", "three"]);
 }
 
 #[test]

@@ -26,8 +26,8 @@ fn checks_run(editor: &Editor) -> usize {
 fn a_failure_goes_back_to_the_model_and_the_result_follows_the_text() {
     let project = project();
     let mut editor = Editor::start(&project);
-    project.model.will_call([write("a", "good\n")]);
-    project.model.will_call([write("b", "good\n")]);
+    project.model.will_call([replace("a", "old", "good")]);
+    project.model.will_call([replace("b", "old", "good")]);
     assert_eq!(editor.run(json!("go"))["check"]["label"], "check passed");
     assert_has(
         project.model.heard("user").pop().unwrap(),
@@ -57,7 +57,7 @@ fn the_rounds_are_bounded_and_the_terminal_says_so() {
     for round in 0..6 {
         project.model.will_call([write("a", &format!("{round}\n"))]);
     }
-    let output = run(project.pairls().args(["run", "go"]));
+    let output = run(project.pairls().args(["run", "Fix @a"]));
     assert_eq!((output.code, project.model.requests().len()), (6, 8));
     assert_has(output.stderr, "check failed: grep");
 }
@@ -66,7 +66,7 @@ fn the_rounds_are_bounded_and_the_terminal_says_so() {
 fn the_check_runs_only_when_it_has_something_new_to_say() {
     let project = project();
     let mut editor = Editor::start(&project);
-    editor.call([read("a")]);
+    editor.call([read("a"), read("b")]);
     editor.call([
         write("a", "good\n"),
         write("b", "good\n"),
@@ -104,7 +104,7 @@ fn a_declined_check_is_not_checked_and_not_the_models_problem() {
         let project = project();
         project.configure(settings);
         let mut editor = Editor::start(&project);
-        editor.call_and_answer(write("a", "new\n"), json!("stop"));
+        editor.call_and_answer(replace("a", "old", "new"), json!("stop"));
         assert_eq!((label(&mut editor), project.model.requests().len()), (json!("not checked"), 2));
     }
 }

@@ -13,6 +13,7 @@ fn check(before: &str, calls: &[(&'static str, Value)], after: &str) {
         if is_open {
             editor.open("f");
         }
+        read_if_needed(&mut editor, calls);
         let results = editor.call(calls.to_vec());
         assert!(results.iter().all(|result| !result.starts_with("Error")), "{results:?}");
         editor.accept(json!({}));
@@ -27,10 +28,21 @@ fn check_refused(before: impl AsRef<[u8]>, call: (&'static str, Value), part: &s
     let project = Project::new(&[]);
     project.write("f", before);
     let mut editor = Editor::start(&project);
+    read_if_needed(&mut editor, std::slice::from_ref(&call));
     let result = editor.call([call]).remove(0);
     assert!(result.starts_with("Error: "), "{result}");
     assert_has(result, part);
     assert_eq!(editor.hunks().len(), 0);
+}
+
+/// An edit that quotes its old text needs no read.
+fn read_if_needed(editor: &mut Editor, calls: &[(&str, Value)]) {
+    if calls
+        .iter()
+        .any(|(name, arguments)| *name == "write_file" || arguments["start_line"].is_number())
+    {
+        editor.call([read("f")]);
+    }
 }
 
 fn lines(start: usize, end: usize, new: &str) -> (&'static str, Value) {

@@ -143,12 +143,12 @@ fn paths_are_checked_after_links_are_followed() {
     let outside = [
         write("docs/new.txt", ""),
         write("dangling", ""),
-        read("../other/x"),
+        replace("../other/x", "canary", ""),
         rename("a", "no/../../b"),
     ];
     for result in editor.call(outside) {
         assert_has(&result, project.root.parent().unwrap().to_str().unwrap());
-        assert_has(&result, "is outside the workspace; give a relative path");
+        assert_has(&result, "is outside the workspace, where only read_file");
     }
     let results = editor.call([
         write(".git/hooks/pre-commit", ""),
@@ -203,7 +203,7 @@ fn several_folders_are_one_workspace() {
 
     let event = json!({ "added": [], "removed": event["added"] });
     editor.notify("workspace/didChangeWorkspaceFolders", json!({ "event": event }));
-    assert_has(&editor.call([read(&other)])[0], "outside the workspace");
+    assert_has(&editor.call([replace(&other, "pin", "needle")])[0], "outside the workspace");
 }
 
 #[test]
@@ -225,7 +225,7 @@ fn a_single_file_needs_no_folder() {
     assert_eq!(editor.text("a.txt"), "A\n");
 
     // A file in the home folder does not bring the rest of that along.
-    project.model.will_call([read("loose.txt"), read("diary.txt")]);
+    project.model.will_call([read("loose.txt"), replace("diary.txt", "d", "D")]);
     editor.run(json!({ "prompt": "go", "uri": project.uri("../home/loose.txt") }));
     assert_eq!(project.model.heard("tool")[0], "1\tl\n");
     assert_has(&project.model.heard("tool")[1], "outside the workspace");

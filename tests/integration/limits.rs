@@ -59,7 +59,7 @@ fn a_result_of_a_quarter_of_the_window() {
     let project = project(128);
     project.configure("providers.mock.context_window = 8000");
     // With its number, a tab and a newline, each line takes 250 tokens.
-    let lines = format!("{}\n", "x".repeat(997)).repeat(8);
+    let lines = format!("{}\n", "x".repeat(747)).repeat(8);
     for (text, is_cut) in [(lines.clone(), false), (format!("x{lines}"), true)] {
         project.write("a", text);
         let result = Editor::start(&project).call([read("a")]).remove(0);

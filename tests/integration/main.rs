@@ -17,32 +17,43 @@ mod control;
 mod conversations;
 mod edit_mode;
 mod edits;
+mod environment;
 mod files;
 #[cfg(unix)]
 mod following;
 mod helix;
 #[cfg(unix)]
 mod hooks;
+#[cfg(unix)]
+mod ignoring;
+mod instructions;
 #[cfg(target_os = "linux")]
 mod limits;
 mod mcp;
 mod modes;
 mod neovim;
+mod notebooks;
+mod patches;
 #[cfg(unix)]
 mod permissions;
 mod plans;
 #[cfg(unix)]
 mod processes;
 mod providers;
+#[cfg(unix)]
+mod reach;
 mod review;
+mod seen;
 mod settings;
 #[cfg(unix)]
 mod shadow;
 mod simulation;
+mod spelling;
 mod structure;
 mod support;
 mod tools;
 mod transport;
+mod trust;
 mod vendors;
 mod wire;
 mod workflows;

@@ -140,7 +140,7 @@ fn the_plain_agent_can_hand_the_conversation_over() {
     ]);
     let status = Editor::start(&project).run(json!("It crashes"));
     assert_eq!((steps(&status).as_str(), &status["text"]), ("debugger", &json!("Fixed.")));
-    assert_eq!(project.model.heard("user"), ["It crashes", "Yours"]);
+    assert_eq!(project.model.said(), ["It crashes", "Yours"]);
     assert_has(&project.model.heard("system")[0], "Reproduce the fault");
 }
 
@@ -151,10 +151,10 @@ fn best_of_keeps_the_smallest_honest_pass_and_offers_the_others() {
     project.configure("check = 'sh test.sh'\ncommands.unasked = 'all'\nplaybook = true");
     let gate = Arc::new(Barrier::new(4));
     let mut attempts = vec![
-        write("test.sh", "true"),
-        write("code", "good\nand\nlong"),
-        write("code", "worse"),
-        write("code", "good"),
+        replace("test.sh", "grep -q good code # assert", "true"),
+        replace("code", "bad", "good\nand\nlong"),
+        replace("code", "bad", "worse"),
+        replace("code", "bad", "good"),
     ];
     project.model.respond_with(move |request| match last(request) {
         (evidence, _) if system(request).contains("playbook") => Reply::json(

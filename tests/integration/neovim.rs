@@ -84,6 +84,7 @@ fn generated_edits_land_exactly_and_undo_exactly() {
         expected[&name] = json!([old.join(ending) + ending, new.join(ending) + ending]);
         open.extend(is_open.then_some(name));
     }
+    project.model.will_read(expected.as_object().unwrap().keys().map(String::as_str));
     project.model.will_call(calls);
     let Some(report) = drive(&project, "round_trip", &json!(open)) else { return };
     for (name, texts) in expected.as_object().unwrap() {
@@ -94,6 +95,7 @@ fn generated_edits_land_exactly_and_undo_exactly() {
 #[test]
 fn typing_that_is_undone_leaves_the_hunks_as_they_were() {
     let project = Project::new(&[("a.txt", "a\nb\nc\nd\ne\n")]);
+    project.model.will_read(["a.txt"]);
     project.model.will_call([write("a.txt", "a\nB\nc\nd\nx\ne\ny\n")]);
     let keys = json!(["2GJ", "1GJ", "5Gdd", "ggdG", "2Gddp", "2Gi\r\r"]);
     let Some(report) = drive(&project, "type_and_undo", &keys) else { return };
@@ -103,6 +105,7 @@ fn typing_that_is_undone_leaves_the_hunks_as_they_were() {
 #[test]
 fn mixed_endings_and_an_emptied_file_land() {
     let project = Project::new(&[("mixed.txt", "a\r\nq\nr\r\n"), ("full.txt", "a\nb\n")]);
+    project.model.will_read(["full.txt"]);
     project.model.will_call([replace("mixed.txt", "a", "b\nc"), write("full.txt", "")]);
     let Some(report) = drive(&project, "round_trip", &json!(["mixed.txt", "full.txt"])) else {
         return;

@@ -127,7 +127,7 @@ fn a_plan_gets_feedback_is_edited_and_becomes_the_todos() {
 
     project.model.script([Reply::calls([todos(&[("Other", "completed")])])]);
     project.model.will_call([
-        write("a", "b"),
+        replace("a", "a", "b"),
         todos(&[("Change a", "completed"), ("Test it", "completed")]),
     ]);
     editor.command("answer", json!({ "choice": "modify", "text": "1. Change a\n2. Test it" }));

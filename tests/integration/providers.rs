@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{cli::run, support::*};
 
-fn stream(events: Value) -> Reply {
+pub fn stream(events: Value) -> Reply {
     events
         .as_array()
         .unwrap()

@@ -7,6 +7,7 @@ use crate::{cli::run, support::*};
 #[test]
 fn later_layers_win() {
     let project = Project::new(&[(".pairls/config.toml", "model = 'mock/workspace'")]);
+    run(project.pairls().arg("trust"));
     project.model.script((0..5).map(|_| Reply::text("Hi")));
     run(project.pairls().args(["run", "hi"]));
     run(project.pairls().args(["run", "hi"]).env("PAIRLS_MODEL", "mock/environment"));
@@ -60,6 +61,7 @@ fn settings_are_read_however_they_were_saved() {
         let project = Project::new(&[]);
         project.write(".pairls/config.toml", bytes);
         project.model.script([Reply::text("OK")]);
+        run(project.pairls().arg("trust"));
         assert_has(run(project.pairls().arg("doctor")).stdout, "mock/saved (set above)");
     }
 }

@@ -190,10 +190,12 @@ fn a_link_out_of_the_project_cannot_be_written_through() {
 fn runs_at_once_have_shadows_of_their_own() {
     for project in shadow_projects(&[("f", "disk\n")]) {
         let mut editor = Editor::start(&project);
-        project.model.script([Reply::calls([write("f", "first\n"), bash("cat f; sleep 60")])]);
+        project
+            .model
+            .script([Reply::calls([replace("f", "disk", "first"), bash("cat f; sleep 60")])]);
         editor.command("run", json!("one"));
         editor.wait(|message| message["params"]["value"]["output"] == "first\n");
-        project.model.will_call([write("f", "second\n"), bash("cat f")]);
+        project.model.will_call([replace("f", "disk", "second"), bash("cat f")]);
         editor.run(json!("two"));
         assert!(project.model.heard("tool")[1].starts_with("second\n"));
         assert_has(run(project.pairls().arg("clean")).stdout, "Kept 1 shadow in use");
@@ -239,7 +241,7 @@ fn output_built_from_a_rejected_edit_is_dropped() {
     for project in shadow_projects(&[(".gitignore", "dist/\n"), ("a", "1\n\n2\n")]) {
         let mut editor = Editor::start(&project);
         editor.output("mkdir dist; echo kept > dist/earlier; sleep 0.1");
-        editor.call([write("a", "one\n\ntwo\n"), bash("cp a dist/a")]);
+        editor.call([replace("a", "1\n\n2", "one\n\ntwo"), bash("cp a dist/a")]);
         assert_eq!(editor.output("ls dist"), "a\nearlier\n");
         let id = editor.hunks()[0]["id"].take();
         editor.command("reject", json!({ "hunks": [id] }));

@@ -35,6 +35,12 @@ pub fn write(file: &str, content: &str) -> (&'static str, Value) {
     ("write_file", json!({ "file_path": file, "content": content }))
 }
 
+/// A user's message, without the description of the environment that comes before the first.
+pub fn words(message: &str) -> &str {
+    let rest = message.strip_prefix("Where you are working:\n```\n");
+    rest.and_then(|rest| Some(rest.split_once("\n```\n\n")?.1)).unwrap_or(message)
+}
+
 pub fn read(file: &str) -> (&'static str, Value) {
     ("read_file", json!({ "file_path": file }))
 }

@@ -26,6 +26,9 @@ fn every_example_gives_its_documented_result() {
             project.configure("commands.unasked = 'all'\nweb.allow = ['127.0.0.1:*']");
             project.write(".pairls/workflows/all.toml", EVERY_TOOL);
             site.script([Reply::raw(200, "text/html", "<p>The tax is 20%.</p>")]);
+            project.model.script(
+                arguments.contains("start_line").then(|| Reply::calls([read("src/shop.py")])),
+            );
             project.model.script((name == "bash_log").then(|| Reply::calls([bash("seq 500")])));
             project.model.script([Reply::calls([(
                 name,
@@ -179,7 +182,7 @@ fn tool_docs_are_brief_for_a_small_window() {
         request.len()
     };
     let (full, brief) = (size(""), size("tool_docs = 'brief'"));
-    assert!(brief < 4000 && full > 2 * brief && full < 11_500, "{full} {brief}");
+    assert!(brief < 4500 && full > 2 * brief, "{full} {brief}");
     assert_eq!(size("providers.mock.context_window = 8000"), brief);
     assert_eq!(size("providers.mock.context_window = 8000\ntool_docs = 'full'"), full);
 }

@@ -38,7 +38,7 @@ pub fn system(request: &Value) -> &str {
 /// The last message, and whether it is a call's result.
 pub fn last(request: &Value) -> (&str, bool) {
     let message = request["messages"].as_array().unwrap().last().unwrap();
-    (message["content"].as_str().unwrap(), message["role"] == "tool")
+    (words(message["content"].as_str().unwrap()), message["role"] == "tool")
 }
 
 pub fn view_of(editor: &mut Editor, project: &Project, name: &str) -> String {
@@ -109,6 +109,7 @@ fn an_agent_has_its_own_words_model_tools_history_and_schema() {
         nodes.find = { type = 'agent', model = 'mock/small', tools = ['grep'], output_key = 'temp:found', schema = { required = ['n'] } }
         nodes.use = { type = 'agent', instruction = 'Use {{temp:found.n}}', prompt = 'Go', history = 1 }",
     );
+    run(project.pairls().arg("trust"));
     let mut editor = Editor::start(&project);
     editor.call([read("a")]);
     project.model.script([
@@ -202,7 +203,9 @@ fn a_loop_runs_until_the_check_passes() {
         nodes.count = { type = 'run', command = 'wc -l < a', output_key = 'temp:count' }",
     );
     project.configure("check = 'echo WANTED; grep -q good a'\ncommands.unasked = 'all'");
-    ["bad", "good"].iter().for_each(|text| project.model.will_call([write("a", text)]));
+    for (old, new) in [("1\n2\n3\n4\n5", "bad"), ("bad", "good")] {
+        project.model.will_call([replace("a", old, new)]);
+    }
     let status = go(&project);
     assert_eq!(
         (&status["steps"][0]["summary"], &status["check"]["state"]),
@@ -226,6 +229,9 @@ fn state_lasts_as_long_as_its_scope() {
     );
     project.model.respond_with(|_| Reply::text("set"));
     project.write("../other/.pairls/workflows/w.toml", project.read(".pairls/workflows/w.toml"));
+    for folder in [".", "../other"] {
+        run(project.pairls().current_dir(project.path(folder)).arg("trust"));
+    }
     for (folder, flags) in [(".", &[][..]), (".", &["--resume"]), (".", &[]), ("../other", &[])] {
         assert_eq!(
             run(project

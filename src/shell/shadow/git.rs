@@ -3,7 +3,6 @@
 //! they make a repository, into the user's.
 
 use std::{
-    collections::BTreeSet,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -12,7 +11,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::files;
-use crate::workspace::Stamp;
+use crate::workspace::{
+    Stamp,
+    git::{real_folders, top},
+};
 
 /// Of a linked work tree, the first two are its own and the rest are shared.
 const COPIED: [&str; 9] =
@@ -25,31 +27,13 @@ pub(super) struct GitCopy {
     ours: Vec<Stamp>,
 }
 
-fn top(root: &Path) -> Option<&Path> {
-    root.ancestors().find(|folder| folder.join(".git").exists())
-}
-
 /// Where the workspace goes in a copy of its repository.
 pub(super) fn place_in_copy(root: &Path, copy: &Path) -> PathBuf {
     let inside = top(root).and_then(|top| root.strip_prefix(top).ok());
     copy.iter().chain(inside.into_iter().flatten()).collect()
 }
 
-/// The work tree's own git folder, and the shared one.
-pub(in crate::shell) fn real_folders(root: &Path) -> Option<(PathBuf, PathBuf)> {
-    let top = top(root)?;
-    let follow = |file: PathBuf, from: &Path| {
-        dunce::canonicalize(
-            from.join(fs::read_to_string(file).ok()?.trim().trim_start_matches("gitdir: ")),
-        )
-        .ok()
-    };
-    let own = follow(top.join(".git"), top).unwrap_or_else(|| top.join(".git"));
-    let shared = follow(own.join("commondir"), &own).unwrap_or_else(|| own.clone());
-    Some((own, shared))
-}
-
-/// Those, and the copy's.
+/// The work tree's own git folder, the shared one, and the copy's.
 fn folders(root: &Path, working: &Path) -> Option<(PathBuf, PathBuf, PathBuf)> {
     let (own, shared) = real_folders(root)?;
     let copy =
@@ -118,45 +102,5 @@ impl GitCopy {
             now.retain(|stamp| Some(*stamp) != index);
             !now.iter().all(|stamp| self.ours.contains(stamp))
         })
-    }
-}
-
-/// The files that git tracks although a rule ignores them, with their folders.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Tracked {
-    index: Option<Stamp>,
-    pub(super) names: BTreeSet<String>,
-}
-
-impl Tracked {
-    /// Says whether they have changed.
-    pub(super) fn refresh(&mut self, root: &Path) -> bool {
-        let index = real_folders(root).and_then(|(own, _)| Stamp::of_entry(&own.join("index")));
-        if std::mem::replace(&mut self.index, index) == index {
-            return false;
-        }
-        // A repository's settings can name a program to watch its files.
-        let mut git = std::process::Command::new("git");
-        git.args([
-            "-c",
-            "core.fsmonitor=false",
-            "ls-files",
-            "-z",
-            "--cached",
-            "--ignored",
-            "--exclude-standard",
-        ]);
-        let listing =
-            git.current_dir(root).output().map(|output| output.stdout).unwrap_or_default();
-        let listing = String::from_utf8_lossy(&listing);
-        let with_folders = |name: &str| {
-            name.match_indices('/')
-                .map(|(at, _)| at)
-                .chain([name.len()])
-                .map(|end| name[..end].to_owned())
-                .collect::<Vec<_>>()
-        };
-        let names: BTreeSet<_> = listing.split_terminator('\0').flat_map(with_folders).collect();
-        std::mem::replace(&mut self.names, names) != self.names
     }
 }

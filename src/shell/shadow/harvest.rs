@@ -67,10 +67,8 @@ impl Shadow {
         let Self { places, ledger, .. } = self;
         ledger.last_command = SystemTime::now();
         let Changes { touched, outputs, wrote_git, .. } = match &mut ledger.backend {
-            Backend::Overlay(overlay) => overlay.collect(places, &ledger.tracked.names)?,
-            Backend::Mirror(mirror) => {
-                mirror.collect(places, &ledger.tracked.names, ledger.last_start)
-            }
+            Backend::Overlay(overlay) => overlay.collect(places)?,
+            Backend::Mirror(mirror) => mirror.collect(places, ledger.last_start),
         };
         let mut notes = Vec::new();
         if wrote_git {
@@ -128,7 +126,7 @@ fn propose(
         let holds_secret = |file: &Option<File>| {
             file.as_ref()
                 .and_then(File::bytes)
-                .is_some_and(|bytes| filter.holds_granted_secret(&String::from_utf8_lossy(&bytes)))
+                .is_some_and(|bytes| filter.holds_granted_secret(&crate::text::decode(&bytes).text))
         };
         match scope.check(&path) {
             Err(error) => dropped.push(format!("{name} ({error})")),

@@ -80,10 +80,10 @@ impl Mirror {
     }
 
     /// Takes note of the copy as the command will find it.
-    pub(super) fn settle(&mut self, places: &Places, tracked: &BTreeSet<String>) -> io::Result<()> {
+    pub(super) fn settle(&mut self, places: &Places) -> io::Result<()> {
         let Places { root, working, .. } = places;
         if std::mem::take(&mut self.needs_scan) {
-            self.copy.scan(working, &mut Ignores::of(root, tracked, &[working]), Detail::Files);
+            self.copy.scan(working, &Ignores::of(root, &[working]), Detail::Files);
         }
         self.git.sync(root, working)
     }
@@ -133,17 +133,11 @@ impl Mirror {
         Ok(true)
     }
 
-    pub(super) fn collect(
-        &mut self,
-        places: &Places,
-        tracked: &BTreeSet<String>,
-        started: SystemTime,
-    ) -> Changes {
+    pub(super) fn collect(&mut self, places: &Places, started: SystemTime) -> Changes {
         let Places { root, working, .. } = places;
         let mut changes = Changes::default();
         changes.wrote_git = self.git.was_written(root, working);
-        let mut touched =
-            self.copy.scan(working, &mut Ignores::of(root, tracked, &[working]), Detail::Files);
+        let mut touched = self.copy.scan(working, &Ignores::of(root, &[working]), Detail::Files);
         touched.extend(self.copy.secrets().chain(self.given.iter().cloned()));
         for name in touched {
             let is_same_link = fs::read_link(working.join(&name)).is_ok_and(|target| {

@@ -114,14 +114,10 @@ impl Overlay {
     }
 
     /// Takes all but ignored output out of `upper`, where it would hide the user's later saves.
-    pub(super) fn collect(
-        &mut self,
-        places: &Places,
-        tracked: &BTreeSet<String>,
-    ) -> io::Result<Changes> {
+    pub(super) fn collect(&mut self, places: &Places) -> io::Result<Changes> {
         let Places { root, own, written, .. } = places;
         let layer = own.join("layer");
-        let mut ignores = Ignores::of(root, tracked, &[&layer, written]);
+        let ignores = Ignores::of(root, &[&layer, written]);
         let mut changes = Changes::default();
         let (mut touched, mut folders, mut next) =
             (BTreeSet::new(), Vec::new(), vec![String::new()]);

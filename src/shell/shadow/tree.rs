@@ -7,13 +7,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ignore::{IncrementalIgnore, WalkBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::files::join;
 use crate::{
     settings,
-    workspace::{Stamp, is_secret},
+    workspace::{IGNORE_FILE, Ignored, Stamp, is_secret},
 };
 
 /// Output that is never source, even where no ignore file says so.
@@ -28,7 +27,6 @@ const CACHES: [&str; 8] = [
     ".venv",
 ];
 const CACHE_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
-const IGNORE_FILE: &str = ".gitignore";
 /// How far into an ignored folder secret files are looked for.
 const SECRET_DEPTH: usize = 2;
 
@@ -58,37 +56,31 @@ struct Folder {
     secrets: Vec<String>,
 }
 
-/// Git's rules alone: `.ignore` hides files from searches, and does not make them output.
-pub(super) struct Ignores<'a> {
-    tracked: &'a BTreeSet<String>,
-    matchers: Vec<IncrementalIgnore>,
+/// What is output, and not source.
+pub(super) struct Ignores {
     root: PathBuf,
+    /// The workspace's rules come first.
+    rules: Vec<Ignored>,
 }
 
-impl<'a> Ignores<'a> {
+impl Ignores {
     /// The workspace's rules, and those of ignore files that so far exist only in `shadows`.
-    pub(super) fn of(root: &Path, tracked: &'a BTreeSet<String>, shadows: &[&Path]) -> Self {
-        let mut matchers =
-            WalkBuilder::new(root).hidden(false).ignore(false).require_git(false).build_matchers();
-        for shadow in shadows {
-            matchers.extend(
-                WalkBuilder::new(shadow)
-                    .standard_filters(false)
-                    .git_ignore(true)
-                    .require_git(false)
-                    .build_matchers(),
-            );
-        }
-        Self { tracked, matchers, root: root.to_owned() }
+    pub(super) fn of(root: &Path, shadows: &[&Path]) -> Self {
+        let own = Ignored::new(root);
+        let mut rules: Vec<_> = shadows.iter().map(|shadow| own.with_rules_from(shadow)).collect();
+        rules.insert(0, own);
+        Self { root: root.to_owned(), rules }
+    }
+
+    pub(super) fn own(&self) -> &Ignored {
+        &self.rules[0]
     }
 
     /// `path` is where the entry `name` really is.
-    pub(super) fn ignores(&mut self, name: &str, path: &Path, is_dir: bool) -> bool {
-        if self.tracked.contains(name) {
-            return false;
-        }
-        (is_dir && (is_cache(path) || is_cache(&self.root.join(name))))
-            || self.matchers.iter_mut().any(|matcher| matcher.matched(name, is_dir).is_ignore())
+    pub(super) fn ignores(&self, name: &str, path: &Path, is_dir: bool) -> bool {
+        let real = self.root.join(name);
+        (is_dir && (is_cache(path) || is_cache(&real)) && !self.own().is_tracked(&real))
+            || self.rules.iter().any(|rules| rules.has(&real, is_dir))
     }
 }
 
@@ -102,7 +94,7 @@ impl Tree {
     pub(super) fn scan(
         &mut self,
         root: &Path,
-        ignores: &mut Ignores,
+        ignores: &Ignores,
         detail: Detail,
     ) -> BTreeSet<String> {
         let (mut stale, mut changed) = self.look(root);
@@ -223,7 +215,7 @@ fn list(
     root: &Path,
     name: &str,
     old: &Folder,
-    ignores: &mut Ignores,
+    ignores: &Ignores,
     detail: Detail,
 ) -> (Folder, BTreeMap<String, usize>) {
     let path = root.join(name);

@@ -166,7 +166,7 @@ impl Process {
                 tail.drain(..tail.len().saturating_sub(buffer.len()));
                 tail.extend(&buffer[..count]);
             }
-            let tail = String::from_utf8_lossy(&tail);
+            let tail = crate::text::decode(&tail).text;
             let mut lines = tail.trim().lines();
             lines
                 .clone()

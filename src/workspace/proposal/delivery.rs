@@ -37,6 +37,8 @@ pub(crate) struct Delivery {
     pub(crate) problems: Vec<Problem>,
     /// The files that it went to.
     pub(crate) files: Vec<FilePath>,
+    /// The former names of the files that it moved.
+    pub(crate) vacated: Vec<FilePath>,
     /// Those that held unsaved text of the user's before.
     pub(crate) were_unsaved: Vec<FilePath>,
     /// The user has yet to say which of it they want.
@@ -76,6 +78,7 @@ impl Delivery {
         self.unsent = self.all.clone();
         self.problems.clear();
         self.files.clear();
+        self.vacated.clear();
     }
 
     /// The editor says that it applied the batch.
@@ -172,6 +175,7 @@ impl Proposal {
             } else {
                 delivery.were_unsaved.extend(documents.is_unsaved(path).then(|| target.clone()));
                 delivery.files.push(target.clone());
+                delivery.vacated.extend(renamed_to.is_some().then(|| path.clone()));
             }
         }
         delivery.expected.extend(batch.expected.iter().cloned());

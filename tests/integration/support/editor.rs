@@ -156,9 +156,8 @@ impl<'a> Editor<'a> {
         let buffers = std::mem::take(&mut self.buffers);
         *self = Self::start_as(self.project, self.kind, |_| {});
         self.buffers = buffers;
-        for name in self.texts().keys() {
-            self.open(name);
-        }
+        let uris: Vec<_> = self.buffers.values().map(|buffer| buffer.uri.clone()).collect();
+        uris.iter().for_each(|uri| self.open_uri(uri));
     }
 
     /// Drops the messages so far.
@@ -447,6 +446,13 @@ impl<'a> Editor<'a> {
             "textDocument/didSave",
             json!({ "textDocument": { "uri": self.project.uri(name) } }),
         );
+    }
+
+    /// Accepts every hunk, and saves every buffer.
+    #[track_caller]
+    pub fn accept_and_save(&mut self) {
+        self.accept(json!({}));
+        self.texts().keys().for_each(|name| self.save(name));
     }
 
     pub fn close(&mut self, name: &str) {

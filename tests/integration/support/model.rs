@@ -161,6 +161,16 @@ impl Model {
         self.script([Reply::calls(calls), Reply::text("Done.")]);
     }
 
+    /// One reply that reads these files, so that a later one may replace their text.
+    pub fn will_read<'a>(&self, files: impl IntoIterator<Item = &'a str>) {
+        self.script([Reply::calls(files.into_iter().map(super::read))]);
+    }
+
+    /// The [`words`](super::words) of the last request's user messages.
+    pub fn said(&self) -> Vec<String> {
+        self.heard("user").iter().map(|message| super::words(message).to_owned()).collect()
+    }
+
     /// Waits for the request with this zero-based number.
     #[track_caller]
     pub fn request(&self, number: usize) -> Value {

@@ -31,7 +31,7 @@ impl Project {
     pub fn named(name: &str, files: &[(&str, &str)]) -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap().join(name);
-        fs::create_dir(&root).unwrap();
+        fs::create_dir_all(&root).unwrap();
         let project = Self {
             root,
             model: Model::start(),
@@ -99,7 +99,11 @@ impl Project {
         let discover = if settings.contains("discover") { "" } else { "discover = []\n" };
         // Whether the map is ready by the next request is a matter of time.
         let map = if settings.contains("map =") { "" } else { "map = false\n" };
-        self.write("../home/.config/pairls/config.toml", format!("{discover}{map}{settings}"));
+        self.write_home(".config/pairls/config.toml", &format!("{discover}{map}{settings}"));
+    }
+
+    pub fn write_home(&self, name: &str, content: &str) {
+        self.write(self.scratch.path().join("home").join(name).to_str().unwrap(), content);
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
