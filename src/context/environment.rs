@@ -9,7 +9,7 @@ use std::{
 use crate::{
     shell::{Shell, launch, project},
     text::one_line,
-    workspace::{FilePath, Ignored, Skip, View, git},
+    workspace::{FilePath, Ignored, Skip, View, git, is_secret},
 };
 
 /// How long a request waits for `git status`.
@@ -104,7 +104,8 @@ fn repository(view: &View, top: &Path, status: Option<Vec<u8>>) -> String {
     let Some(status) = status else { return text + "." };
     let change = |entry: &String| {
         let (state, name) = entry.split_at_checked(3)?;
-        Some(format!("{} {}", state.trim(), scope.name(&top.join(name))))
+        let path = top.join(name);
+        (!is_secret(&path, false)).then(|| format!("{} {}", state.trim(), scope.name(&path)))
     };
     match git::names(status).iter().filter_map(change).collect::<Vec<_>>() {
         changes if changes.is_empty() => text + ", with no changes.",

@@ -65,7 +65,7 @@ impl SymbolMap {
         }
         let mut files = list(view, cancel, Some(Instant::now() + FIRST_MAP_PATIENCE / 2));
         files.retain(|(_, stamp)| stamp.is_some());
-        files.sort_by_key(|(name, _)| Reverse(name.matches('/').count()));
+        sort_for_first_map(&mut files);
         let (mut index, total, deadline) =
             (Index::new(), files.len(), Instant::now() + FIRST_MAP_PATIENCE);
         let goes_on = |left: usize| total - left < MIN_FIRST_FILES || Instant::now() < deadline;
@@ -214,6 +214,17 @@ fn parse(
     std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(work)));
 }
 
+/// Puts last the files to parse first. The top folders take turns, each with its outermost files, or a flat
+/// folder of tests would use up the time.
+fn sort_for_first_map<T>(files: &mut [(String, T)]) {
+    files.sort_by_key(|(name, _)| name.matches('/').count());
+    let mut turns: HashMap<String, usize> = HashMap::new();
+    files.sort_by_cached_key(|(name, _)| {
+        let top = name.split_once('/').unwrap_or_default().0;
+        Reverse(*turns.entry(top.into()).and_modify(|turn| *turn += 1).or_default())
+    });
+}
+
 /// The sorted names of all files, with a stamp for each source file.
 fn list(
     view: &View,
@@ -306,4 +317,17 @@ fn cache(view: &View, extension: &str) -> Option<PathBuf> {
     let roots: PathBuf =
         view.scope().roots().chain([view.scope().base()]).map(|root| stored::key(root)).collect();
     Some(settings::cache_dir()?.join("maps").join(stored::key(&roots)).with_extension(extension))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_flat_folder_does_not_crowd_a_deep_one_out_of_the_first_map() {
+        let names = ["src/app/deep/b.py", "src/app/a.py", "tests/a.py", "tests/b.py", "tests/c.py"];
+        let mut files = names.map(|name| (name.to_owned(), ()));
+        super::sort_for_first_map(&mut files);
+        let parsed: Vec<_> = files.iter().rev().map(|(name, ())| name).collect();
+        let turns = ["src/app/a.py", "tests/a.py", "src/app/deep/b.py", "tests/b.py", "tests/c.py"];
+        assert_eq!(parsed, turns);
+    }
 }

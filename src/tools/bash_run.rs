@@ -47,7 +47,7 @@ impl Call for BashRun {
         not_for: "Reading, searching or editing files.",
         verify_with: "",
         related: &["bash_log"],
-        rare: &["secret_files"],
+        rare: &["timeout_s", "secret_files"],
         examples: &[Example {
             purpose: "a quick look",
             arguments: r#"{"command":"wc -l < src/shop.py"}"#,

@@ -281,7 +281,7 @@ impl Checked {
             .map(|line| format!("{}\t{}", line + 1, context::line_from(after, *line, 0)));
         let (mut listing, shown) = context.budget().take(listing);
         if shown < numbers.len() {
-            listing.push_str("[More lines changed; read_file has them.]\n");
+            listing += &format!("[The rest, from line {}, is made too.]\n", numbers[shown] + 1);
         }
         context.seen.lock().show(path, after, numbers[..shown].iter().map(|line| *line..line + 1));
         Ok(format!("Edited {name}{times}. It now reads:\n{listing}{}", self.syntax_notice()))

@@ -101,3 +101,16 @@ fn an_answer_ends_the_run_if_only_the_step_in_progress_is_open() {
         (&json!("The real answer."), &json!("completed"))
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_program_of_the_projects_own_environment_is_named_by_its_path() {
+    let project = Project::new(&[("pyproject.toml", ""), (".venv/pyvenv.cfg", "")]);
+    std::fs::create_dir(project.path(".venv/bin")).unwrap();
+    std::os::unix::fs::symlink("/bin/sh", project.path(".venv/bin/python3")).unwrap();
+    project.model.script([Reply::text("Done.")]);
+    Editor::start(&project).run(json!("go"));
+    let first = project.model.heard("user").remove(0);
+    assert_has(&first, "Run these by their paths: .venv/bin/python3.");
+    assert_eq!(first.matches("python3").count(), 1, "{first}");
+}

@@ -182,7 +182,7 @@ fn tool_docs_are_brief_for_a_small_window() {
         request.len()
     };
     let (full, brief) = (size(""), size("tool_docs = 'brief'"));
-    assert!(brief < 4500 && full > 2 * brief, "{full} {brief}");
+    assert!(brief < 4000 && full > 2 * brief, "{full} {brief}");
     assert_eq!(size("providers.mock.context_window = 8000"), brief);
     assert_eq!(size("providers.mock.context_window = 8000\ntool_docs = 'full'"), full);
 }

@@ -130,6 +130,14 @@ impl Toolchain {
         Some("../".repeat(level) + name)
     }
 
+    /// The project's own copy, which has its dependencies where the one on `PATH` may not.
+    fn own_program(&self, installed: &str, program: &str) -> Option<String> {
+        let folder = format!("{installed}/{}", if cfg!(windows) { "Scripts" } else { "bin" });
+        let mut found =
+            which::which_in_global(program, Some(self.folders[0].join(&folder))).ok()?;
+        found.next().map(|_| format!("{folder}/{program}"))
+    }
+
     pub(crate) fn describe(&self, with_programs: bool) -> String {
         let Language { name, managers, programs, installed_in, version_files, .. } = self.language;
         let manager = managers
@@ -148,7 +156,8 @@ impl Toolchain {
         let mut text =
             format!("{name}{}", version.map(|version| format!(" {version}")).unwrap_or_default());
         text.extend(manager.map(|manager| format!(", with {manager}")));
-        match installed_in.iter().find_map(|name| self.find(name)) {
+        let installed = installed_in.iter().find_map(|name| self.find(name));
+        match &installed {
             Some(folder) => text += &format!("; dependencies are in {folder}"),
             None => {
                 text.extend(installed_in.first().map(|folder| format!("; there is no {folder}")))
@@ -159,9 +168,17 @@ impl Toolchain {
             .copied()
             .chain(manager)
             .filter(|program| with_programs && !program.contains('/'));
-        let (present, absent): (Vec<_>, Vec<_>) =
-            programs.partition(|program| which::which_global(program).is_ok());
-        for (label, programs) in [("On PATH", present), ("Not on PATH", absent)] {
+        let (mut own, mut present, mut absent) = (Vec::new(), Vec::new(), Vec::new());
+        for program in programs {
+            match installed.as_deref().and_then(|folder| self.own_program(folder, program)) {
+                Some(path) => own.push(path),
+                None if which::which_global(program).is_ok() => present.push(program.into()),
+                None => absent.push(program.into()),
+            }
+        }
+        let groups =
+            [("Run these by their paths", own), ("On PATH", present), ("Not on PATH", absent)];
+        for (label, programs) in groups {
             text.extend(
                 (!programs.is_empty()).then(|| format!(". {label}: {}", programs.join(", "))),
             );
