@@ -74,7 +74,7 @@ impl SymbolMap {
         });
         let mut lines = rank(&index, "");
         if index.len() < total && !lines.is_empty() {
-            lines.insert(0, "(So far, only of the outermost files.)".into());
+            lines.insert(0, "(Partial: not every file has been read yet.)".into());
         }
         let text = lines.join("\n");
         file.filter(|_| !cancel.is_cancelled()).map(|file| stored::replace(&file, text.as_bytes()));

@@ -174,7 +174,7 @@ impl Engine {
             }
             self.start(
                 Some(conversation.clone()),
-                Job::Prompt(Box::new(self.settle(request, Some(&conversation))?)),
+                Job::Prompt(Box::new(self.settle(request, Some(conversation))?)),
             )?;
         }
         let ids: Vec<_> = chosen.iter().map(|item| item.id).collect();

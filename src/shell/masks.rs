@@ -82,7 +82,8 @@ impl Masks {
 
     /// Longest first, so that one inside another leaves nothing of it behind.
     fn add(&mut self, key: &str, value: &str, reach: Reach) {
-        if !value.is_empty() && !(key.is_empty() && reach == Reach::WithKey) {
+        let lacks_key = key.is_empty() && reach == Reach::WithKey;
+        if !value.is_empty() && !lacks_key {
             let at = self.0.partition_point(|other| other.value.len() > value.len());
             self.0.insert(at, Secret { key: key.into(), value: value.into(), reach });
         }

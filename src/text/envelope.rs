@@ -184,7 +184,8 @@ impl Chunk<'_> {
             |bytes: &Range<usize>| blocks.iter().any(|block| block.contains(&bytes.start));
         let below_anchor = blocks.first().map_or(0, |block| block.start);
         // From the narrowest reading to the widest. As in any match, the first that has any must have one.
-        let readings: [&dyn Fn(&Range<usize>) -> bool; 5] = [
+        type Reading<'a> = &'a dyn Fn(&Range<usize>) -> bool;
+        let readings: [Reading; 5] = [
             &|bytes| self.is_at_end && text[bytes.end..].trim().is_empty(),
             &|bytes| is_in_block(bytes) && bytes.start >= from,
             &is_in_block,

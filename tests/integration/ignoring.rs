@@ -67,7 +67,7 @@ fn searches_list_what_git_lists() {
             let is_taken = |name: &str| {
                 project.has(name) || project.path(name).ancestors().any(|above| above.is_file())
             };
-            if !is_taken(&name) && !(seed % 5 == 0 && name.ends_with('B')) {
+            if !(is_taken(&name) || seed % 5 == 0 && name.ends_with('B')) {
                 project.write(&name, "x\n");
                 names.push(name);
                 if random.usize(..4) == 0 {
