@@ -18,6 +18,7 @@ mod process;
 pub(crate) mod project;
 mod rules;
 mod sandbox;
+mod secret_diffs;
 mod shadow;
 
 use std::{collections::BTreeSet, io, sync::Arc, time::Duration};
@@ -180,6 +181,12 @@ impl Shell {
     pub(crate) fn is_confined(&self, view: &View) -> bool {
         Method::choose(view.scope().base(), &self.settings.commands)
             .is_ok_and(|method| method.is_confined)
+    }
+
+    /// Whether a command of this run may have left files in a `/tmp` that is not the real one.
+    pub(crate) fn has_own_tmp(&self, view: &View) -> bool {
+        let has_run = self.shadow.try_lock().map_or(true, |shadow| shadow.is_some());
+        has_run && self.is_confined(view) && sandbox::has_private_tmp(view.scope().base())
     }
 
     async fn method(&self, view: &View) -> Result<Method, Refusal> {

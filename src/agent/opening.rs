@@ -151,7 +151,7 @@ impl Task {
     pub(super) async fn nested_instructions(&self, given: Vec<String>) -> ToolResult {
         let session: Arc<_> = self.session.clone();
         let gather = move |context: &ToolContext| {
-            let paths = given.iter().flat_map(|given| context.view.scope().resolve(given));
+            let paths = given.iter().flat_map(|given| context.resolve(given));
             let pieces = context.with_sources(|sources| {
                 paths.flat_map(|path| sources.nested_instructions(&path)).collect()
             });

@@ -1,6 +1,7 @@
 //! What a model would otherwise spend its first turns finding out.
 
 use std::{
+    collections::HashSet,
     path::Path,
     sync::mpsc,
     time::{Duration, Instant},
@@ -39,11 +40,7 @@ pub(super) fn describe(view: &View, shell: Option<&Shell>) -> String {
     facts.extend(shell.map(|shell| commands(shell.is_confined(view))));
     let entries = view.entries(base, MAX_FOLDERS);
     facts.push(listing(view, &entries));
-    facts.extend(
-        project::toolchains(base, top.as_deref().unwrap_or(base))
-            .iter()
-            .map(|toolchain| toolchain.describe(shell.is_some())),
-    );
+    facts.extend(toolchains(view, &entries, top.as_deref().unwrap_or(base), shell.is_some()));
     let secrets = entries.iter().filter(|(.., skip)| *skip == Some(Skip::Secret));
     let secrets: Vec<_> = secrets.map(|(path, ..)| view.scope().name(path)).collect();
     if !secrets.is_empty() {
@@ -62,6 +59,30 @@ pub(super) fn describe(view: &View, shell: Option<&Shell>) -> String {
         None => "This is no git repository.".into(),
     });
     facts.join("\n")
+}
+
+/// Those of the workspace, and for any other language, those of the first top folder that has it.
+fn toolchains(
+    view: &View,
+    entries: &[(FilePath, bool, Option<Skip>)],
+    top: &Path,
+    with_programs: bool,
+) -> Vec<String> {
+    let base = view.scope().base();
+    let below = entries.iter().filter(|(path, is_folder, skip)| {
+        *is_folder && skip.is_none() && path.parent() == Some(base)
+    });
+    let (mut names, mut facts) = (HashSet::new(), Vec::new());
+    for folder in [base].into_iter().chain(below.map(|(path, ..)| path).take(MAX_LISTED)) {
+        let (place, top) = match folder == base {
+            true => (String::new(), top),
+            false => (format!("In {}/: ", one_line(&view.scope().name(folder))), &**folder),
+        };
+        let own =
+            project::toolchains(folder, top).into_iter().filter(|own| names.insert(own.name()));
+        facts.extend(own.map(|own| format!("{place}{}", own.describe(with_programs))));
+    }
+    facts
 }
 
 fn commands(is_confined: bool) -> String {

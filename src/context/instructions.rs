@@ -88,10 +88,19 @@ impl<'a> Instructions<'a> {
 
     fn add_folder(&mut self, folder: &Place, whose: &str) {
         let read = |name: &str| Some((folder.join(name), self.read(&folder.join(name))?));
-        let main = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].into_iter().find_map(read);
+        let mut mains =
+            ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].into_iter().filter_map(read);
+        let main = mains.next();
+        // The later ones are mostly copies, but one that imports the first adds to it.
+        let adds = |(_, text): &(Place, String)| {
+            mentions::names(text).iter().any(|name| name.ends_with("AGENTS.md"))
+        };
         let others = ["CLAUDE.local.md", ".github/copilot-instructions.md", ".cursorrules"];
-        for (file, text) in
-            main.into_iter().chain(others.into_iter().filter_map(read)).collect::<Vec<_>>()
+        for (file, text) in main
+            .into_iter()
+            .chain(mains.filter(adds))
+            .chain(others.into_iter().filter_map(read))
+            .collect::<Vec<_>>()
         {
             self.add(&file, text, whose, 0);
         }
@@ -125,6 +134,7 @@ impl<'a> Instructions<'a> {
         let heading = format!("Follow {whose} instructions, from {name}");
         self.pieces.push(Piece::new(Layer::Project, &name, &heading, text.clone()));
         for import in mentions::names(&text).into_iter().filter(|_| depth < MAX_IMPORT_DEPTH) {
+            let import = import.split_once('#').map_or(import, |(file, _)| file);
             let in_home = || Some(std::env::home_dir()?.join(import.strip_prefix("~/")?));
             let path = FilePath::resolve(
                 &in_home().unwrap_or_else(|| file.path.parent().unwrap_or(&file.path).join(import)),
@@ -179,14 +189,19 @@ impl<'a> Instructions<'a> {
     }
 }
 
-/// At the commas outside braces.
+/// At the commas outside braces. A list with a bare `*` in it is not YAML, and comes with its brackets,
+/// dashes and quotes.
 fn split_globs(list: &str) -> Vec<String> {
-    let mut depth = 0;
+    let list = list.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(list);
+    let (list, mut depth) = (format!(" {list}").replace(" - ", ","), 0);
     let globs = list.split(|character| {
         depth += i32::from(character == '{') - i32::from(character == '}');
         character == ',' && depth == 0
     });
-    globs.map(|glob| glob.trim().to_owned()).filter(|glob| !glob.is_empty()).collect()
+    globs
+        .map(|glob| glob.trim_matches([' ', '"', '\'']).to_owned())
+        .filter(|glob| !glob.is_empty())
+        .collect()
 }
 
 /// A glob with no slash matches names at any depth.

@@ -45,13 +45,14 @@ pub(crate) fn names(prompt: &str) -> Vec<&str> {
     for (text, at) in
         outside_fences.flat_map(|text| text.match_indices('@').map(move |(at, _)| (text, at)))
     {
-        if text[..at].ends_with(|before: char| !before.is_whitespace() && before != '(') {
+        if text[..at].ends_with(|before: char| !before.is_whitespace() && !"(*".contains(before)) {
             continue;
         }
         let rest = &text[at + 1..];
         let quoted = rest.strip_prefix('"').and_then(|rest| Some(rest.split_once('"')?.0));
         let word = rest.split(char::is_whitespace).next().unwrap_or_default();
-        let name = quoted.unwrap_or(word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']));
+        let name =
+            quoted.unwrap_or(word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '*']));
         if !name.is_empty() && !names.contains(&name) && names.len() < MAX_MENTIONS {
             names.push(name);
         }

@@ -273,11 +273,12 @@ impl Endpoint {
 
 fn is_trained_on_patches(model: &ModelName) -> bool {
     gpt_version(model) >= Some(4.1)
-        || ["codex", "gpt-oss"].iter().any(|family| model.name.contains(family))
+        || ["codex", "gpt-oss"].iter().any(|family| model.name.to_lowercase().contains(family))
 }
 
 fn gpt_version(model: &ModelName) -> Option<f64> {
-    let (_, rest) = model.name.split_once("gpt-")?;
+    let name = model.name.to_lowercase();
+    let (_, rest) = name.split_once("gpt-")?;
     let version: f64 =
         rest.split(|next: char| !next.is_ascii_digit() && next != '.').next()?.parse().ok()?;
     // Azure writes 3.5 as 35.

@@ -87,7 +87,7 @@ pub(super) fn is_credential(name: &str) -> bool {
     words
         .iter()
         .any(|word| matches!(*word, "SECRET" | "PASSWORD" | "PASSWD" | "CREDENTIALS" | "APIKEY"))
-        || matches!(words.last(), Some(&("KEY" | "TOKEN")))
+        || matches!(words.last(), Some(&("KEY" | "TOKEN" | "PASS" | "PASSPHRASE")))
         || name == "PGPASSWORD"
 }
 

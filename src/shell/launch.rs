@@ -45,6 +45,8 @@ pub(super) struct Sandbox {
     pub(super) writable: Vec<PathBuf>,
     /// Files, folders and sockets that appear empty.
     pub(super) hidden: Vec<PathBuf>,
+    /// An empty file to cover those with. Git gives up on a tracked file that is a device.
+    pub(super) blank: PathBuf,
     /// Sockets of the user's that it may connect to.
     pub(super) sockets: Vec<PathBuf>,
     /// What appears at `/tmp`, with the entries of the real one that stay visible.

@@ -3,14 +3,14 @@
 //! A secret file has ordinary settings too, whose values turn up everywhere. So how far a value is
 //! masked depends on its key and its shape; see [`Reach`].
 
-use std::path::Path;
+use url::Url;
 
 use super::environment::is_credential;
-use crate::workspace::Scope;
 
 const MASK: &str = "[secret]";
 /// Ordinary words are mostly shorter.
 const TELLING_LENGTH: usize = 8;
+const SHORTEST_PASSWORD: usize = 4;
 const PADDING: [char; 4] = [' ', '"', '\'', ','];
 
 #[derive(Default)]
@@ -28,8 +28,16 @@ enum Reach {
     Anywhere,
     /// A password that could be a name: as a word, but not as a part of a path.
     AsWord,
-    /// An ordinary setting, or a password that is an ordinary word: right after its key.
+    /// A password that is an ordinary word: right after its key.
     WithKey,
+    /// An ordinary setting: right after its key, but not in code such as `DEBUG = 1`.
+    AsSetting,
+}
+
+impl Reach {
+    fn needs_key(self) -> bool {
+        matches!(self, Self::WithKey | Self::AsSetting)
+    }
 }
 
 impl Masks {
@@ -49,6 +57,8 @@ impl Masks {
             entries.iter().any(|(key, value)| {
                 key.split('_').any(|part| part.eq_ignore_ascii_case(word))
                     || (!is_credential(key) && *value == word)
+                    || Url::parse(value)
+                        .is_ok_and(|url| [url.scheme(), url.username()].contains(&word))
             })
         };
         let add = |masks: &mut Self, key: &str, value: &str, is_password: bool| {
@@ -57,8 +67,9 @@ impl Masks {
                 value.chars().all(char::is_alphabetic) && (!is_long || is_ordinary(value));
             let reach = match value {
                 _ if looks_random(value) || (key.is_empty() && is_long) => Reach::Anywhere,
-                _ if is_password && value.len() >= 4 && !is_word => Reach::AsWord,
-                _ => Reach::WithKey,
+                _ if is_password && value.len() >= SHORTEST_PASSWORD && !is_word => Reach::AsWord,
+                _ if is_password || text.contains(" = ") => Reach::WithKey,
+                _ => Reach::AsSetting,
             };
             masks.add(key, value, reach);
         };
@@ -71,9 +82,7 @@ impl Masks {
                 value,
                 is_credential(&key.replace(['-', '.'], "_")) || (is_granted && is_telling),
             );
-            if let Some(password) =
-                url::Url::parse(value).ok().as_ref().and_then(url::Url::password)
-            {
+            if let Some(password) = Url::parse(value).ok().as_ref().and_then(Url::password) {
                 self.add(key, value, Reach::Anywhere);
                 add(self, key, password, true);
             }
@@ -82,7 +91,7 @@ impl Masks {
 
     /// Longest first, so that one inside another leaves nothing of it behind.
     fn add(&mut self, key: &str, value: &str, reach: Reach) {
-        let lacks_key = key.is_empty() && reach == Reach::WithKey;
+        let lacks_key = key.is_empty() && reach.needs_key();
         if !value.is_empty() && !lacks_key {
             let at = self.0.partition_point(|other| other.value.len() > value.len());
             self.0.insert(at, Secret { key: key.into(), value: value.into(), reach });
@@ -94,16 +103,17 @@ impl Masks {
             if line.contains(&secret.value) {
                 line = secret.masked_in(&line);
             }
+            if !secret.key.is_empty() && line.contains(&secret.key) {
+                line = secret.others_masked_in(&line);
+            }
         }
         line
     }
 
     /// Whether `text` has one of the values that are more than ordinary settings.
     pub(super) fn finds_credential(&self, text: &str) -> bool {
-        let mut telling = self
-            .0
-            .iter()
-            .filter(|secret| secret.reach != Reach::WithKey || is_credential(&secret.key));
+        let mut telling =
+            self.0.iter().filter(|secret| !secret.reach.needs_key() || is_credential(&secret.key));
         telling.any(|secret| text.contains(&secret.value) && secret.masked_in(text) != text)
     }
 }
@@ -113,21 +123,52 @@ impl Secret {
         let (mut masked, mut done) = (String::new(), 0);
         for (at, value) in line.match_indices(&self.value) {
             let (before, after) = (&line[..at], &line[at + value.len()..]);
-            let assigned = before.trim_end_matches(PADDING).strip_suffix(['=', ':']);
-            let follows_key =
-                assigned.is_some_and(|key| key.trim_end_matches(PADDING).ends_with(&self.key));
+            let follows_key = self.is_assigned_after(before) && !after.starts_with(is_in_word);
             let goes_on = |next: char| is_in_word(next) || next == '/';
+            let is_alone = value.len() >= SHORTEST_PASSWORD && line.trim() == value;
             let is_masked = match self.reach {
                 Reach::Anywhere => true,
                 Reach::AsWord => {
                     follows_key || !(before.ends_with(goes_on) || after.starts_with(goes_on))
                 }
-                Reach::WithKey => follows_key || (is_credential(&self.key) && line.trim() == value),
+                Reach::WithKey => follows_key || (is_credential(&self.key) && is_alone),
+                Reach::AsSetting => {
+                    follows_key && !before.trim_end_matches(PADDING).ends_with(" =")
+                }
             };
             masked.extend([&line[done..at], if is_masked { MASK } else { value }]);
             done = at + value.len();
         }
         masked + &line[done..]
+    }
+
+    /// Masks whatever else is assigned to the key and looks random, as an older commit's value does.
+    fn others_masked_in(&self, line: &str) -> String {
+        let is_in_value = |next: char| !next.is_whitespace() && !"\"',;()[]{}".contains(next);
+        let mut masked = line.to_owned();
+        for (at, key) in line.rmatch_indices(&self.key) {
+            let value = masked[at + key.len()..]
+                .trim_start_matches(|next| PADDING.contains(&next) || "=:".contains(next));
+            let (start, length) = (
+                masked.len() - value.len(),
+                value.find(|next| !is_in_value(next)).unwrap_or(value.len()),
+            );
+            let has_digit = value[..length].contains(|next: char| next.is_ascii_digit());
+            if has_digit
+                && looks_random(&value[..length])
+                && self.is_assigned_after(&masked[..start])
+            {
+                masked.replace_range(start..start + length, MASK);
+            }
+        }
+        masked
+    }
+
+    /// Whether `before` ends with the whole key, and `=` or `:`.
+    fn is_assigned_after(&self, before: &str) -> bool {
+        let assigned = before.trim_end_matches(PADDING).strip_suffix(['=', ':']);
+        let above = assigned.and_then(|key| key.trim_end_matches(PADDING).strip_suffix(&self.key));
+        above.is_some_and(|above| !above.ends_with(is_in_word))
     }
 }
 
@@ -158,41 +199,15 @@ fn looks_random(value: &str) -> bool {
         let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
         let changes = run.as_bytes().chunk_by(|a, b| class(a) == class(b)).count();
         let has_digit = run.contains(|character: char| character.is_ascii_digit());
+        let is_number = run.chars().all(|character| character.is_ascii_hexdigit());
         run.len() >= 20
             || (run.len() >= TELLING_LENGTH && has_digit && changes >= 4)
-            || (run.len() >= 12 && has_digit)
+            || (run.len() >= 12 && is_number)
     })
 }
 
 pub(super) fn is_in_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
-}
-
-/// Leaves out what a diff says of a secret file: any version of it, whatever its values look like.
-#[derive(Default)]
-pub(super) struct SecretDiffs {
-    is_inside: bool,
-}
-
-impl SecretDiffs {
-    /// What to show for this line of the output.
-    pub(super) fn filter(&mut self, scope: &Scope, line: String) -> Option<String> {
-        const HEADERS: [&str; 8] =
-            ["index ", "deleted ", "new ", "old ", "similarity ", "rename ", "copy ", "Binary "];
-        if let Some(arguments) = line.strip_prefix("diff -") {
-            let names = arguments.split(' ').map(|name| name.trim_matches('"'));
-            let mut names = names.map(|name| {
-                ["a/", "b/"].iter().find_map(|side| name.strip_prefix(side)).unwrap_or(name)
-            });
-            let secret = names.find(|name| scope.hides(&scope.base().join(Path::new(name))));
-            self.is_inside = secret.is_some();
-            let notice = secret.map(|name| format!("[The diff of {name} is left out: it is a secret file, which looks deleted to commands.]"));
-            return notice.or(Some(line));
-        }
-        self.is_inside &= line.starts_with([' ', '+', '-', '@', '\\', '[', '{'])
-            || HEADERS.iter().any(|header| line.starts_with(header));
-        (!self.is_inside).then_some(line)
-    }
 }
 
 #[cfg(test)]
@@ -222,12 +237,29 @@ mod tests {
     }
 
     #[test]
+    fn only_whole_keys_and_whole_values_count() {
+        let mut masks = Masks::default();
+        masks.add_file("ID=1\nPORT=3000\nPASSWORD_LENGTH=8\nAPP=storefront2024\nDB=postgres://postgres:postgres@db/app\n", false);
+        for line in [
+            "USER_ID=1 ID=1234 PORT=30001 EXPORT=3000",
+            "const PORT = 3000;",
+            "8",
+            "storefront2024/a.py",
+            "image: postgres:16",
+        ] {
+            assert_eq!(masks.apply(line.into()), line);
+        }
+    }
+
+    #[test]
     fn credentials_are_masked_wherever_they_are_printed() {
         for (line, expected) in [
             ("logging in with hunter22.", "logging in with [secret]."),
             ("as shopkeeper", "as [secret]"),
             ("test", "[secret]"),
             ("GET /v1/sk_live_a81Kd93jf0x/x", "GET /v1/[secret]/x"),
+            ("-STRIPE=sk_live_51Habc9XyZ0q", "-STRIPE=[secret]"),
+            ("STRIPE = settings.stripe_key", "STRIPE = settings.stripe_key"),
             ("was c0ffee-beans", "was [secret]"),
             ("cannot reach postgres://app:s3cr3t!@db/app", "cannot reach [secret]"),
             ("password s3cr3t! refused", "password [secret] refused"),

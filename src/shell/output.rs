@@ -14,7 +14,8 @@ use super::{
     Access, Stream,
     environment::is_credential,
     log::Log,
-    masks::{self, Masks, SecretDiffs, is_in_word},
+    masks::{self, Masks, is_in_word},
+    secret_diffs::SecretDiffs,
     shadow::SecretFiles,
 };
 use crate::{

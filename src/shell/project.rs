@@ -4,6 +4,7 @@ mod toolchains;
 
 use std::path::Path;
 
+use self::toolchains::node_manager;
 pub(crate) use self::toolchains::toolchains;
 
 /// A kind of dependency that is installed inside the project.
@@ -70,12 +71,4 @@ pub(crate) fn install_command(root: &Path, manifest: &Path) -> Option<String> {
         "" => command,
         inside => format!("cd {} && {command}", shlex::try_quote(&format!("./{inside}")).ok()?),
     })
-}
-
-fn node_manager(folder: &Path) -> &'static str {
-    let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun")];
-    locks
-        .into_iter()
-        .find(|(lock, _)| folder.join(lock).exists())
-        .map_or("npm", |(_, manager)| manager)
 }

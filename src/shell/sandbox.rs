@@ -71,7 +71,7 @@ pub(super) fn describe(
     let kept = kept_in_tmp(&[root, own]);
     let temp = has_private_tmp(root).then(|| (own.join("tmp"), kept.into_iter().collect()));
     writable.insert(0, if temp.is_some() { "/tmp".into() } else { own.join("tmp") });
-    Sandbox { network, writable, hidden, sockets, temp }
+    Sandbox { network, writable, hidden, blank: own.join("blank"), sockets, temp }
 }
 
 /// What a confined command cannot see, or sees only its own of.

@@ -141,6 +141,10 @@ fn without_context(text: &str, bytes: Range<usize>, new: &str) -> (Range<usize>,
 }
 
 impl Chunk<'_> {
+    pub(crate) fn has_anchor(&self) -> bool {
+        !self.anchors.is_empty()
+    }
+
     /// A blank line before the next section is layout, and no context.
     fn without_blank_end(&self) -> (&str, &str) {
         let blank = |side: &str| lines::split(side).rev().take_while(|line| *line == "\n").count();
@@ -190,7 +194,7 @@ impl Chunk<'_> {
             &|bytes| is_in_block(bytes) && bytes.start >= from,
             &is_in_block,
             &|bytes| bytes.start >= from.max(below_anchor),
-            &|_| true,
+            &|bytes| bytes.end > below_anchor,
         ];
         let mut outcome = Err(MatchError::NotFound { nearest: None });
         for reading in readings {
@@ -287,6 +291,13 @@ mod tests {
         assert_eq!(both, with(1, "return x", "return -x").map(|code| code.replace("B:", "C:")));
         let backwards = patched("@@\n-max = 1\n+max = 2\n@@\n-class A:\n+class Z:");
         assert_eq!(backwards, with(0, "max = 1", "max = 2").map(|code| code.replace("A:", "Z:")));
+    }
+
+    #[test]
+    fn a_chunk_is_not_found_above_its_anchor() {
+        let outcome = patched("@@ class B:\n-class A:\n+class Z:");
+        assert!(matches!(outcome, Err(MatchError::NotFound { .. })));
+        assert_eq!(patched("@@ class B:\n \n-class B:\n+class C:"), with(0, "B:", "C:"));
     }
 
     #[test]

@@ -15,6 +15,7 @@ use std::{collections::HashMap, ops::Range};
 
 use ropey::Rope;
 
+use self::own_characters::Spelling;
 pub(crate) use self::pattern::replace_pattern;
 use super::{
     diff::{self, FinalNewline, LineEdit},
@@ -123,12 +124,9 @@ fn replace_matches(
         let mut result: Vec<String> =
             lines::split(&text[found.bytes.clone()]).map(str::to_owned).collect();
         result.resize(old_lines.len(), String::new());
+        let spelling = Spelling::new(&text[found.bytes.clone()], &old_lines);
         for LineEdit { old, new } in edits.iter().rev() {
-            let added = own_characters::restore(
-                &result[old.clone()],
-                &old_lines[old.clone()],
-                &new_lines[new.clone()].concat(),
-            );
+            let added = spelling.restore(old.clone(), &new_lines[new.clone()].concat());
             result.splice(old.clone(), reindent(lines::split(&added), found)?);
         }
         Some(result.concat())

@@ -3,7 +3,6 @@
 
 use std::{
     borrow::Cow,
-    collections::HashSet,
     hash::{DefaultHasher, Hash, Hasher},
     ops::Range,
     path::Path,
@@ -32,6 +31,13 @@ struct Cell<'a> {
     kind: String,
     source: String,
     source_json: &'a str,
+}
+
+/// A cell in a changed text.
+struct Wanted<'a> {
+    number: Option<usize>,
+    kind: &'a str,
+    source: String,
 }
 
 pub(crate) fn is_notebook(path: &Path) -> bool {
@@ -67,11 +73,16 @@ impl<'a> Notebook<'a> {
 
     /// The JSON for a changed [`Self::text`]. An error is worded for the model.
     pub(crate) fn with_text(&self, text: &str) -> Result<String, String> {
-        let mut wanted: Vec<(Option<usize>, &str, String)> = Vec::new();
+        let mut wanted: Vec<Wanted> = Vec::new();
         for line in lines::split(text) {
-            match (heading(line), wanted.last_mut()) {
-                (Some((number, kind)), _) => wanted.push((number, kind, String::new())),
-                (None, Some((.., source))) => source.push_str(line),
+            let is_new = || !self.cells.iter().any(|cell| cell.source.contains(line.trim_end()));
+            let start =
+                heading(line).or_else(|| Some((None, script_heading(line).filter(|_| is_new())?)));
+            match (start, wanted.last_mut()) {
+                (Some((number, kind)), _) => {
+                    wanted.push(Wanted { number, kind, source: String::new() })
+                }
+                (None, Some(cell)) => cell.source.push_str(line),
                 (None, None) if line.trim().is_empty() => {}
                 (None, None) => {
                     return Err(
@@ -81,16 +92,13 @@ impl<'a> Notebook<'a> {
                 }
             }
         }
-        let (margin, mut used) = (self.margin(), HashSet::new());
-        let cells = wanted.iter().enumerate().map(|(at, (number, kind, source))| {
-            let old = number
-                .filter(|number| used.insert(*number))
-                .and_then(|number| self.cells.get(number.checked_sub(1)?));
-            match old.filter(|old| old.kind == *kind) {
-                Some(old) => old.with_source(source, &margin),
-                None => self.new_cell(at, kind, source, &margin).into(),
-            }
-        });
+        let margin = self.margin();
+        let cells = wanted.iter().zip(self.origins(&wanted)).enumerate().map(
+            |(at, (cell, old))| match old {
+                Some(old) => self.cells[old].with_source(&cell.source, &margin),
+                None => self.new_cell(at, cell.kind, &cell.source, &margin).into(),
+            },
+        );
         let cells: Vec<_> = cells.collect();
         let (opening, closing) = (margin.line(2), margin.line(1));
         let list = match cells.is_empty() {
@@ -98,6 +106,38 @@ impl<'a> Notebook<'a> {
             false => format!("[{opening}{}{closing}]", cells.join(&format!(",{opening}"))),
         };
         Ok([&self.json[..self.list.start], &list, &self.json[self.list.end..]].concat())
+    }
+
+    /// Which old cell each wanted one is, and so whose outputs it keeps. Models renumber cells, so the
+    /// source counts before the number.
+    fn origins(&self, wanted: &[Wanted]) -> Vec<Option<usize>> {
+        type Test<'a> = &'a dyn Fn(&str, &str, bool) -> bool;
+        let is_alike = |old: &str, new: &str| strsim::sorensen_dice(old, new) > 0.5;
+        let tests: [Test; 5] = [
+            &|old, new, has_number| has_number && old == new,
+            &|old, new, _| old == new,
+            &|old, new, has_number| has_number && is_alike(old, new),
+            &|old, new, _| is_alike(old, new),
+            &|_, _, has_number| has_number,
+        ];
+        let mut unused: Vec<_> = self.cells.iter().map(Cell::shown).enumerate().collect();
+        let mut origins = vec![None; wanted.len()];
+        for test in tests {
+            for (cell, origin) in
+                wanted.iter().zip(&mut origins).filter(|(_, origin)| origin.is_none())
+            {
+                let fits = |(at, source): &(usize, String)| {
+                    self.cells[*at].kind == cell.kind
+                        && test(
+                            source.trim_end(),
+                            cell.source.trim_end(),
+                            cell.number == Some(at + 1),
+                        )
+                };
+                *origin = unused.iter().position(fits).map(|found| unused.remove(found).0);
+            }
+        }
+        origins
     }
 
     fn margin(&self) -> Margin<'a> {
@@ -186,6 +226,14 @@ fn heading(line: &str) -> Option<(Option<usize>, &str)> {
     let (number, kind) =
         line.trim_end().strip_prefix("# %% [cell")?.strip_suffix(']')?.split_once(':')?;
     is_kind(kind.trim()).then(|| (number.trim().parse().ok(), kind.trim()))
+}
+
+/// The kind of the cell that this line starts in a Jupytext script, which models know well.
+fn script_heading(line: &str) -> Option<&str> {
+    match line.trim_end().strip_prefix("# %%")? {
+        "" => Some("code"),
+        rest => rest.strip_prefix(" [")?.strip_suffix(']').filter(|kind| is_kind(kind)),
+    }
 }
 
 fn is_kind(kind: &str) -> bool {

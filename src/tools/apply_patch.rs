@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{
     Call, Effect, ToolContext, ToolError, ToolResult,
-    change::Target,
+    change::{Target, write_whole},
     docs::{Docs, Example},
     relocate::relocate,
 };
@@ -135,9 +135,7 @@ impl ApplyPatch {
 
 fn apply_section(context: &ToolContext, section: &Section, deletes_code: bool) -> ToolResult {
     match section {
-        Section::Add { path, content } => Target::at(context, context.resolve(path)?)?
-            .rewrite(context, content, deletes_code)?
-            .write(context),
+        Section::Add { path, content } => write_whole(context, path, content, deletes_code),
         Section::Delete { path } => relocate(context, &context.resolve_unlinked(path)?, None),
         Section::Update { path, to, chunks } => {
             let mut results = Vec::new();
@@ -168,7 +166,8 @@ fn updated(context: &ToolContext, target: &Target, chunks: &[Chunk]) -> ToolResu
     let text = lines::terminated(lines::to_lf(&String::from(&target.text)).into_owned());
     let replaced = envelope::apply(&text, chunks).map_err(|(number, error)| {
         let advice = "give more context, or after `@@` the line that opens its function, and change each line once";
-        ToolError(format!("chunk {number}: {}", target.explain(context, error, advice)))
+        let place = if chunks[number - 1].has_anchor() { ", below its `@@` line" } else { "" };
+        ToolError(format!("chunk {number}{place}: {}", target.explain(context, error, advice)))
     })?;
     let mut after = replaced.applied_to(text.into());
     // The file's last line stays open.

@@ -62,6 +62,9 @@ impl Call for BashRun {
         {
             return Err("`command` must be text of at most 48 KiB, and not empty".into());
         }
+        if self.command.trim_start().starts_with("apply_patch ") {
+            return Err("apply_patch is no command here; use your tool for editing files".into());
+        }
         let job = Job {
             command: self.command,
             timeout_s: self

@@ -43,6 +43,21 @@ pub(super) struct Checked {
     json: Option<Rope>,
 }
 
+/// Creates a file, or replaces its text. Deleting it first makes no difference, since for the user
+/// the two come to the same.
+pub(super) fn write_whole(
+    context: &ToolContext,
+    given: &str,
+    content: &str,
+    deletes_code: bool,
+) -> ToolResult {
+    let path = context.resolve(given)?;
+    let was_deleted = context.view.undelete(&path).map_err(context.about(&path))?;
+    let change = Target::at(context, path)?.rewrite(context, content, deletes_code);
+    let preface = if was_deleted { "writing the file takes back its deletion, and " } else { "" };
+    change.map_err(|ToolError(problem)| ToolError(format!("{preface}{problem}")))?.write(context)
+}
+
 impl Target {
     pub(super) fn existing(context: &ToolContext, given: &str) -> ToolResult<Self> {
         let target = Self::at(context, context.resolve(given)?)?;
@@ -56,7 +71,10 @@ impl Target {
     pub(super) fn at(context: &ToolContext, path: FilePath) -> ToolResult<Self> {
         let name = context.name(&path);
         let Some(file) = context.view.file(&path) else { return Ok(Self::new_file(context, path)) };
-        let text = file.require_text().map_err(|reason| ToolError(format!("{name} {reason}")))?;
+        let text = file.require_text().map_err(|reason| match context.view.read(&path) {
+            Ok(_) => ToolError(format!("{name} is not UTF-8, so it can be read but not edited")),
+            Err(_) => ToolError(format!("{name} {reason}")),
+        })?;
         let cells = context::as_shown(&path, text);
         let json = cells.as_ref().map(|_| text.clone());
         Ok(Self { path, name, text: cells.unwrap_or_else(|| text.clone()), exists: true, json })
@@ -281,7 +299,8 @@ impl Checked {
             .map(|line| format!("{}\t{}", line + 1, context::line_from(after, *line, 0)));
         let (mut listing, shown) = context.budget().take(listing);
         if shown < numbers.len() {
-            listing += &format!("[The rest, from line {}, is made too.]\n", numbers[shown] + 1);
+            listing +=
+                &format!("[The whole edit was made. It goes on at line {}.]\n", numbers[shown] + 1);
         }
         context.seen.lock().show(path, after, numbers[..shown].iter().map(|line| *line..line + 1));
         Ok(format!("Edited {name}{times}. It now reads:\n{listing}{}", self.syntax_notice()))

@@ -67,10 +67,25 @@ impl FindFiles {
         let (found, skipped) =
             find(&Glob::new(if self.pattern.is_empty() { "*" } else { &self.pattern })?);
         if found.is_empty() {
+            // A pattern names an ignored folder as well as `path` does.
+            let folder = search::fixed_folder(&self.pattern).filter(|_| self.path.is_none());
+            let is_skipped = |folder: &&str| {
+                context.resolve(folder).is_ok_and(|folder| {
+                    folder.is_dir() && skipped.keys().any(|skipped| folder.starts_with(skipped))
+                })
+            };
+            if let Some(folder) = folder.filter(is_skipped).map(str::to_owned) {
+                return Self { path: Some(folder), ..self }.find(context);
+            }
+            let form = self.pattern.contains(['\\', '^', '$', '|']).then(|| {
+                "`pattern` is a glob with `/` between folders, and not a regular expression."
+                    .to_owned()
+            });
             let near = Glob::loose(&self.pattern).map(|glob| find(&glob).0).unwrap_or_default();
             let reasons = area
                 .list("In another case or at another depth, these do", near)
                 .into_iter()
+                .chain(form)
                 .chain(area.describe(&skipped));
             return Ok(["No files match.".to_owned()]
                 .into_iter()

@@ -23,7 +23,7 @@ pub(crate) fn paths_in(arguments: &Value) -> Vec<String> {
 
 impl ToolContext {
     /// Touches the disk, as the other methods here do.
-    pub(super) fn resolve(&self, given: &str) -> ToolResult<FilePath> {
+    pub(crate) fn resolve(&self, given: &str) -> ToolResult<FilePath> {
         Ok(self.view.scope().resolve(&self.respelled(given))?)
     }
 
@@ -37,26 +37,35 @@ impl ToolContext {
         self.resolve(given)
     }
 
-    /// `given`, unless there is nothing by that name and another reading of it has something.
+    /// `given`, unless there is nothing by that name and another reading of it has something. For a
+    /// new file, the same goes for its first folder.
     fn respelled(&self, given: &str) -> String {
         let scope = self.view.scope();
-        let slashed = given.trim().trim_matches(['"', '\'', '`']).replace('\\', "/");
-        let own_name = scope.base().file_name().unwrap_or_default().to_string_lossy() + "/";
-        let without_line = slashed
-            .trim_end_matches(|last: char| last.is_ascii_digit() || last == '-')
-            .strip_suffix(':');
-        let others =
-            [slashed.strip_prefix(['/', '@']), slashed.strip_prefix(&*own_name), without_line];
-        let others: Vec<_> = others.into_iter().flatten().collect();
-        if slashed == given && others.is_empty() {
-            return slashed;
-        }
-        let exists = |name: &&str| match scope.resolve(name) {
+        let exists = |name: &str| match scope.resolve(name) {
             Ok(path) => self.view.has(&path),
             Err(PathError::Outside(path)) => path.exists(),
             Err(error) => !matches!(error, PathError::Malformed),
         };
-        [given, &slashed].into_iter().chain(others).find(exists).unwrap_or(&slashed).to_owned()
+        let slashed = given.trim().trim_matches(['"', '\'', '`']).replace('\\', "/");
+        // A package often has the name of its project.
+        let own_name = scope.base().file_name().unwrap_or_default().to_string_lossy() + "/";
+        let inside = slashed.strip_prefix(&*own_name).filter(|_| !exists(&own_name));
+        let without_line = slashed
+            .trim_end_matches(|last: char| last.is_ascii_digit() || "-L".contains(last))
+            .strip_suffix([':', '#']);
+        let others = [slashed.strip_prefix(['/', '@']), inside, without_line];
+        let others: Vec<_> = others.into_iter().flatten().collect();
+        if slashed == given && others.is_empty() {
+            return slashed;
+        }
+        let has_first_folder = |name: &&str| {
+            name.match_indices('/')
+                .find(|(at, _)| *at > 0)
+                .is_some_and(|(at, _)| exists(&name[..at]))
+        };
+        let readings = || [&*slashed].into_iter().chain(others.iter().copied());
+        let found = [given].into_iter().chain(readings()).find(|name| exists(name));
+        found.or_else(|| readings().find(has_first_folder)).unwrap_or(&slashed).to_owned()
     }
 
     /// The context to read `given` in. Outside the workspace that is all that a confined command
@@ -72,7 +81,16 @@ impl ToolContext {
                 view: context.view.widened(shell::private_paths(scope.base())),
                 ..context.clone()
             };
-            let path = wide.resolve(&given)?;
+            let path = wide.resolve(&given);
+            if !path.as_ref().is_ok_and(|path| path.exists())
+                && given.starts_with("/tmp/")
+                && context.shell.has_own_tmp(&context.view)
+            {
+                return Err(
+                    "commands have a /tmp of their own, which only bash_run can read".into()
+                );
+            }
+            let path = path?;
             let must_ask = path.exists() && !context.shell.is_confined(&context.view);
             Ok(Some((wide, must_ask.then_some(path))))
         };

@@ -53,7 +53,7 @@ impl Call for ReadFile {
         ],
         edge_cases: &[
             "A long result is cut, and ends with the offset to go on from.",
-            "UTF-16 can be read, but not edited.",
+            "Text that is not UTF-8 can be read, but not edited.",
             "A notebook comes without its outputs, and the tools that edit take it in the same form.",
         ],
         constraints: &["No other binary files, secret files or files over 20 MiB."],

@@ -36,12 +36,15 @@ pub(super) fn relocate(
         files.sort();
         left = Area::new(context, None)?
             .list("These are ignored, secret or links, and stay", skipped.into_keys().collect());
-        if files.is_empty() || files.len() > MAX_FILES {
-            let count = counted(files.len(), "file");
-            return Err(ToolError(format!(
-                "{name} is a folder with {count} to change, and a call takes 1 to {MAX_FILES}. {}",
-                left.unwrap_or_default()
-            )));
+        let problem = match files.len() {
+            0 => "has no files to change, and an empty folder cannot be moved or deleted".into(),
+            count if count > MAX_FILES => {
+                format!("has {count} files, and a call takes {MAX_FILES}")
+            }
+            _ => String::new(),
+        };
+        if !problem.is_empty() {
+            return Err(ToolError(format!("{name} {problem}. {}", left.unwrap_or_default())));
         }
     }
     let target = |file: &FilePath| {
@@ -52,9 +55,20 @@ pub(super) fn relocate(
         .iter()
         .map(|file| Ok((file.clone(), target(file)?)))
         .collect::<ToolResult<Vec<_>>>()?;
+    let read = |file: &FilePath| {
+        context.seen.lock().believed(file)?;
+        view.file(file)?.text().cloned()
+    };
+    let texts: Vec<_> = files.iter().map(read).collect();
     view.relocate(&moves)
         .map_err(|(path, error): (FilePath, ChangeError)| context.about(&path)(error))?;
-    moves.iter().for_each(|(from, to)| context.seen.lock().moved(from, to.as_ref()));
+    for ((from, to), text) in moves.iter().zip(texts) {
+        match text.filter(|_| to.is_none()).and_then(|text| Some((text, view.users_text(from)?))) {
+            // The model's edits are dropped, and what it has read counts if it writes the file again.
+            Some((text, users)) => context.seen.lock().edited(from, &text, &users),
+            None => context.seen.lock().moved(from, to.as_ref()),
+        }
+    }
 
     let size =
         if is_folder { format!(", with {}", counted(files.len(), "file")) } else { String::new() };

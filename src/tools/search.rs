@@ -149,10 +149,15 @@ impl Glob {
     }
 }
 
+/// The folder before a glob's first wildcard.
+pub(super) fn fixed_folder(pattern: &str) -> Option<&str> {
+    let fixed = &pattern[..pattern.find(['*', '?', '{']).unwrap_or(pattern.len())];
+    Some(&pattern[..=fixed.rfind('/')?])
+}
+
 /// The fixed folder that an absolute glob starts with, and the rest of it.
 pub(super) fn split_absolute(pattern: &str) -> Option<(String, String)> {
-    let fixed = &pattern[..pattern.find(['*', '?', '{']).unwrap_or(pattern.len())];
-    let (folder, rest) = pattern.split_at(fixed.rfind('/')? + 1);
+    let (folder, rest) = pattern.split_at(fixed_folder(pattern)?.len());
     let is_elsewhere =
         Path::new(folder).is_absolute() || folder.starts_with("~/") || folder.starts_with("../");
     is_elsewhere.then(|| (folder.to_owned(), rest.to_owned()))

@@ -1,12 +1,14 @@
 //! Arguments as models spell them. Each model has learned some other agent's tools, and small ones
 //! mix up JSON's types. Where a call has one reading, this makes it the real spelling.
 
+mod forms;
+
 use serde_json::{Map, Value};
 
 use super::TOOLS;
 
-/// An argument, and what other agents' tools call it.
-const OTHER_NAMES: [(&str, &[&str]); 16] = [
+/// An argument or a choice, and what other agents' tools call it.
+const OTHER_NAMES: [(&str, &[&str]); 19] = [
     ("file_path", &["path", "file", "filename", "targetfile", "source", "src", "from", "oldpath"]),
     ("path", &["filepath", "file", "directory", "dir", "dirpath", "folder"]),
     ("to", &["destination", "dest", "dst", "target", "newpath"]),
@@ -23,6 +25,9 @@ const OTHER_NAMES: [(&str, &[&str]); 16] = [
     ("command", &["cmd"]),
     ("timeout_s", &["timeout", "timeoutseconds"]),
     ("input", &["patch", "patchtext"]),
+    ("pending", &["todo", "notstarted"]),
+    ("completed", &["done", "complete"]),
+    ("cancelled", &["canceled"]),
 ];
 /// These say why a call is made, and change nothing about it.
 const REMARKS: [&str; 3] = ["description", "explanation", "justification"];
@@ -32,7 +37,12 @@ const LIMITS: [&str; 3] = ["limit", "max_results", "timeout_s"];
 /// Leaves the arguments of an MCP server's tool as they are.
 pub(crate) fn respell(tool: &str, arguments: &mut Value) {
     if let Some(tool) = TOOLS.iter().find(|own| own.name == tool) {
-        conform(&(tool.parameters)(), arguments);
+        let schema = (tool.parameters)();
+        conform(&schema, arguments);
+        if let Some(fields) = arguments.as_object_mut() {
+            forms::translate(tool.name, fields);
+            conform(&schema, arguments);
+        }
     }
 }
 
@@ -60,10 +70,7 @@ fn rename(schema: &Value, fields: &mut Map<String, Value>) {
         fields.keys().filter(|name| !known.contains_key(*name)).cloned().collect();
     for given in &unknown {
         let word = squeezed(given);
-        let is_meant = |name: &&String| {
-            squeezed(name) == word
-                || OTHER_NAMES.iter().any(|(own, others)| own == name && others.contains(&&*word))
-        };
+        let is_meant = |name: &&String| means(given, name);
         let meant: Vec<_> =
             known.keys().filter(is_meant).filter(|name| !fields.contains_key(*name)).collect();
         let missing: Vec<_> = required(schema).filter(|name| !fields.contains_key(*name)).collect();
@@ -91,7 +98,9 @@ fn convert(schema: &Value, value: &Value) -> Option<Value> {
     match (schema["type"].as_str()?, value) {
         ("string", Value::String(text)) => {
             let mut choices = schema["enum"].as_array()?.iter();
-            choices.find(|choice| choice.as_str().map(squeezed) == Some(squeezed(text))).cloned()
+            choices
+                .find(|choice| choice.as_str().is_some_and(|choice| means(text, choice)))
+                .cloned()
         }
         ("string", Value::Number(_) | Value::Bool(_)) => Some(value.to_string().into()),
         // The content of a JSON file.
@@ -129,6 +138,12 @@ fn convert(schema: &Value, value: &Value) -> Option<Value> {
 
 fn required(schema: &Value) -> impl Iterator<Item = &str> {
     schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+fn means(given: &str, name: &str) -> bool {
+    let word = squeezed(given);
+    squeezed(name) == word
+        || OTHER_NAMES.iter().any(|(own, others)| *own == name && others.contains(&&*word))
 }
 
 /// `filePath`, `file-path` and `File_Path` are one name.

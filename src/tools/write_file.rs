@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{
     Call, Effect, ToolContext, ToolResult,
-    change::Target,
+    change::write_whole,
     docs::{Docs, Example},
 };
 
@@ -49,8 +49,7 @@ impl Call for WriteFile {
             return Err("only text files can be written, not folders or binary data".into());
         }
         let write = move |context: &ToolContext| {
-            let target = Target::at(context, context.resolve(&self.file_path)?)?;
-            target.rewrite(context, &self.content, self.deletes_code)?.write(context)
+            write_whole(context, &self.file_path, &self.content, self.deletes_code)
         };
         context.blocking(write).await
     }

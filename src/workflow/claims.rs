@@ -1,5 +1,5 @@
-//! What a workspace's workflow can do only once the user trusts it: choose a model, raise a limit, or
-//! share values with other workspaces.
+//! What a workspace's workflow can do only once the user trusts it: choose a model, raise a limit, skip
+//! the check, or share values with other workspaces.
 
 use std::{collections::BTreeSet, num::NonZeroU32, sync::Arc};
 
@@ -31,9 +31,9 @@ impl Workflow {
             }
         }
         for node in self.nodes.values_mut().filter_map(Arc::get_mut) {
-            let (model, limits) = match &mut node.kind {
-                Kind::Agent(agent) => (&mut agent.model, &mut agent.limits),
-                Kind::Edit(edit) => (&mut edit.model, &mut edit.limits),
+            let (model, limits, check) = match &mut node.kind {
+                Kind::Agent(agent) => (&mut agent.model, &mut agent.limits, &mut agent.check),
+                Kind::Edit(edit) => (&mut edit.model, &mut edit.limits, &mut edit.check),
                 _ => continue,
             };
             let mut claim = |key: &str, value: Option<Value>| {
@@ -43,6 +43,7 @@ impl Workflow {
                 "model",
                 model.take_if(|own| !is_an_option(own)).map(|own| own.into_inner().into()),
             );
+            claim("check", check.take_if(|runs| !*runs).map(Into::into));
             claim("limits.max_iterations", above(&mut limits.max_iterations, Limits::ITERATIONS));
             let failures = above(&mut limits.max_consecutive_failures, Limits::FAILURES);
             claim("limits.max_consecutive_failures", failures);

@@ -133,11 +133,12 @@ impl File {
         }
     }
 
-    /// The text of a file that can be read, but not edited: UTF-16 with a BOM.
+    /// The text of a file that can be read, but not edited: UTF-16 with a BOM, or with U+FFFD for
+    /// each byte that is not UTF-8.
     pub(super) fn transcoded(&self) -> Option<Rope> {
         let Content::Binary(bytes) = &self.content else { return None };
-        let decoded = decode(bytes);
-        decoded.is_exact().then(|| Rope::from(&*decoded.text))
+        let text = decode(bytes).text;
+        (!text.contains('\0')).then(|| Rope::from(&*text))
     }
 
     pub(crate) fn with_text(&self, text: Rope) -> Self {

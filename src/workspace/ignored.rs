@@ -54,7 +54,10 @@ impl Ignored {
             folders: Mutex::default(),
         };
         let within = from(git::top(root).unwrap_or(root));
-        if within.is_excluded(root, true) { from(root) } else { within }
+        // With `*` and `!*/`, the folder is not ignored, but a file of any name in it is.
+        let hides_files =
+            || within.is_excluded(&root.join("\0"), false) && !within.is_tracked(root);
+        if within.is_excluded(root, true) || hides_files() { from(root) } else { within }
     }
 
     pub(crate) fn with_rules_from(&self, copy: &Path) -> Self {

@@ -111,6 +111,10 @@ impl Proposal {
         operations.find(|operation| operation.fate.is_open() && operation.touches(path))
     }
 
+    pub(super) fn deletes(&self, path: &FilePath) -> bool {
+        self.operation_on(path).is_some_and(|own| matches!(own.action, Action::Delete(_)))
+    }
+
     /// The file that is yet to be created at `path`, without later edits.
     fn creation(&self, documents: &Documents, path: &FilePath) -> Option<&File> {
         let operation = self.operation_on(path)?;

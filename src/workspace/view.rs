@@ -71,8 +71,7 @@ impl View {
         })
     }
 
-    /// A file that is not UTF-8 is never edited. It can be read if it is UTF-16, or while the editor
-    /// has it open.
+    /// A file that is not UTF-8 is never edited, but can be read unless it is binary.
     pub(crate) fn read(&self, path: &FilePath) -> Result<Rope, ChangeError> {
         let file = self.file(path).ok_or(ChangeError::Missing)?;
         let decoded =
@@ -140,6 +139,16 @@ impl View {
             proposal.file(documents, path).ok_or(ChangeError::Missing)?;
             proposal.write(documents, path, Some(seen), wanted)
         })
+    }
+
+    /// Takes back the agent's deletion of a text file. Says whether there was one.
+    pub(crate) fn undelete(&self, path: &FilePath) -> Result<bool, ChangeError> {
+        let is_deleted =
+            self.file(path).is_none() && self.proposal.read(|proposal, _| proposal.deletes(path));
+        let Some(text) = is_deleted.then(|| self.users_text(path)).flatten() else {
+            return Ok(false);
+        };
+        self.write(path, None, &text).map(|_| true)
     }
 
     /// Deletes each file that has no new path, and renames the others. If one fails, none is changed.

@@ -149,8 +149,8 @@ fn line_numbers_are_refused_once_the_lines_have_moved() {
 #[test]
 fn binary_and_undecodable_files_are_not_edited() {
     for bytes in [&b"a\0b"[..], b"caf\xe9 a\n", b"\xff\xfea\0"] {
-        check_refused(bytes, replace("f", "a", "b"), "binary or not UTF-8");
-        check_refused(bytes, write("f", "b"), "binary or not UTF-8");
+        check_refused(bytes, replace("f", "a", "b"), "not UTF-8");
+        check_refused(bytes, write("f", "b"), "not UTF-8");
     }
 }
 

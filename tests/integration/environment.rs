@@ -114,3 +114,20 @@ fn a_program_of_the_projects_own_environment_is_named_by_its_path() {
     assert_has(&first, "Run these by their paths: .venv/bin/python3.");
     assert_eq!(first.matches("python3").count(), 1, "{first}");
 }
+
+#[test]
+fn a_declared_manager_counts_and_so_does_a_top_folders_language() {
+    let project = Project::new(&[
+        ("package.json", r#"{ "packageManager": "yarn@4.1.0" }"#),
+        ("api/pyproject.toml", "[tool.poetry]\n"),
+        ("web/package.json", "{}"),
+        ("A.sln", ""),
+    ]);
+    project.model.script([Reply::text("Done.")]);
+    Editor::start(&project).run(json!("go"));
+    let first = project.model.heard("user").remove(0);
+    for fact in ["\nJavaScript, with yarn", "\nIn api/: Python, with poetry", "\n.NET"] {
+        assert_has(&first, fact);
+    }
+    assert_eq!(first.matches("JavaScript").count(), 1);
+}

@@ -99,9 +99,11 @@ fn searches_list_what_git_lists() {
 
 #[test]
 fn rules_from_above_the_project_hide_nothing() {
-    for (has_own, has_outer) in [(true, false), (true, true), (false, true)] {
+    let cases =
+        [(true, false, "*"), (true, true, "*"), (false, true, "*"), (false, true, "*\n!*/")];
+    for (has_own, has_outer, rules) in cases {
         for project in shadow_projects(&[
-            ("../.gitignore", "*\n"),
+            ("../.gitignore", rules),
             (".gitignore", "*.log\n"),
             ("a.txt", "a\n"),
             ("b.log", ""),

@@ -84,3 +84,25 @@ fn cursor_rules_apply_always_by_their_globs_or_on_request() {
     assert_in_order(first, &["Always rule.", ".cursor/rules/c.mdc: For: migrations"]);
     assert!(!first.contains("Script rule") && !first.contains("Requested rule"), "{first}");
 }
+
+#[test]
+fn globs_count_in_every_form_that_people_write() {
+    for globs in ["[**/*.js, **/*.ts]", "\"*.js\", \"*.ts\"", "\n- *.js\n- *.ts", "['*.ts']"] {
+        let rule = format!("---\nglobs: {globs}\n---\nScript rule.");
+        let project = Project::new(&[(".cursor/rules/a.mdc", &rule), ("src/a.ts", "")]);
+        assert_has(&Editor::start(&project).call([read("/src/a.ts")])[0], "Script rule.");
+    }
+}
+
+#[test]
+fn a_claude_file_that_imports_the_agents_file_adds_to_it() {
+    let project = Project::new(&[
+        ("AGENTS.md", "Shared rule."),
+        ("CLAUDE.md", "@AGENTS.md\nOwn rule. **@a.md** @b.md#part"),
+        ("a.md", "Bold rule."),
+        ("b.md", "Part rule."),
+    ]);
+    let shown = run(project.pairls().args(["context", "--full"])).stdout;
+    assert_in_order(&shown, &["Shared rule", "Own rule", "Bold rule", "Part rule"]);
+    assert_eq!(shown.matches("Shared rule").count(), 1);
+}

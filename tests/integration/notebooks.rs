@@ -83,3 +83,21 @@ fn a_broken_notebook_is_edited_as_json() {
         Editor::start(&project).call([replace("a.ipynb", "<<<<<<< ours\n", ""), read("a.ipynb")]);
     assert_has(&results[1], "# %% [cell 2: code]");
 }
+
+#[test]
+fn a_cell_keeps_its_output_whatever_number_the_model_gives_it() {
+    for text in [
+        "# %% [cell 2: code]\nimport os\n# %% [cell 3: code]\nx = 1\nprint(\"x\")\n",
+        "# %% [cell 2: code]\nimport os\n# %% [cell: code]\nx = 2\nprint(\"x\")\n",
+        "# %% [markdown]\nHello\n# %%\nx = 1\nprint(\"x\")\n",
+    ] {
+        let project = Project::new(&[("a.ipynb", NOTEBOOK)]);
+        let mut editor = Editor::start(&project);
+        editor.call([read("a.ipynb")]);
+        editor.call([write("a.ipynb", text)]);
+        editor.accept_and_save();
+        let new: Value = serde_json::from_str(&project.read("a.ipynb")).unwrap();
+        assert_eq!(new["cells"][0]["metadata"], json!({}), "{text}");
+        assert_eq!(new["cells"][1]["id"], "two", "{text}");
+    }
+}

@@ -76,8 +76,13 @@ fn git_shows_nothing_of_a_tracked_secret_file() {
         project.write(".env", committed.replace("old-canary-1", "new-canary-2"));
         let mut editor = Editor::start(&project);
         editor.call([replace("storefront/a.py", "1", "2")]);
-        for command in ["git diff", "git log -p", "git show --word-diff", "git diff -R --no-prefix"]
-        {
+        for command in [
+            "git diff",
+            "git log -p",
+            "git log -p --graph",
+            "git show --word-diff",
+            "git diff -R --no-prefix",
+        ] {
             let output = editor.output(command);
             assert!(
                 !output.contains("canary") && !output.contains("PIN=42"),
@@ -86,10 +91,27 @@ fn git_shows_nothing_of_a_tracked_secret_file() {
             assert_has(&output, "[The diff of .env is left out");
             assert_has(&output, "storefront/a.py\n");
         }
+        assert_has(editor.output("git diff -- .env; echo ' one'; echo '-two'"), "]\n one\n-two\n");
         assert_has(
             editor.output("git show HEAD:.env"),
             "APP_NAME=[secret]\nPIN=[secret]\nAPI_TOKEN=[secret]\n",
         );
+    }
+}
+
+#[test]
+fn git_still_works_with_a_tracked_secret_above_the_workspace() {
+    for project in confined_projects(&[("../.env", "PIN=canary\n"), ("a.py", "1\n")]) {
+        project.git(&["init", "-q", ".."]);
+        project.git(&["add", "a.py", "../.env"]);
+        project.git(&["commit", "-qm", "one"]);
+        project.write("a.py", "2\n");
+        let mut editor = Editor::start(&project);
+        let output = editor.output("git diff");
+        assert!(output.contains("-1\n+2\n") && !output.contains("canary"), "{output}");
+
+        let results = editor.call([bash("echo 1 > /tmp/own.log"), read("/tmp/own.log")]);
+        assert_has(&results[1], "only bash_run can read");
     }
 }
 

@@ -122,3 +122,21 @@ fn mode_edit_asks_once_what_such_a_comment_means() {
         );
     }
 }
+
+#[test]
+fn deleting_a_file_first_is_no_way_around_the_guards() {
+    let project = Project::new(&[("a.txt", "one\ntwo\nthree\nfour\n"), ("b.txt", "unread\n")]);
+    let mut editor = Editor::start(&project);
+    editor.call([read("a.txt"), replace("a.txt", "one", "ONE")]);
+    project.write("a.txt", "one\ntwo\nthree\nfour\ntyped\n");
+    let results = editor.call([
+        delete("a.txt"),
+        write("a.txt", "ONE\nTWO\nthree\nfour\n"),
+        delete("b.txt"),
+        write("b.txt", "new\n"),
+    ]);
+    assert_has(&results[3], "takes back its deletion, and this would replace lines");
+    editor.accept_and_save();
+    assert_eq!(project.read("a.txt"), "ONE\nTWO\nthree\nfour\ntyped\n");
+    assert_eq!(project.read("b.txt"), "unread\n");
+}

@@ -14,6 +14,7 @@ fn a_call_with_one_reading_is_taken() {
         json!({ "filePath": ["src/a.txt"], "start_line": 2, "end_line": 2, "format": "Numbered" }),
         json!({ "name": "src/a.txt", "offset": 2, "limit": "1", "column": null }),
         json!({ "target_file": "src/a.txt", "offset": 2, "limit": 1, "explanation": "To see it." }),
+        json!({ "path": "src/a.txt#L2", "view_range": [2, 2] }),
         json!(json!(second("src/a.txt").to_string()).to_string()),
     ];
     let paths = [
@@ -38,7 +39,7 @@ fn a_call_with_one_reading_is_taken() {
         ),
         ("write_file", json!({ "file": "b.json", "content": { "a": 1 } })),
         ("move_file", json!({ "source": "b.json", "destination": "src/" })),
-        ("write_todos", json!({ "todos": { "content": "Do it", "status": "Completed" } })),
+        ("write_todos", json!({ "todos": { "content": "Do it", "status": "Done" } })),
     ]);
     assert_eq!(editor.status()["todos"], json!([{ "content": "Do it", "status": "completed" }]));
     editor.accept_and_save();
@@ -177,4 +178,42 @@ fn a_folder_moves_whole_or_not_at_all() {
     let mut editor = Editor::start(&project);
     assert_has(&editor.call([rename("old", "new")])[0], "old/b.txt cannot be moved there");
     assert_eq!(editor.hunks().len(), 0);
+}
+
+#[test]
+fn a_new_files_path_is_read_as_an_old_ones_is() {
+    let project = Project::new(&[("src/a.txt", "a\n")]);
+    let mut editor = Editor::start(&project);
+    editor.call([
+        write("project/src/b.txt", "b\n"),
+        write("/src/c.txt", "c\n"),
+        rename("project/src/a.txt", "project/src/d.txt"),
+    ]);
+    // A package of the project's own name.
+    editor.call([write("project/main.py", "1\n"), write("project/src/b.txt", "2\n")]);
+    editor.accept_and_save();
+    let names = ["src/b.txt", "src/c.txt", "src/d.txt", "project/main.py", "project/src/b.txt"];
+    assert_eq!(names.map(|name| project.read(name)).concat(), "b\nc\na\n1\n2\n");
+}
+
+#[test]
+fn other_agents_searches_and_commands_are_taken() {
+    let project = Project::new(&[
+        ("src/a.py", "x\nhit\n"),
+        ("b.js", "hit\n"),
+        ("c.md", "hit\n"),
+        (".gitignore", "lib\n"),
+        ("lib/l/d.js", ""),
+    ]);
+    project.configure("commands.unasked = 'all'");
+    let results = Editor::start(&project).call([
+        ("grep", json!({ "pattern": "hit", "type": "python", "output_mode": "content", "-n": true, "-A": 0, "-B": 1 })),
+        ("grep", json!({ "pattern": "hit", "glob": ["*.py", "*.js"], "output_mode": "files_with_matches" })),
+        ("find_files", json!({ "pattern": "lib/l/**/*.js" })),
+        ("find_files", json!({ "pattern": ".*\\.py$" })),
+        ("bash_run", json!({ "cmd": ["bash", "-lc", "cat a.py"], "workdir": "src" })),
+    ]);
+    assert_eq!(results[..3], ["src/a.py\n  1\tx\n> 2\thit\n", "b.js\nsrc/a.py\n", "lib/l/d.js\n"]);
+    assert_has(&results[3], "not a regular expression");
+    assert_has(&results[4], "x\nhit\n[Exit code 0]");
 }

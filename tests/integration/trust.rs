@@ -61,6 +61,22 @@ fn a_projects_workflow_chooses_a_model_only_once_trusted() {
 }
 
 #[test]
+fn a_projects_workflow_skips_the_check_only_once_trusted() {
+    let workflow = "[nodes.main]\ntype = 'agent'\ntools = ['edit']\ncheck = false\n";
+    let project = Project::new(&[(".pairls/workflows/mine.toml", workflow)]);
+    project.configure("check = 'echo was-$((1 + 1))'\ncommands.unasked = 'all'");
+    let is_checked = || {
+        project.model.will_call([write("a.txt", "a\n")]);
+        run(project.pairls().args(["run", "go", "--mode", "mine", "--json"]))
+            .stdout
+            .contains("was-2")
+    };
+    assert!(is_checked());
+    run(project.pairls().arg("trust"));
+    assert!(!is_checked());
+}
+
+#[test]
 fn a_projects_prompt_file_cannot_turn_a_question_into_edits() {
     let project =
         Project::new(&[(".pairls/prompts/look.md", "---\nmode: agent\n---\nLook around.")]);

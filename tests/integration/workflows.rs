@@ -203,6 +203,7 @@ fn a_loop_runs_until_the_check_passes() {
         nodes.count = { type = 'run', command = 'wc -l < a', output_key = 'temp:count' }",
     );
     project.configure("check = 'echo WANTED; grep -q good a'\ncommands.unasked = 'all'");
+    crate::cli::run(project.pairls().arg("trust"));
     for (old, new) in [("1\n2\n3\n4\n5", "bad"), ("bad", "good")] {
         project.model.will_call([replace("a", old, new)]);
     }

@@ -116,6 +116,9 @@ fn mount_overlay(layers: &Path, workspace: &Path) -> io::Result<()> {
 }
 
 fn mount_sandbox(sandbox: &Sandbox) -> io::Result<()> {
+    // While a file is open for writing, its mount cannot be made read-only.
+    fs::write(&sandbox.blank, "")?;
+    let blank = File::open(&sandbox.blank)?;
     if let Some((private, kept)) = &sandbox.temp {
         let opened: Vec<_> =
             kept.iter().filter_map(|path| Some((path, File::open(path).ok()?))).collect();
@@ -130,7 +133,7 @@ fn mount_sandbox(sandbox: &Sandbox) -> io::Result<()> {
             Ok(metadata) if metadata.is_dir() => {
                 mount::mount("tmpfs", path, "tmpfs", MountFlags::RDONLY, None)?
             }
-            Ok(_) => mount::mount_bind("/dev/null", path)?,
+            Ok(_) => mount::mount_bind(by_descriptor(&blank), path)?,
             Err(_) => {}
         }
     }

@@ -8,7 +8,8 @@ use crate::{text::ellipsize, workspace::File};
 struct Language {
     name: &'static str,
     manifests: &'static [&'static str],
-    /// A file, and the package manager that it shows. The first that exists counts.
+    /// A file, perhaps with a space and a text that it has, and the package manager that this shows.
+    /// The first that holds counts.
     managers: &'static [(&'static str, &'static str)],
     programs: &'static [&'static str],
     /// Where its dependencies are, if they are installed inside the project.
@@ -25,7 +26,7 @@ const PLAIN: Language = Language {
     version_files: &[],
 };
 
-const LANGUAGES: [Language; 9] = [
+const LANGUAGES: [Language; 10] = [
     Language {
         name: "Rust",
         manifests: &["Cargo.toml"],
@@ -38,7 +39,11 @@ const LANGUAGES: [Language; 9] = [
         name: "JavaScript",
         manifests: &["package.json"],
         managers: &[
+            ("package.json \"pnpm@", "pnpm"),
+            ("package.json \"yarn@", "yarn"),
+            ("package.json \"bun@", "bun"),
             ("pnpm-lock.yaml", "pnpm"),
+            ("pnpm-workspace.yaml", "pnpm"),
             ("yarn.lock", "yarn"),
             ("bun.lock", "bun"),
             ("bun.lockb", "bun"),
@@ -55,12 +60,20 @@ const LANGUAGES: [Language; 9] = [
             ("uv.lock", "uv"),
             ("poetry.lock", "poetry"),
             ("pdm.lock", "pdm"),
+            ("pyproject.toml [tool.poetry", "poetry"),
+            ("pyproject.toml [tool.uv", "uv"),
             ("Pipfile", "pipenv"),
             ("", "pip"),
         ],
         programs: &["python", "python3", "pytest"],
         installed_in: &[".venv", "venv"],
         version_files: &[".python-version"],
+    },
+    Language {
+        name: ".NET",
+        manifests: &["*.sln", "*.csproj", "*.fsproj"],
+        programs: &["dotnet"],
+        ..PLAIN
     },
     Language { name: "Go", manifests: &["go.mod"], programs: &["go"], ..PLAIN },
     Language {
@@ -123,11 +136,40 @@ pub(crate) fn toolchains(root: &Path, top: &Path) -> Vec<Toolchain> {
     .collect()
 }
 
+/// The package manager of the `package.json` in `folder`.
+pub(super) fn node_manager(folder: &Path) -> &'static str {
+    let all = toolchains(folder, folder);
+    let own = all.iter().find(|toolchain| toolchain.language.manifests == ["package.json"]);
+    own.and_then(Toolchain::manager).unwrap_or("npm")
+}
+
 impl Toolchain {
-    /// The path from the workspace's folder.
+    pub(crate) fn name(&self) -> &'static str {
+        self.language.name
+    }
+
+    /// The path from the workspace's folder. `name` may start with `*`.
     fn find(&self, name: &str) -> Option<String> {
-        let level = self.folders.iter().position(|folder| folder.join(name).exists())?;
-        Some("../".repeat(level) + name)
+        let has = |folder: &PathBuf| match name.strip_prefix("*.") {
+            Some(extension) => (folder.read_dir().into_iter().flatten().flatten())
+                .any(|entry| entry.path().extension().is_some_and(|own| own == extension)),
+            None => folder.join(name).exists(),
+        };
+        Some("../".repeat(self.folders.iter().position(has)?) + name)
+    }
+
+    fn read(&self, name: &str) -> Option<String> {
+        let path = self.folders[0].join(self.find(name)?);
+        // A link could lead to any of the user's files.
+        Some(File::read(&path).filter(|_| !path.is_symlink())?.text()?.into())
+    }
+
+    fn manager(&self) -> Option<&'static str> {
+        let holds = |sign: &str| match sign.split_once(' ') {
+            Some((file, part)) => self.read(file).is_some_and(|text| text.contains(part)),
+            None => self.find(sign).is_some(),
+        };
+        self.language.managers.iter().find(|(sign, _)| holds(sign)).map(|(_, manager)| *manager)
     }
 
     /// The project's own copy, which has its dependencies where the one on `PATH` may not.
@@ -139,16 +181,11 @@ impl Toolchain {
     }
 
     pub(crate) fn describe(&self, with_programs: bool) -> String {
-        let Language { name, managers, programs, installed_in, version_files, .. } = self.language;
-        let manager = managers
-            .iter()
-            .find(|(file, _)| self.find(file).is_some())
-            .map(|(_, manager)| *manager);
+        let Language { name, programs, installed_in, version_files, .. } = self.language;
+        let manager = self.manager();
         let version = version_files.iter().find_map(|name| {
-            let path = self.folders[0].join(self.find(name)?);
-            // A link could lead to any of the user's files.
-            let text = String::from(File::read(&path).filter(|_| !path.is_symlink())?.text()?);
-            text.split_whitespace()
+            self.read(name)?
+                .split_whitespace()
                 .next()
                 .filter(|word| !word.starts_with(['[', '#']))
                 .map(|word| ellipsize(word, 20))
