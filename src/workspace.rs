@@ -188,7 +188,7 @@ impl Workspace {
         moves.iter().flatten().for_each(|path| self.read_disk(path));
         let mut state = self.state.lock();
         for key in state.keys() {
-            state.rewrite(key, |proposal| proposal.rename_operations(from, to));
+            state.rewrite(key, |proposal| proposal.note_rename(from, to));
         }
         for [new, old] in moves {
             if state.documents.disk(&old).is_none() {

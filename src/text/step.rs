@@ -68,6 +68,11 @@ impl Step {
         self.reported.is_some()
     }
 
+    /// The reported change, if there is just one.
+    pub(super) fn only_edit(&self) -> Option<&LineEdit> {
+        self.reported.as_ref().filter(|edits| edits.len() == 1)?.first()
+    }
+
     pub(super) fn edits(&self) -> Vec<LineEdit> {
         self.reported.clone().unwrap_or_else(|| align::align_texts(&self.before, &self.after))
     }

@@ -23,7 +23,8 @@ impl Call for Delegate {
     const NAME: &'static str = "delegate";
     const EFFECT: Effect = Effect::Delegates;
     const DOCS: Docs = Docs {
-        summary: "Have an agent with a fresh context do a task, and report. Calls in one reply run in parallel.",
+        summary: "Have an agent with a fresh context do a task, and report.",
+        hints: &["Calls in one reply run in parallel."],
         examples: &[Example {
             purpose: "a search",
             arguments: r#"{"agent":"explorer","task":"Find the tax rate"}"#,

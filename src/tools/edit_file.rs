@@ -87,7 +87,14 @@ impl Call for EditFile {
         not_for: "New files; use write_file.",
         verify_with: "bash_run",
         related: &["read_file", "write_file"],
-        rare: &["search_pattern", "replacement", "instruction", "preview_only", "deletes_code"],
+        rare: &[
+            "replace_all",
+            "search_pattern",
+            "replacement",
+            "instruction",
+            "preview_only",
+            "deletes_code",
+        ],
         examples: &[
             Example {
                 purpose: "exact text",

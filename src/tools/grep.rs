@@ -63,7 +63,7 @@ impl Call for Grep {
         not_for: "File names; use find_files.",
         verify_with: "",
         related: &["find_files", "read_file"],
-        rare: &["files_only", "max_results", "offset"],
+        rare: &["files_only", "context", "max_results", "offset"],
         examples: &[Example {
             purpose: "with context",
             arguments: r#"{"pattern":"log\\(","path":"src","context":1}"#,

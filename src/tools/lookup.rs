@@ -38,7 +38,7 @@ impl Call for LookUp {
     const NAME: &'static str = "lookup";
     const EFFECT: Effect = Effect::Reads;
     const DOCS: Docs = Docs {
-        summary: "Ask the user's language servers about a symbol, or else the project's map.",
+        summary: "Ask the language servers, or else the map, about a symbol.",
         examples: &[Example {
             purpose: "a definition",
             arguments: r#"{"kind":"definition","symbol":"total"}"#,

@@ -21,7 +21,7 @@ impl Call for Outline {
     const NAME: &'static str = "outline";
     const EFFECT: Effect = Effect::Reads;
     const DOCS: Docs = Docs {
-        summary: "List a file's definitions with their lines, or a folder's most used files and symbols.",
+        summary: "List the definitions in a file, or the most used ones in a folder.",
         examples: &[Example {
             purpose: "a file",
             arguments: r#"{"path":"src/shop.py"}"#,

@@ -21,7 +21,7 @@ impl Call for WriteTodos {
     const NAME: &'static str = "write_todos";
     const EFFECT: Effect = Effect::Plans;
     const DOCS: Docs = Docs {
-        summary: "Replace your todo list, which the user watches.",
+        summary: "Replace your todo list, which the user sees.",
         returns: "How many items are open.",
         hints: &["Update it at each step, in the same reply as other calls."],
         edge_cases: &["An empty list clears it."],

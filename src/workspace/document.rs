@@ -30,7 +30,7 @@ pub(super) struct Document {
     /// editor knows how to decode it, so this is all that there is to compare with.
     clean_text: Option<Rope>,
     /// The editor has taken the buffer back to the disk's text, which did not change.
-    is_reverted: bool,
+    pub(super) is_reverted: bool,
     /// The unsaved text of a buffer that closed because its file had moved.
     pub(super) left_behind: Option<Rope>,
     /// Orders the open files by when the user last touched them.
@@ -128,7 +128,7 @@ impl Document {
         };
         self.advance(event, matches);
         self.is_reverted = self.state == SyncState::Clean;
-        steps.filter(|_| is_typing || !self.is_reverted)
+        steps
     }
 
     pub(super) fn save(&mut self, spelled: &Path, reading: Option<Reading>) {

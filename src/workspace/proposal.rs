@@ -42,6 +42,8 @@ pub(super) struct Proposal {
     patches: BTreeMap<FilePath, Arc<Patch>>,
     /// No path is in two open operations, so those can be accepted in any order.
     operations: Vec<Arc<Operation>>,
+    /// For a file that the user has renamed, its last other name, which git may give back to it.
+    former_names: BTreeMap<FilePath, FilePath>,
     pub(super) rejections: u64,
     /// How often a file of a patch has been written, which makes the patch worth storing again.
     writes: u64,
@@ -87,16 +89,27 @@ impl Proposal {
     pub(super) fn mentions(&self, path: &FilePath) -> bool {
         self.patches.contains_key(path)
             || self.operations.iter().any(|operation| operation.touches(path))
+            || self.users_renames().any(|[former, _]| former == path)
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &FilePath> {
-        self.patches.keys().chain(self.operations.iter().flat_map(|operation| operation.paths()))
+        let operations = self.operations.iter().flat_map(|operation| operation.paths());
+        self.patches.keys().chain(operations).chain(self.users_renames().map(|[former, _]| former))
+    }
+
+    /// The former and the present name of each file with edits that the user has renamed.
+    fn users_renames(&self) -> impl Iterator<Item = [&FilePath; 2]> {
+        let names = self.former_names.iter().filter(|(path, _)| self.patches.contains_key(path));
+        names.map(|(path, former)| [former, path])
     }
 
     /// Both ends of each rename.
     pub(super) fn renames(&self) -> impl Iterator<Item = [FilePath; 2]> {
         let ends = |own: &Arc<Operation>| Some([own.path.clone(), own.renamed_to()?.clone()]);
-        self.operations.iter().filter_map(ends)
+        self.operations
+            .iter()
+            .filter_map(ends)
+            .chain(self.users_renames().map(|ends| ends.map(FilePath::clone)))
     }
 
     /// Of every edit and operation.

@@ -127,6 +127,12 @@ impl State {
             moves.iter().for_each(|moved| self.follow_move(moved));
             self.rewrite(key, Proposal::join_operations);
         }
+        for [from, to] in self.snapshot(key).proposal.renames_taken_back(&self.documents) {
+            self.rewrite(key, |proposal| {
+                proposal.note_rename(&from, &to);
+                proposal.rekey(&from, &to);
+            });
+        }
     }
 
     /// A file has been deleted or renamed. Its edits and its unsaved text go with it.

@@ -109,6 +109,21 @@ fn a_pasted_function_does_not_take_its_neighbours_hunk() {
 }
 
 #[test]
+fn a_copy_that_is_pasted_on_the_other_side_the_second_time_does_not_take_the_hunk() {
+    let (text, size) = (functions("abc"), functions("b").len());
+    for (first, second, line) in [(2, 1, 12), (1, 2, 7)] {
+        let project = Project::new(&[("f", &text)]);
+        let mut editor = Editor::start(&project);
+        editor.open("f");
+        editor.call([replace("f", "fn b() {\n    same();", "fn b() {\n    other();")]);
+        editor.replace("f", first * size..first * size, &functions("b"));
+        editor.replace("f", first * size..(first + 1) * size, "");
+        editor.replace("f", second * size..second * size, &functions("b"));
+        assert_eq!(shown(&mut editor), json!([["f", line, "    other();\n", false]]));
+    }
+}
+
+#[test]
 fn a_function_that_takes_the_place_of_another_does_not_get_its_hunk() {
     let project = Project::new(&[("f", &functions("abc"))]);
     let mut editor = Editor::start(&project);
@@ -312,4 +327,58 @@ fn a_file_whose_edit_did_not_land_as_sent_is_not_saved() {
     editor.apply(&request);
     editor.wait_message("the editor has other text there than it was sent");
     assert_eq!((editor.seen("pairls/save").len(), &*project.read("f")), (0, "\"🔴\"\n"));
+}
+
+fn committed(files: &[(&str, &str)]) -> Project {
+    let project = Project::new(files);
+    for command in ["init -qb main", "add .", "commit -qm one"] {
+        project.git(&command.split(' ').collect::<Vec<_>>());
+    }
+    project
+}
+
+#[test]
+fn hunks_go_back_with_a_rename_that_git_takes_back() {
+    let project = committed(&[("a", "1\n2\n")]);
+    let mut editor = Editor::start(&project);
+    editor.call([replace("a", "2", "two")]);
+    editor.rename("a", "b");
+    assert_eq!(shown(&mut editor), json!([["b", 1, "two\n", false]]));
+    for (command, name) in [("stash -uq", "a"), ("stash pop -q", "b"), ("stash -uq", "a")] {
+        project.git(&command.split(' ').collect::<Vec<_>>());
+        assert_eq!(shown(&mut editor), json!([[name, 1, "two\n", false]]), "{command}");
+    }
+
+    project.git(&["switch", "-qc", "other"]);
+    assert_eq!(editor.status()["parked"]["hunks"], 1);
+    editor.rename("a", "c");
+    editor.status();
+    project.git(&["add", "."]);
+    project.git(&["commit", "-qm", "two"]);
+    editor.restart();
+    project.git(&["switch", "-q", "main"]);
+    assert_eq!(shown(&mut editor), json!([["a", 1, "two\n", false]]));
+}
+
+#[test]
+fn renaming_the_branch_parks_nothing() {
+    let project = committed(&[("a", "1\n")]);
+    let mut editor = Editor::start(&project);
+    editor.call([replace("a", "1", "one")]);
+    project.git(&["branch", "-m", "trunk"]);
+    assert_eq!(shown(&mut editor), json!([["a", 0, "one\n", false]]));
+}
+
+#[test]
+fn the_last_accept_can_be_undone_after_an_orderly_restart() {
+    let project = Project::new(&[("a", "1\n"), ("b", "2\n")]);
+    let mut editor = with_plugin(&project);
+    editor.call([replace("a", "1", "one")]);
+    project.model.will_call([replace("b", "2", "two")]);
+    editor.run(json!("another conversation"));
+    editor.accept_and_save();
+    editor.request("shutdown", Value::Null).unwrap();
+    editor.restart();
+    editor.undo();
+    assert_eq!((editor.text("b"), project.read("a")), ("2\n", "1\n".into()));
 }

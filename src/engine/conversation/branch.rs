@@ -23,7 +23,10 @@ impl Conversation {
             (record.snapshot.state.is_going(), record.snapshot.parked.is_some());
         match record.branch.clone().filter(|own| now.as_ref().is_some_and(|now| now != own)) {
             Some(_) if is_parked => {}
-            Some(branch) if is_going || record.proposal().pending() > 0 => {
+            Some(branch)
+                if (is_going || record.proposal().pending() > 0)
+                    && !shell::is_branch_gone(record.scope.base(), &branch) =>
+            {
                 self.park(record, branch)
             }
             _ => self.bring_in(record),

@@ -286,7 +286,7 @@ impl Source for Conversation {
             hunks: proposal.pending(),
             reopens: match self.window.is_editor {
                 true if proposal.is_live() => Reopens::Yes,
-                true if !is_closed => Reopens::IfLatest,
+                true if !is_closed || proposal.has_decisions() => Reopens::IfLatest,
                 _ => Reopens::No,
             },
             state: store::to_json(&state),

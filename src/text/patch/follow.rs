@@ -72,9 +72,14 @@ impl Patch {
             return steps.iter().for_each(|step| self.step(step, true));
         }
         self.memory.keep(self.moment(), first);
-        if !self.return_to(&last.after, Origin::Editor) {
+        if !self.return_to(last, Origin::Editor) {
             steps.iter().for_each(|step| self.step(step, false));
         }
+    }
+
+    /// A [`Self::rebase`] is to follow this step, without knowing its range.
+    pub(crate) fn expect_revert(&mut self, step: &Step) {
+        self.memory.keep(self.moment(), step);
     }
 
     /// The editor has closed the file. It may open the same text again, but its undo cannot go back.
@@ -100,17 +105,19 @@ impl Patch {
         if uses_memory {
             self.memory.keep(self.moment(), step);
         }
-        if !(uses_memory && self.return_to(&step.after, step.origin)) {
+        if !(uses_memory && self.return_to(step, step.origin)) {
             self.move_links(step);
         }
     }
 
-    /// If `text` is one that is expected or remembered, takes its links. Says whether it was.
-    fn return_to(&mut self, text: &Rope, origin: Origin) -> bool {
+    /// If the step gives a text that is expected or remembered, takes its links. Says whether it does.
+    fn return_to(&mut self, step: &Step, origin: Origin) -> bool {
+        let text = &step.after;
         if self.land(text) {
             return true;
         }
-        let Some(moment) = self.memory.recall(text) else { return false };
+        let moment = self.memory.recall(text).filter(|moment| !moment.is_belied_by(step));
+        let Some(moment) = moment else { return false };
         let earlier = self.earlier();
         self.take_links(text, &moment);
         self.review_fates(&earlier, &EVERYTHING.into(), origin);

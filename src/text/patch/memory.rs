@@ -15,6 +15,7 @@ use super::{
 };
 use crate::text::{
     compare,
+    diff::LineEdit,
     lines::{self, LineRange},
     step::Step,
 };
@@ -38,11 +39,21 @@ pub(super) struct Moment {
     pub(super) is_renumbered: bool,
     is_keystroke: bool,
     own_bytes: usize,
+    /// Where the next step took out a block that the user had added, if it did nothing else.
+    withdrawn: Option<LineRange>,
 }
 
 impl Moment {
     pub(super) fn new(text: Rope, links: Links, edits: Arc<Edits>) -> Self {
-        Self { text, links, edits, is_renumbered: false, is_keystroke: false, own_bytes: 0 }
+        Self {
+            text,
+            links,
+            edits,
+            is_renumbered: false,
+            is_keystroke: false,
+            own_bytes: 0,
+            withdrawn: None,
+        }
     }
 
     pub(super) fn renumber(&mut self, renumbering: &Renumbering) {
@@ -76,6 +87,18 @@ impl Moment {
         self.links = self.links.with_ids(&relinked.collect::<Vec<_>>());
     }
 
+    /// A copy that is pasted above its original gives the same text as one below it. Whether `step`
+    /// puts such a block elsewhere than this moment had it.
+    pub(super) fn is_belied_by(&self, step: &Step) -> bool {
+        self.withdrawn.as_ref().zip(step.only_edit()).is_some_and(
+            |(then, LineEdit { old, new })| {
+                old.is_empty()
+                    && new.len() == then.len()
+                    && new.start.abs_diff(then.start) >= then.len()
+            },
+        )
+    }
+
     fn typed_before(&self, id: LineId) -> LineRange {
         self.links.line_until(id)..self.links.line_from(id)
     }
@@ -86,7 +109,14 @@ impl Memory {
     pub(super) fn keep(&mut self, moment: Moment, step: &Step) {
         let (before, after) = (step.before.len_bytes(), step.after.len_bytes());
         let own_bytes = if step.is_reported() { before.saturating_sub(after) } else { before };
+        let is_typed =
+            |lines: &LineRange| moment.links.within(lines).all(|run| run.link == Link::Typed);
+        let withdrawn = step.only_edit().filter(|edit| edit.new.is_empty() && edit.old.len() > 1);
+        let withdrawn = withdrawn.map(|edit| edit.old.clone()).filter(is_typed);
+        // The same step can come twice: with its range, and then as a revert.
+        let earlier = self.0.pop_back_if(|last| last.text.is_instance(&moment.text));
         self.0.push_back(Arc::new(Moment {
+            withdrawn: withdrawn.or_else(|| earlier?.withdrawn.clone()),
             is_keystroke: step.is_in_one_line(),
             own_bytes,
             ..moment

@@ -174,3 +174,13 @@ proptest! {
         prop_assert!(lines::split(&merged).all(from_either));
     }
 }
+
+#[test]
+fn a_second_paste_is_where_the_editor_says_though_the_text_is_the_same() {
+    let function = "#[test]\nfn b() {\n    same();\n}\n\n";
+    let (size, mut patch) = (function.len(), patch(function, &function.replace("same", "other")));
+    for (chars, text) in [(size..size, function), (size..2 * size, ""), (0..0, function)] {
+        patch.follow(&[crate::text::step::Step::ranged(patch.text(), chars, text)]);
+    }
+    assert_eq!(patch.view(), function.to_owned() + &function.replace("same", "other"));
+}

@@ -7,6 +7,7 @@ use ropey::Rope;
 use super::Proposal;
 use crate::{
     text::{
+        lines,
         patch::{Fate, HunkId, Patch, Verdict},
         step::{Origin, Step},
     },
@@ -25,6 +26,8 @@ pub(in crate::workspace) struct Report {
     pub(in crate::workspace) path: FilePath,
     pub(in crate::workspace) is_by_user: bool,
     steps: Vec<Step>,
+    /// They lead back to the file on disk, so their ranges may be only the editor's own diff.
+    is_revert: bool,
     /// The file's text, if that is on the disk now.
     on_disk: Option<Rope>,
     is_save: bool,
@@ -56,6 +59,7 @@ impl Report {
             path: path.clone(),
             is_by_user: false,
             steps: Vec::new(),
+            is_revert: false,
             on_disk,
             is_save: false,
             is_close: false,
@@ -67,7 +71,9 @@ impl Report {
         document: &Document,
         steps: Option<Vec<Step>>,
     ) -> Self {
-        Self { is_by_user: true, steps: steps.unwrap_or_default(), ..Self::of_disk(path, document) }
+        let steps = steps.unwrap_or_default();
+        let is_revert = document.is_reverted && !steps.iter().all(Step::is_in_one_line);
+        Self { is_by_user: true, steps, is_revert, ..Self::of_disk(path, document) }
     }
 
     pub(in crate::workspace) fn of_save(path: &FilePath, document: &Document) -> Self {
@@ -83,13 +89,15 @@ impl Proposal {
     /// A patch that is not at the start of the steps stays behind, for [`Self::catch_up`].
     pub(in crate::workspace) fn follow(
         &mut self,
-        Report { path, steps, on_disk, is_save, is_close, .. }: &Report,
+        Report { path, steps, is_revert, on_disk, is_save, is_close, .. }: &Report,
     ) {
         let Some(shared) = self.patches.get_mut(path) else { return };
         // Working on a copy means that a fault cannot leave half a patch.
         let mut patch = Patch::clone(shared);
-        if steps.first().is_some_and(|first| is_on(&patch, &first.before)) {
-            patch.follow(steps);
+        match steps.first().filter(|first| is_on(&patch, &first.before)) {
+            Some(first) if *is_revert => patch.expect_revert(first),
+            Some(_) => patch.follow(steps),
+            None => {}
         }
         if *is_save || on_disk.as_ref().is_some_and(|text| is_on(&patch, text)) {
             patch.mark_saved();
@@ -213,8 +221,10 @@ impl Proposal {
                     return (!is_saved && !is_unsaved).then_some(Outcome::Saved);
                 }
                 // The editor's undo empties the file in one step, and so does closing it unsaved.
-                let is_undone =
-                    is_unsaved && earlier.current(path).is_some_and(|was| was.same(file));
+                let is_emptied =
+                    documents.buffer(path).is_some_and(|own| lines::is_blank(&own.text));
+                let is_undone = (is_unsaved || is_emptied)
+                    && earlier.current(path).is_some_and(|was| was.same(file));
                 ((is_undone || !is_saved) && is_free()).then_some(Outcome::TakenBack)
             }
             Fate::Rejected { .. } => None,
@@ -303,9 +313,30 @@ impl Proposal {
         }
     }
 
+    /// The renames of the user's that the disk no longer shows, each as the file's move back.
+    pub(in crate::workspace) fn renames_taken_back(
+        &self,
+        documents: &Documents,
+    ) -> Vec<[FilePath; 2]> {
+        let is_back = |[former, path]: &[&FilePath; 2]| {
+            let is_gone = documents.get(path).is_some() && documents.disk(path).is_none();
+            is_gone
+                && !documents.is_unsaved(path)
+                && documents.disk(former).is_some()
+                && !self.patches.contains_key(former)
+                && !self.operations.iter().any(|own| own.touches(former) || own.touches(path))
+        };
+        self.users_renames()
+            .filter(is_back)
+            .map(|[former, path]| [path.clone(), former.clone()])
+            .collect()
+    }
+
     /// The user has renamed `from`. That may take back a rename of ours, or move the folder that a
     /// file is to be put in.
-    pub(in crate::workspace) fn rename_operations(&mut self, from: &FilePath, to: &FilePath) {
+    pub(in crate::workspace) fn note_rename(&mut self, from: &FilePath, to: &FilePath) {
+        let moved = self.patches.keys().filter_map(|old| Some((old.moved(from, to)?, old.clone())));
+        self.former_names.extend(moved);
         let in_new_folder = |path: &FilePath| path.moved(from, to).filter(|_| path != from);
         let is_reversed = |own: &&Arc<Operation>| own.renamed_to() == Some(from) && own.path == *to;
         let reversed = self.operations.iter().rfind(|own| own.fate.is_taken() && is_reversed(own));

@@ -30,6 +30,11 @@ impl SavedProposal {
         self.pending > 0 || self.proposal.fates().any(|(_, fate)| fate.is_unsaved())
     }
 
+    /// Whether there is anything to undo.
+    pub(crate) fn has_decisions(&self) -> bool {
+        self.proposal.fates().any(|(_, fate)| fate.decision().is_some())
+    }
+
     pub(crate) fn without_decisions(mut self) -> Self {
         let proposal = Arc::make_mut(&mut self.proposal);
         proposal.forget(|fate| !fate.is_open());
@@ -44,7 +49,7 @@ impl SavedProposal {
         let moved: Vec<_> = moved.collect();
         if !moved.is_empty() {
             let proposal = Arc::make_mut(&mut self.proposal);
-            proposal.rename_operations(from, to);
+            proposal.note_rename(from, to);
             moved.iter().for_each(|(old, new)| proposal.rekey(old, new));
         }
         !moved.is_empty()
@@ -76,6 +81,7 @@ impl Proposal {
         other.operations.retain(|operation| !taken.contains(&operation.id));
         self.operations.retain(|own| other.operations.iter().all(|new| new.id != own.id));
         self.operations.extend(other.operations);
+        self.former_names.extend(other.former_names);
         self.catch_up(documents);
         for (path, patch) in other.patches {
             let absorb = |own: &mut Patch| own.absorb(&patch, |hunk| !taken.contains(&hunk.id));

@@ -27,6 +27,8 @@ struct StoredProposal {
     /// Each one's weave is the blob that is named by the file's URI.
     patches: BTreeMap<FilePath, StoredPatch>,
     operations: Vec<StoredOperation>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    former_names: BTreeMap<FilePath, FilePath>,
     pending: usize,
 }
 
@@ -71,15 +73,18 @@ impl SavedProposal {
         let patches = patches.collect();
         let operations = operations.iter().map(|own| store_operation(own, &mut blobs)).collect();
         let pending = self.pending;
-        Part::new(&StoredProposal { format: 2, patches, operations, pending }, blobs)
+        let renames = self.proposal.users_renames();
+        let former_names = renames.map(|[former, path]| (path.clone(), former.clone())).collect();
+        Part::new(&StoredProposal { format: 2, patches, operations, former_names, pending }, blobs)
     }
 
     pub(crate) fn from_part(part: &Part) -> serde_json::Result<Self> {
         if serde_json::from_str::<Version>(&part.json)?.format.is_none() {
             return format1::read(&part.json);
         }
-        let StoredProposal { patches, operations, pending, .. } = serde_json::from_str(&part.json)?;
-        let mut proposal = Proposal::default();
+        let StoredProposal { patches, operations, former_names, pending, .. } =
+            serde_json::from_str(&part.json)?;
+        let mut proposal = Proposal { former_names, ..Proposal::default() };
         for (path, stored) in patches {
             let patch = Patch::from_stored(stored, part.text(&String::from(path.clone()))?);
             let patch = patch.ok_or_else(|| Error::custom("its edits do not fit their file"))?;

@@ -1,6 +1,7 @@
 -- What the server asks of the editor.
 
 local buffers = require("pairls.buffers")
+local bytes = require("pairls.bytes")
 local notify = require("pairls.notify")
 
 ---@type table<string, lsp.Handler>
@@ -44,28 +45,29 @@ end
 M["workspace/applyEdit"] = function(_, params, context)
   local client = assert(vim.lsp.get_client_by_id(context.client_id))
   end_undo_step(params.edit)
-  local applied, reason =
-    pcall(vim.lsp.util.apply_workspace_edit, params.edit, client.offset_encoding)
+  -- Neovim writes the buffer of a file that it renames.
+  local renamed = {}
+  for _, change in ipairs(params.edit.documentChanges or {}) do
+    renamed[#renamed + 1] = change.oldUri and buffers.loaded(change.oldUri)
+  end
+  local applied, reason = bytes.keeping(renamed, function()
+    vim.lsp.util.apply_workspace_edit(params.edit, client.offset_encoding)
+  end)
   end_undo_step(params.edit)
   return { applied = applied, failureReason = not applied and tostring(reason) or nil }
 end
 
 ---@param params { uris: string[] }
 M["pairls/save"] = function(_, params)
-  -- Formatters run on BufWritePre, and would change text outside the accepted hunks.
-  local ignored = vim.o.eventignore
-  vim.opt.eventignore:append("BufWritePre")
   for _, uri in ipairs(params.uris) do
     local buffer = buffers.loaded(uri)
     if buffer then
       vim.api.nvim_buf_call(buffer, function()
         -- A buffer opened before its file was created needs the bang. An empty file has nothing to lose.
         local bang = not vim.bo.readonly and vim.fn.getfsize(vim.uri_to_fname(uri)) == 0
-        -- A missing final newline is outside the hunks too.
-        local fixes = vim.bo.fixendofline
-        vim.bo.fixendofline = false
-        local saved, reason = pcall(vim.cmd.update, { bang = bang, mods = { silent = true } })
-        vim.bo.fixendofline = fixes
+        local saved, reason = bytes.keeping({ buffer }, function()
+          vim.cmd.update({ bang = bang, mods = { silent = true } })
+        end)
         if not saved then
           local cause = tostring(reason):gsub("^.-E%d+: ", "")
           notify.error(("Could not save %s: %s"):format(vim.fn.expand("%:."), cause))
@@ -73,7 +75,6 @@ M["pairls/save"] = function(_, params)
       end)
     end
   end
-  vim.o.eventignore = ignored
   return vim.NIL
 end
 

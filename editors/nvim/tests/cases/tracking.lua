@@ -297,4 +297,17 @@ cases["Latin-1 and UTF-16 files are clean, and keep their bytes"] = function(edi
   has_hunks(editor)
 end
 
+cases["an accept keeps a file's bytes, whatever the editorconfig wants"] = function(editor)
+  editor:write(".editorconfig", "[*]\ncharset = utf-8\nend_of_line = lf\n")
+  editor:write("latin.txt", "caf\233\n")
+  editor:write("dos.txt", "\239\187\191one\r\ntwo\r\n")
+  editor:start({ file = "latin.txt" })
+  local move = { "move_file", { file_path = "latin.txt", to = "moved.txt" } }
+  propose(editor, move, Model.edit("dos.txt", "two", "TWO"))
+  editor:command("Pairls accept all")
+  editor:saved("dos.txt", "\239\187\191one\r\nTWO\r\n")
+  editor:saved("moved.txt", "caf\233\n")
+  editor:has("#vim.fn.getbufinfo({ bufmodified = 1 })", 0)
+end
+
 return cases
