@@ -382,3 +382,15 @@ fn the_last_accept_can_be_undone_after_an_orderly_restart() {
     editor.undo();
     assert_eq!((editor.text("b"), project.read("a")), ("2\n", "1\n".into()));
 }
+
+#[test]
+fn an_undo_of_a_new_file_may_come_after_a_blank_line() {
+    let project = Project::new(&[]);
+    let mut editor = with_plugin(&project);
+    editor.call([write("new", "n\n")]);
+    editor.accept(json!({}));
+    editor.status();
+    editor.replace("new", 2..2, "\n");
+    editor.replace("new", 0..3, "");
+    assert_eq!(shown(&mut editor), json!([["new", 0, "n\n", false]]));
+}

@@ -221,10 +221,14 @@ impl Proposal {
                     return (!is_saved && !is_unsaved).then_some(Outcome::Saved);
                 }
                 // The editor's undo empties the file in one step, and so does closing it unsaved.
+                // Neovim first puts back the blank line that its buffer began with.
+                let words = |file: &File| {
+                    Some(lines::to_lf(String::from(file.text()?).trim_end()).into_owned())
+                };
                 let is_emptied =
                     documents.buffer(path).is_some_and(|own| lines::is_blank(&own.text));
                 let is_undone = (is_unsaved || is_emptied)
-                    && earlier.current(path).is_some_and(|was| was.same(file));
+                    && earlier.current(path).is_some_and(|was| words(&was) == words(file));
                 ((is_undone || !is_saved) && is_free()).then_some(Outcome::TakenBack)
             }
             Fate::Rejected { .. } => None,
