@@ -217,8 +217,10 @@ impl Syntax {
         let bare = || {
             let (aside, words) =
                 (line.trim_matches(['*', '_']), line.trim_matches(['*', '_', '[', ']', '(', ')']));
-            let is_aside =
-                self.is_prose && words.len() + 2 == aside.len() && !words.contains([']', ')']);
+            let is_aside = self.is_prose
+                && aside.starts_with(['[', '('])
+                && words.len() + 2 == aside.len()
+                && !words.contains([']', ')']);
             (is_aside || words.starts_with("... ") || words.starts_with('…')).then_some(words)
         };
         let dots = || (line != "pass" && is_stub(line)).then_some("");
