@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
-    branch::{branch, is_branch_gone},
+    branch::{branch, is_branch_renamed},
     environment::for_workspace as environment,
     grants::Grants,
     launch::kill_group,

@@ -13,8 +13,8 @@ pub(crate) fn branch(root: &Path) -> Option<String> {
     Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or(DETACHED).to_owned())
 }
 
-/// Whether a branch that `HEAD` was on no longer exists, as after it was renamed.
-pub(crate) fn is_branch_gone(root: &Path, name: &str) -> bool {
-    let arguments = ["for-each-ref", "--count=1", &format!("refs/heads/{name}")];
-    name != DETACHED && git::read(root, &arguments).is_some_and(|listed| listed.is_empty())
+/// Whether the branch that `HEAD` was on is gone and the present one exists, as after a rename.
+pub(crate) fn is_branch_renamed(root: &Path, name: &str) -> bool {
+    let exists = |name: &str| git::read(root, &["rev-parse", "--verify", name]).is_some();
+    name != DETACHED && !exists(&format!("refs/heads/{name}")) && exists("HEAD")
 }

@@ -25,7 +25,7 @@ impl Conversation {
             Some(_) if is_parked => {}
             Some(branch)
                 if (is_going || record.proposal().pending() > 0)
-                    && !shell::is_branch_gone(record.scope.base(), &branch) =>
+                    && !shell::is_branch_renamed(record.scope.base(), &branch) =>
             {
                 self.park(record, branch)
             }

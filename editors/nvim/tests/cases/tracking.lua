@@ -307,7 +307,7 @@ cases["an accept keeps a file's bytes, whatever the editorconfig wants"] = funct
   editor:command("Pairls accept all")
   editor:saved("dos.txt", "\239\187\191one\r\nTWO\r\n")
   editor:saved("moved.txt", "caf\233\n")
-  editor:has("#vim.fn.getbufinfo({ bufmodified = 1 })", 0)
+  editor:has("#vim.fn.getbufinfo({ bufmodified = 1, buflisted = 1 })", 0)
 end
 
 return cases
