@@ -296,6 +296,13 @@ impl Patch {
 
         // Of the accepts that were never saved, the disk may have some after all.
         if !discarded.is_empty() {
+            // The user's side of a taken conflict stays theirs, even if it reads like the proposed one.
+            let has_users_side = |index: &usize| {
+                let change = || self.edits.combine(&[*index], Edit::replaced);
+                self.edits[*index].overruled.as_ref().is_some_and(|ids| !ids.is_empty())
+                    && self.locate(&change()).1 == State::Pending
+            };
+            reopened.retain(|index| !has_users_side(index));
             self.settle_spans(
                 &reopened.iter().map(|index| self.edits[*index].span.clone()).collect(),
             );
