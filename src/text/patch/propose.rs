@@ -6,7 +6,7 @@ use ropey::Rope;
 
 use super::{
     Draft, Hunk, Patch,
-    edits::{Fate, Verdict},
+    edits::{FILE_END, Fate, Verdict},
     ids::{HunkId, LineIds},
     locate::State,
 };
@@ -265,7 +265,11 @@ impl Patch {
             return Vec::new();
         }
         let hidden = self.edits.open().iter().filter(|change| {
-            let (lines, state) = self.locate(change);
+            let (mut lines, state) = self.locate(change);
+            // A removal that was made lies anywhere among the lines that were typed in its place.
+            if lines.is_empty() && change.span != FILE_END {
+                lines.end = lines.end.max(self.links.line_from(change.span.end));
+            }
             state == reason && !touching(places, &lines).is_empty()
         });
         hidden.flat_map(|change| &change.members).copied().collect()

@@ -169,6 +169,13 @@ impl Patch {
         if state != State::Conflict || self.is_claimed(&place, change) {
             return false;
         }
+        // Lines that the user has not touched are what they were, whatever else they read like.
+        if !was_sent
+            && !place.is_empty()
+            && self.links.within(&place).all(|run| run.link == Link::Kept)
+        {
+            return false;
+        }
         let is_stand_in = |link: Link| !link.is_same_line();
         let room = self.links.grow(&place, is_stand_in);
         let Some(spare) = room.len().checked_sub(after.len()) else { return false };

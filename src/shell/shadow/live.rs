@@ -1,0 +1,220 @@
+//! A shadow that jobs are running in. An overlay's layers must not change while it is mounted, and a
+//! watcher would not see it if they did. So each change is written where the commands work.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, io,
+    path::{Path, PathBuf},
+    sync::{Arc, Weak},
+    time::{Duration, Instant},
+};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Backend, Prepared, SecretFiles, Shadow, Wanted, files,
+    harvest::Changes,
+    tree::{Detail, Ignores, Tree},
+};
+use crate::{
+    settings::Commands,
+    shell::{
+        Access, Invocation,
+        holder::Holder,
+        launch::{Launch, Walls},
+        output::Filter,
+    },
+    workspace::{File, Stamp, Texts, View},
+};
+
+/// Looking at the disk takes no more than this share of the time.
+const SCAN_SHARE: u32 = 20;
+const MIN_SCAN_INTERVAL: Duration = Duration::from_millis(200);
+
+pub(super) struct Live {
+    pub(super) holder: Option<Arc<Holder>>,
+    /// Where the server reaches the commands' working folder.
+    pub(super) folder: PathBuf,
+    /// The view as it was last written.
+    pub(super) texts: Texts,
+    shown: Wanted,
+    /// The stamp of each file that was given to the commands, while it is as it was given.
+    given: BTreeMap<String, Option<Stamp>>,
+    /// The files that a command has changed, which go back to the view's text.
+    touched: BTreeSet<String>,
+    next_scan: Instant,
+}
+
+impl Shadow {
+    pub(in crate::shell) fn is_live(&self) -> bool {
+        self.live.is_some()
+    }
+
+    pub(in crate::shell) fn go_live(&mut self, view: &View, settings: &Commands, cancel: &CancellationToken) -> io::Result<()> {
+        if self.is_live() {
+            return Ok(());
+        }
+        let root = self.places.root.clone();
+        if self.method.is_overlay {
+            // From here on, a change to any file on the disk counts.
+            self.ledger.workspace = Tree::default();
+            self.ledger.workspace.scan(&root, &Ignores::of(&root, &[]), Detail::Files);
+        }
+        let Prepared { texts, secrets, .. } = self.prepare(view, &BTreeSet::new(), cancel)?;
+        let idle = Invocation { access: Access::default(), ..Invocation::default() };
+        let launch = Launch { command: None, holds: true, ..self.launch(view.scope(), &idle, &secrets, settings) };
+        let needs_holder = !launch.mounts.is_empty() || self.method.walls == Some(Walls::Namespaces);
+        let holder = needs_holder.then(|| Holder::start(&launch)).transpose()?.map(Arc::new);
+        let working = &self.places.working;
+        let folder = holder.as_ref().filter(|_| self.method.is_overlay).map_or(working.clone(), |holder| holder.inside(working));
+        let shown = self.wanted(view, &texts, &BTreeSet::new(), &mut SecretFiles::default()).0;
+        let given = shown.keys().map(|name| (name.clone(), Stamp::of_entry(&folder.join(name)))).collect();
+        let (touched, next_scan) = (BTreeSet::new(), Instant::now());
+        self.live = Some(Live { holder, folder, texts, shown, given, touched, next_scan });
+        Ok(())
+    }
+
+    pub(in crate::shell) fn private_network(&self) -> Option<Weak<Holder>> {
+        let holder = self.live.as_ref()?.holder.as_ref()?;
+        (self.method.walls == Some(Walls::Namespaces)).then(|| Arc::downgrade(holder))
+    }
+
+    /// Writes what has changed in the view, and now and then what has on the disk.
+    pub(in crate::shell) fn keep_up(&mut self, view: &View, granted: &BTreeSet<String>) -> io::Result<()> {
+        let Some(live) = &self.live else { return Ok(()) };
+        let scans = live.next_scan <= Instant::now();
+        self.follow(view, granted, scans, &mut SecretFiles::default()).map(drop)
+    }
+
+    /// Returns notes for the model.
+    pub(super) fn follow(
+        &mut self,
+        view: &View,
+        granted: &BTreeSet<String>,
+        scans: bool,
+        secrets: &mut SecretFiles,
+    ) -> io::Result<(Texts, Vec<String>)> {
+        let (texts, started, root) = (view.texts(), Instant::now(), self.places.root.clone());
+        let on_disk = match scans {
+            true => self.scan(&Ignores::of(&root, &[])),
+            false => BTreeSet::new(),
+        };
+        let (mut wanted, notes) = self.wanted(view, &texts, granted, secrets);
+        if self.method.walls == Some(Walls::Namespaces) {
+            // All commands share these files. The launcher shows one's text to those that may have it.
+            let granted = wanted.iter_mut().filter(|(name, _)| granted.contains(*name));
+            granted.for_each(|(_, file)| *file = file.take().map(|_| File::plain("".into())));
+        }
+        if let Backend::Mirror(mirror) = &mut self.ledger.backend {
+            mirror.distrust(on_disk.iter().cloned());
+        }
+        let Some(live) = &mut self.live else { return Ok((texts, notes)) };
+        if scans {
+            live.next_scan = Instant::now() + MIN_SCAN_INTERVAL.max(started.elapsed() * SCAN_SHARE);
+        }
+        live.texts = texts.clone();
+        live.show(&root, wanted, on_disk).map(|()| (texts, notes))
+    }
+
+    /// Proposes what the jobs have changed, or with no `view` drops that. Returns notes for the model.
+    pub(in crate::shell) fn end_job(&mut self, view: Option<&View>, filter: &Filter, is_last: bool) -> io::Result<Vec<String>> {
+        let Some(mut texts) = self.live.as_ref().map(|live| live.texts.clone()) else { return Ok(Vec::new()) };
+        let notes = self.harvest(view, &mut texts, filter);
+        if is_last {
+            self.stop_living()?;
+        }
+        notes
+    }
+
+    pub(super) fn stop_living(&mut self) -> io::Result<()> {
+        let Some(Live { holder, given, touched, .. }) = self.live.take() else { return Ok(()) };
+        drop(holder);
+        match &mut self.ledger.backend {
+            Backend::Overlay(overlay) => {
+                self.ledger.workspace = Tree::default();
+                overlay.collect(&self.places).map(drop)
+            }
+            Backend::Mirror(mirror) => {
+                mirror.distrust(given.into_keys().chain(touched));
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Live {
+    fn show(&mut self, root: &Path, wanted: Wanted, on_disk: BTreeSet<String>) -> io::Result<()> {
+        let differing = wanted.keys().chain(self.shown.keys());
+        let differing = differing.filter(|name| wanted.get(*name) != self.shown.get(*name));
+        let saved = on_disk.iter().filter(|name| !wanted.contains_key(*name));
+        let names: BTreeSet<_> = differing.chain(saved).chain(&self.touched).cloned().collect();
+        let file_for = |name: &String| wanted.get(name).cloned().unwrap_or_else(|| files::read(root, name));
+        let mut changes: Vec<_> = names.into_iter().map(|name| (file_for(&name), name)).collect();
+        // A link or a file that is too large stays as it is.
+        changes.retain(|(file, name)| match file {
+            Some(file) => file.is_readable(),
+            None => wanted.contains_key(name) || !root.join(name).is_symlink(),
+        });
+        // Deletions go first, to make room. New files go before the ones that may import them.
+        changes.sort_by_cached_key(|(file, name)| (file.is_some(), self.folder.join(name).exists()));
+        let mut outcome = Ok(());
+        for (file, name) in changes {
+            let is_there = || {
+                let there = files::read(&self.folder, &name);
+                files::is_same(there.as_ref(), file.as_ref())
+            };
+            // Through an overlay a save may show already, but no watcher has heard of it.
+            let is_unheard = on_disk.contains(&name) && !self.given.contains_key(&name);
+            let is_written = is_unheard || !is_there();
+            if is_written {
+                outcome = outcome.and(write(&self.folder, &name, file.as_ref()));
+            }
+            match Stamp::of_entry(&self.folder.join(&name)) {
+                Some(stamp) if stamp.is_recent() && !is_written => self.given.insert(name, None),
+                stamp => self.given.insert(name, stamp),
+            };
+        }
+        (self.shown, self.touched) = (wanted, BTreeSet::new());
+        outcome
+    }
+
+    /// What the commands have left at those of the `names` that are no longer as they were given.
+    pub(super) fn changes(&mut self, names: BTreeSet<String>) -> Changes {
+        let mut changes = Changes::default();
+        for name in names.into_iter().chain(self.given.keys().cloned()).collect::<BTreeSet<_>>() {
+            if self.given.get(&name) != Some(&Stamp::of_entry(&self.folder.join(&name))) {
+                changes.add(&self.folder, &name);
+                self.touched.insert(name);
+            }
+        }
+        changes
+    }
+}
+
+/// In place, since a watcher of the file would lose it otherwise.
+fn write(folder: &Path, name: &str, file: Option<&File>) -> io::Result<()> {
+    let Some((file, bytes)) = file.and_then(|file| Some((file, file.bytes()?))) else {
+        let Ok((parent, last)) = files::open_parent(folder, name, false) else { return Ok(()) };
+        let path = parent.path().join(last);
+        return if path.is_dir() && !path.is_symlink() { Ok(()) } else { files::remove(&path) };
+    };
+    let (parent, last) = files::open_parent(folder, name, true)?;
+    let path = parent.path().join(last);
+    let old = path.symlink_metadata().ok();
+    let mut target = files::open_to_write(&path).or_else(|_| {
+        files::remove(&path)?;
+        files::open_to_write(&path)
+    })?;
+    io::Write::write_all(&mut target, &bytes)?;
+    target.set_len(bytes.len() as u64)?;
+    files::set_executable(&target, file.is_executable())?;
+    target.set_modified(later_than(old.as_ref(), name, bytes.len()))
+}
+
+/// Python's bytecode cache tells two texts of one size apart only by whole seconds.
+fn later_than(old: Option<&fs::Metadata>, name: &str, length: usize) -> std::time::SystemTime {
+    let now = std::time::SystemTime::now();
+    let Some(old) = old.filter(|_| name.ends_with(".py")) else { return now };
+    let step = Duration::from_secs(u64::from(old.len() == length as u64));
+    old.modified().map_or(now, |time| now.max(time + step))
+}
