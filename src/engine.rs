@@ -4,6 +4,7 @@
 //! No method waits for the model or the editor.
 
 mod actions;
+mod background;
 mod catalog;
 mod command;
 mod consent;
@@ -34,6 +35,7 @@ use tokio::sync::watch;
 
 pub(crate) use self::{
     actions::{ActionKind, Diagnostic},
+    background::log_end,
     command::{Command, CommandError, ExportFormat, RunArguments},
     consent::Consent,
     conversation::Conversation,
@@ -72,6 +74,7 @@ struct Shared {
     /// For the pickers, as of the last reading of the settings.
     models: Mutex<Vec<String>>,
     told: Mutex<HashSet<String>>,
+    told_of_jobs: Mutex<HashSet<String>>,
     /// Settings that the user chose to go on without.
     distrusted: Mutex<Vec<Sensitive>>,
     /// Held while an edit is on its way, so that the next is planned from the text that it left.
@@ -130,6 +133,7 @@ impl Engine {
                 conversation.follow_branch();
             }
             conversation.publish_hunks();
+            self.tell_of_jobs(&conversation);
         }
         quiet.is_empty()
     }
@@ -250,6 +254,19 @@ impl Engine {
             Command::Delete { conversation } => self.delete(&conversation).map(|()| Value::Null),
             Command::Complete { text } => Ok(json!(self.complete(&text))),
             Command::Playbook {} => self.show_playbook(),
+            Command::StartJob { command, network, conversation } => {
+                self.start_job(self.find(conversation.as_deref())?, command, network)
+            }
+            Command::StopJob { id, conversation } => {
+                self.job(conversation, id).map(|(_, job)| job.stop()).map(|()| Value::Null)
+            }
+            Command::GrantJob { id, conversation } => self
+                .job(conversation, id)
+                .and_then(|(conversation, job)| self.grant_job(conversation, job)),
+            Command::OpenJob { id, conversation } => self.open_job(&self.job(conversation, id)?.1),
+            Command::JobLog { id, conversation } => {
+                self.show_log(&self.job(conversation, id)?.0, id)
+            }
         }
     }
 
@@ -339,6 +356,7 @@ impl Engine {
             conversation.close();
         }
         self.shared.mcp.shut_down();
+        self.wait_for_jobs();
         self.store.finish();
         self.conversations().iter().for_each(|conversation| conversation.lease.release());
         self.shared.pages.remove();

@@ -9,8 +9,8 @@ mod todo;
 
 pub(crate) use self::{
     event::{
-        Block, Check, CheckState, Event, Events, Failure, HunkInfo, HunkKind, Parked, RunState,
-        UsageInfo,
+        Block, Check, CheckState, Event, Events, Failure, HunkInfo, HunkKind, JobInfo, Parked,
+        RunState, UsageInfo,
     },
     question::{Answer, Ask, Choice, Question, QuestionKind, User},
     request::{Editor, FileEdit, Level, Lookup, LookupKind, LookupResult, Request, TextEdit},

@@ -141,6 +141,8 @@ pub(crate) struct Commands {
     pub(crate) shadow: ShadowKind,
     /// Whether to confine commands where the system can.
     pub(crate) sandbox: Option<bool>,
+    /// Folders outside the workspace that commands may really write.
+    writable: Vec<Folder>,
     timeout_s: Option<NonZeroU64>,
     cache_mb: Option<u64>,
 }
@@ -218,7 +220,33 @@ impl Settings {
     }
 }
 
+/// Absolute, or in the home folder after `~/`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+struct Folder(#[schemars(with = "String")] PathBuf);
+
+impl TryFrom<String> for Folder {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let in_home = || Some(std::env::home_dir()?.join(text.strip_prefix("~/")?));
+        let path = in_home().unwrap_or_else(|| PathBuf::from(&text));
+        path.is_absolute()
+            .then_some(Self(path))
+            .ok_or("a folder must be absolute, or start with ~/")
+    }
+}
+
 impl Commands {
+    /// Those that exist, by their real paths.
+    pub(crate) fn writable(&self) -> Vec<PathBuf> {
+        self.writable
+            .iter()
+            .filter_map(|Folder(path)| dunce::canonicalize(path).ok())
+            .filter(|path| path.is_dir())
+            .collect()
+    }
+
     pub(crate) fn timeout_s(&self) -> u64 {
         self.timeout_s.map_or(120, NonZeroU64::get)
     }

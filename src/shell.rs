@@ -7,7 +7,9 @@ mod branch;
 pub(crate) mod check;
 mod environment;
 mod grants;
+mod holder;
 mod hook;
+pub(crate) mod jobs;
 pub(crate) mod launch;
 mod line;
 mod log;
@@ -21,7 +23,13 @@ mod sandbox;
 mod secret_diffs;
 mod shadow;
 
-use std::{collections::BTreeSet, io, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeSet,
+    io,
+    path::PathBuf,
+    sync::{Arc, OnceLock, Weak},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -38,7 +46,8 @@ pub(crate) use self::{
 };
 use self::{
     check::Checks,
-    launch::Launch,
+    jobs::Jobs,
+    launch::{Launch, Report, Walls},
     log::Logs,
     output::{Filter, Output},
     process::Exit,
@@ -57,27 +66,34 @@ pub(crate) struct Shell {
     user: User,
     cancel: CancellationToken,
     pub(crate) memory: Arc<Memory>,
-    /// Leased by the first command and kept for the run, so that no other run shares it.
-    shadow: Arc<tokio::sync::Mutex<Option<Shadow>>>,
+    /// Leased by the first command and kept for the run and its jobs, so that nobody else shares it.
+    shadow: Arc<Lease>,
     /// The commands whose rerun the user has turned down, so as not to ask again.
     declined: Arc<Mutex<BTreeSet<String>>>,
 }
+
+type Lease = tokio::sync::Mutex<Option<Shadow>>;
 
 /// What a conversation keeps of its commands.
 #[derive(Default)]
 pub(crate) struct Memory {
     pub(crate) logs: Arc<Logs>,
     pub(crate) checks: Checks,
+    pub(crate) jobs: Jobs,
+    /// The shadow that its jobs keep from one run to the next.
+    shadow: Mutex<Weak<Lease>>,
     /// The hosts that the user has let the conversation fetch from.
     pub(crate) hosts: Arc<Mutex<BTreeSet<String>>>,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Job {
+pub(crate) struct Invocation {
     pub(crate) command: String,
     pub(crate) timeout_s: Option<u64>,
     pub(crate) access: Access,
     pub(crate) redirect: Option<launch::Redirect>,
+    /// The folders that it has git move.
+    pub(crate) moved_folders: Vec<PathBuf>,
 }
 
 /// What a confined command gets beyond its shadow.
@@ -92,7 +108,7 @@ pub(crate) struct Access {
 /// What a command in the real workspace needs from the user.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Consent {
-    /// To run it, and to accept the proposal first.
+    /// To run it, and whether to accept the proposal first.
     AskAndAccept,
     Ask,
     /// They have seen the command and said yes.
@@ -133,60 +149,72 @@ impl Shell {
         memory: Arc<Memory>,
         cancel: CancellationToken,
     ) -> Self {
-        Self { settings, user, cancel, memory, shadow: Arc::default(), declined: Arc::default() }
+        let shadow = memory.shadow.lock().upgrade().unwrap_or_default();
+        *memory.shadow.lock() = Arc::downgrade(&shadow);
+        Self { settings, user, cancel, memory, shadow, declined: Arc::default() }
     }
 
     /// For a fork of the proposal, with a shadow and a check's result of its own.
     pub(crate) fn fork(&self) -> Self {
-        let memory = Memory {
-            logs: self.memory.logs.clone(),
-            checks: Checks::default(),
-            hosts: self.memory.hosts.clone(),
-        };
-        Self { memory: Arc::new(memory), shadow: Arc::default(), ..self.clone() }
+        let (logs, hosts) = (self.memory.logs.clone(), self.memory.hosts.clone());
+        let memory = Arc::new(Memory { logs, hosts, ..Memory::default() });
+        Self { memory, shadow: Arc::default(), ..self.clone() }
     }
 
-    /// Runs `job` in the shadow of `view`.
+    /// Runs `invocation` in the shadow of `view`.
     pub(crate) async fn run(
         &self,
         view: &View,
-        mut job: Job,
+        mut invocation: Invocation,
         stream: &Stream,
     ) -> Result<Outcome, Refusal> {
-        let root = view.scope().base().clone();
-        let verdict =
-            rules::judge(&job.command, &root, &self.settings.commands, &Grants::load(&root).allow);
-        verdict.check(true).map_err(Refusal::Rule)?;
-        let method = self.method(view).await?;
-        self.permit(view, &mut job, &verdict, method.is_confined).await?;
+        let (verdict, method) = (self.judge(view, &mut invocation)?, self.method(view).await?);
+        self.permit(view, &mut invocation, &verdict, method.is_confined()).await?;
 
-        let mut outcome = self.run_in_shadow(view, &job, &method, stream).await?;
-        if method.is_confined
-            && !outcome.exit.is_success()
-            && !job.access.covers(&outcome.output.lacked)
-        {
-            job.access.extend(&outcome.output.lacked);
-            if self.permit_rerun(view, &job).await {
-                stream(&format!("[Running it again with {}.]\n", job.access.describe()));
-                return self.run_in_shadow(view, &job, &method, stream).await;
-            }
-            outcome.was_denied_access = true;
-            let lacked = outcome.output.lacked.describe();
-            outcome.notes.push(format!("It may have failed for want of {lacked}, which the user did not grant. Do not work around that."));
+        let mut outcome = self.run_in_shadow(view, &invocation, &method, stream).await?;
+        if !method.is_confined() || invocation.access.covers(&outcome.output.lacked) {
+            return Ok(outcome);
+        } else if outcome.exit.is_success() {
+            // A pipe hides the failure of all but its last command.
+            let was_cut_off = outcome.output.lacked.network && !invocation.access.network;
+            outcome.notes.extend(was_cut_off.then(|| {
+                "It tried the network, which it has only if `network` asks the user.".into()
+            }));
+            return Ok(outcome);
         }
+        invocation.access.extend(&outcome.output.lacked);
+        if self.permit_rerun(view, &invocation).await {
+            stream(&format!("[Running it again with {}.]\n", invocation.access.describe()));
+            return self.run_in_shadow(view, &invocation, &method, stream).await;
+        }
+        outcome.was_denied_access = true;
+        let lacked = outcome.output.lacked.describe();
+        outcome.notes.push(format!("It may have failed for want of {lacked}, which the user did not grant. Do not work around that."));
         Ok(outcome)
+    }
+
+    /// Refuses what no shadow runs.
+    fn judge(&self, view: &View, invocation: &mut Invocation) -> Result<rules::Verdict, Refusal> {
+        let (root, line) = (view.scope().base(), &invocation.command);
+        let verdict = rules::judge(line, root, &self.settings.commands, &Grants::load(root).allow);
+        verdict.check(true).map_err(Refusal::Rule)?;
+        invocation.moved_folders.clone_from(&verdict.git_moves);
+        Ok(verdict)
     }
 
     /// Touches the disk the first time.
     pub(crate) fn is_confined(&self, view: &View) -> bool {
         Method::choose(view.scope().base(), &self.settings.commands)
-            .is_ok_and(|method| method.is_confined)
+            .is_ok_and(|method| method.is_confined())
     }
 
     /// Whether a command of this run may have left files in a `/tmp` that is not the real one.
     pub(crate) fn has_own_tmp(&self, view: &View) -> bool {
         let has_run = self.shadow.try_lock().map_or(true, |shadow| shadow.is_some());
-        has_run && self.is_confined(view) && sandbox::has_private_tmp(view.scope().base())
+        let method = Method::choose(view.scope().base(), &self.settings.commands);
+        has_run
+            && method.is_ok_and(|method| method.walls == Some(Walls::Namespaces))
+            && sandbox::has_private_tmp(view.scope().base())
     }
 
     async fn method(&self, view: &View) -> Result<Method, Refusal> {
@@ -208,30 +236,44 @@ impl Shell {
     async fn run_in_shadow(
         &self,
         view: &View,
-        job: &Job,
+        invocation: &Invocation,
         method: &Method,
         stream: &Stream,
     ) -> Result<Outcome, Refusal> {
-        let mut lease = self.shadow.clone().lock_owned().await;
-        let (shell, view, job, method, stream) =
-            (self.clone(), view.clone(), job.clone(), method.clone(), stream.clone());
+        let has_jobs = !self.memory.jobs.running().is_empty();
+        // The jobs must not see a text that is not the conversation's.
+        let shell = if has_jobs && view.is_throwaway() { self.fork() } else { self.clone() };
+        let mut lease = shell.shadow.clone().lock_owned().await;
+        let (view, invocation, method, stream) =
+            (view.clone(), invocation.clone(), method.clone(), stream.clone());
         let work = blocking(move || {
-            let shadow = match &mut *lease {
-                Some(shadow) => shadow,
-                None => lease.insert(Shadow::lease(view.scope().base(), &method)?),
-            };
-            let prepared = shadow.prepare(&view, &job.access, &shell.cancel)?;
+            let shadow = Shadow::in_lease(&mut lease, view.scope().base(), &method)?;
+            let granted = shell.memory.jobs.granted(&invocation.access);
+            let prepared = shadow.prepare(&view, &granted, &shell.cancel)?;
             let (mut texts, mut notes) = (prepared.texts, prepared.notes);
             let filter = Filter::new(
                 view.scope(),
                 shadow.working_folder(),
                 &prepared.secrets,
-                &job.access,
+                &invocation.access,
                 &shell.settings,
             );
-            let launch = shadow.launch(&job, &prepared.secrets);
+            let launch = shadow.launch(
+                view.scope(),
+                &invocation,
+                &prepared.secrets,
+                &shell.settings.commands,
+            );
             let environment = environment::for_shadow(&shell.settings, shadow);
-            let (exit, output) = shell.execute(&launch, environment, &job, &filter, &stream)?;
+            let (exit, mut output, report) =
+                shell.execute(&launch, environment, &invocation, &filter, &stream)?;
+            output.take_in(report.denials, has_jobs);
+            notes.extend(left_running(exit, &report));
+            if invocation.access.network && shadow.private_network().is_some() {
+                notes.push(
+                    "With the network, it reaches a job only at the user's URL for it.".into(),
+                );
+            }
             let keeps = !shell.cancel.is_cancelled();
             notes.extend(shadow.harvest(keeps.then_some(&view), &mut texts, &filter)?);
             Ok(Outcome { exit, output, notes, was_denied_access: false, texts })
@@ -239,40 +281,46 @@ impl Shell {
         Ok(work.await?)
     }
 
-    /// Saves, and runs `job` on the user's own files.
+    /// Saves, and runs `invocation` on the user's own files.
     pub(crate) async fn run_in_workspace(
         &self,
         view: &View,
-        job: Job,
+        invocation: Invocation,
         consent: Consent,
         stream: &Stream,
     ) -> Result<Outcome, Refusal> {
         let root = view.scope().base().clone();
-        rules::judge(&job.command, &root, &self.settings.commands, &[])
+        rules::judge(&invocation.command, &root, &self.settings.commands, &[])
             .check(false)
             .map_err(Refusal::Rule)?;
-        let accepts = consent == Consent::AskAndAccept;
-        if consent != Consent::Given {
-            self.permit_in_workspace(view, &job, accepts).await?;
-        }
-        self.user.accept_and_save(accepts).await.map_err(Refusal::Rule)?;
+        let accepts = match consent {
+            Consent::Given => false,
+            _ => {
+                self.permit_in_workspace(view, &invocation, consent == Consent::AskAndAccept)
+                    .await?
+            }
+        };
+        // Until this is dropped, a switch of branch is the command's doing.
+        let _on_any_branch = self.user.accept_and_save(accepts).await.map_err(Refusal::Rule)?;
         let (shell, view, stream) = (self.clone(), view.clone(), stream.clone());
         let work = blocking(move || {
             let secrets = shadow::SecretFiles::find(view.scope());
-            let filter = Filter::new(view.scope(), &root, &secrets, &job.access, &shell.settings);
+            let filter =
+                Filter::new(view.scope(), &root, &secrets, &invocation.access, &shell.settings);
             let launch = Launch {
-                command: Some(job.command.clone()),
+                command: Some(invocation.command.clone()),
                 folder: root.to_path_buf(),
                 ..Launch::default()
             };
-            let (exit, output) = shell.execute(
+            let (exit, output, report) = shell.execute(
                 &launch,
                 environment::for_workspace(&shell.settings),
-                &job,
+                &invocation,
                 &filter,
                 &stream,
             )?;
-            let notes = vec!["It ran in the real workspace.".to_owned()];
+            let mut notes = vec!["It ran in the real workspace.".to_owned()];
+            notes.extend(left_running(exit, &report));
             Ok(Outcome { exit, output, notes, was_denied_access: false, texts: view.texts() })
         });
         Ok(work.await?)
@@ -282,34 +330,58 @@ impl Shell {
         &self,
         launch: &Launch,
         environment: environment::Variables,
-        job: &Job,
+        invocation: &Invocation,
         filter: &Filter,
         stream: &Stream,
-    ) -> io::Result<(Exit, Output)> {
+    ) -> io::Result<(Exit, Output, Report)> {
         let timeout = Duration::from_secs(
-            job.timeout_s.unwrap_or_else(|| self.settings.commands.timeout_s()),
+            invocation.timeout_s.unwrap_or_else(|| self.settings.commands.timeout_s()),
         );
         let mut collector =
-            output::Collector::new(filter, self.memory.logs.create()?, stream.clone());
-        let run =
-            process::run(launch, environment, timeout, &self.cancel, |bytes| collector.feed(bytes));
-        let exit = tokio::runtime::Handle::current().block_on(run)?;
-        Ok((exit, collector.finish()))
+            output::Collector::new(filter, self.memory.logs.create(false)?, stream.clone());
+        let (id, sink) = (OnceLock::new(), |bytes: &[u8]| collector.feed(bytes));
+        let run = process::run(launch, environment, timeout, &self.cancel, &id, sink);
+        let (exit, report) = tokio::runtime::Handle::current().block_on(run)?;
+        Ok((exit, collector.finish(), report))
     }
 
-    /// Gives the shadow back, and keeps the cache within its size.
+    /// Gives the shadow back unless jobs run in it, and keeps the cache within its size.
     pub(crate) async fn finish(&self) {
-        if let Some(shadow) = self.shadow.lock().await.take() {
+        if let Some(shadow) = self.shadow.lock().await.take_if(|shadow| !shadow.is_live()) {
             let max_bytes = self.settings.commands.cache_bytes();
             _ = blocking(move || shadow.release(max_bytes)).await;
         }
     }
+
+    /// Whether this is the conversation's own, and no [fork](Self::fork). Only there can jobs be listed.
+    pub(crate) fn takes_jobs(&self) -> bool {
+        self.memory.shadow.lock().strong_count() > 0
+    }
+}
+
+/// A note for the model, if the command ended by itself and took programs with it.
+fn left_running(exit: Exit, report: &Report) -> Option<String> {
+    (matches!(exit, Exit::Code(_)) && !report.left_running.is_empty()).then(|| {
+        let names = crate::text::ellipsize(&report.left_running.join(", "), 100);
+        format!("It left {names} running, which was ended with it. A server stays up only with `background`, and without `&`.")
+    })
 }
 
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
+}
+
+impl Invocation {
+    pub(crate) fn check(command: &str) -> Result<(), &'static str> {
+        // Linux takes no longer argument, and the launcher's has more in it than the command.
+        const MAX_BYTES: usize = 48 << 10;
+        match command.trim().is_empty() || command.contains('\0') || command.len() > MAX_BYTES {
+            true => Err("`command` must be text of at most 48 KiB, and not empty"),
+            false => Ok(()),
+        }
+    }
 }
 
 impl Access {

@@ -6,6 +6,7 @@ pub(crate) mod artifacts;
 mod ask_user;
 mod bash_log;
 mod bash_run;
+mod bash_stop;
 mod change;
 mod delegate;
 mod delete_file;
@@ -65,7 +66,7 @@ use crate::{
     workspace::{FilePath, View},
 };
 
-static TOOLS: [Tool; 25] = [
+static TOOLS: [Tool; 26] = [
     Tool::of::<read_file::ReadFile>(),
     Tool::of::<edit_file::EditFile>(),
     Tool::of::<apply_patch::ApplyPatch>(),
@@ -76,6 +77,7 @@ static TOOLS: [Tool; 25] = [
     Tool::of::<find_files::FindFiles>(),
     Tool::of::<bash_run::BashRun>(),
     Tool::of::<bash_log::BashLog>(),
+    Tool::of::<bash_stop::BashStop>(),
     Tool::of::<write_todos::WriteTodos>(),
     Tool::of::<ask_user::AskUser>(),
     Tool::of::<use_skill::UseSkill>(),

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Halt, Task, calls};
 use crate::{
     context::playbook,
-    shell::{Consent, Job},
+    shell::{Consent, Invocation},
     text::patch::HunkId,
     tools::{self, ToolContext, ToolError, ToolResult},
 };
@@ -79,9 +79,10 @@ pub(crate) async fn run(context: &ToolContext, command: &str) -> Option<ToolResu
 
 /// Runs a workflow's command as a call that the user can watch.
 pub(crate) async fn command(context: &ToolContext, command: &str) -> ToolResult {
-    let job = Job { command: command.to_owned(), ..Job::default() };
+    let invocation = Invocation { command: command.to_owned(), ..Invocation::default() };
     let call = as_call(context, "run", command, async |context| {
-        let outcome = context.shell.run_and_note(&context.view, job, &context.stream()).await;
+        let outcome =
+            context.shell.run_and_note(&context.view, invocation, &context.stream()).await;
         tools::report(context, &outcome.map_err(|refusal| ToolError(refusal.to_string()))?)
     });
     call.await
@@ -93,13 +94,14 @@ pub(crate) async fn install(
     command: &str,
     is_agreed: bool,
 ) -> Result<(), Halt> {
-    let job = Job { command: command.to_owned(), timeout_s: Some(1_800), ..Job::default() };
+    let invocation =
+        Invocation { command: command.to_owned(), timeout_s: Some(1_800), ..Invocation::default() };
     let call = as_call(context, "install", command, async |context| {
         let outcome = context
             .shell
             .run_in_workspace(
                 &context.view,
-                job,
+                invocation,
                 if is_agreed { Consent::Given } else { Consent::Ask },
                 &context.stream(),
             )

@@ -2,6 +2,7 @@
 
 mod commands;
 mod input;
+mod jobs;
 mod review;
 mod watch;
 
@@ -101,6 +102,7 @@ impl Chat {
     async fn follow(&mut self) -> Result<(), Exit> {
         let conversation = self.current()?;
         let is_done = self.watch(&conversation).await;
+        self.show_running_jobs();
         if is_done && conversation.traits().edits && !conversation.proposal.items().is_empty() {
             conversation.check().iter().for_each(screen::check);
             if conversation.settings().review == Review::Apply {

@@ -45,9 +45,13 @@ pub(super) async fn run(model: Option<ModelName>) -> Exit {
         say("\nCommands".into());
         match Method::choose(folder, &loaded.settings.commands) {
             Ok(method) => {
-                say(format!("  run {}. {}", method.describe(), method.fallback.unwrap_or_default())
-                    .trim_end()
-                    .into())
+                let fallback = method.fallback.as_deref().unwrap_or_default();
+                say(format!("  run {}. {fallback}", method.describe()).trim_end().into());
+                method
+                    .advice()
+                    .iter()
+                    .flat_map(|text| text.lines())
+                    .for_each(|line| say(format!("  {line}")));
             }
             Err(error) => say(format!("  cannot run: {error}")),
         }

@@ -126,6 +126,12 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
         }
         None => {}
     }
+    for job in conversation.jobs().running() {
+        screen::warning(&format!(
+            "job {} ends with this run; `pairls chat` keeps jobs going",
+            job.id
+        ));
+    }
     engine.shut_down();
     screen::notices_of(&engine);
     Ok(match exit {

@@ -88,7 +88,7 @@ fn toolchains(
 fn commands(is_confined: bool) -> String {
     let limits = match is_confined {
         true => {
-            "confined: they can read the system, but have no network and write only to the workspace and /tmp"
+            "confined: they can read the system, but have no network, and only their writes to the workspace count"
         }
         false => "not confined, so keep them within the workspace",
     };

@@ -99,6 +99,7 @@ impl Engine {
             }
             if !self.editor.draws_events {
                 panel_actions(conversation, age == 0, actions.len() > before, &mut actions);
+                job_actions(conversation, &mut actions);
             }
         }
         if let Some(selection) = &selection {
@@ -220,6 +221,27 @@ fn panel_actions(
     }
     if messages > 1 {
         add("Rewind to before my last message", "pairls.rewind", json!({}));
+    }
+}
+
+fn job_actions(conversation: &Conversation, actions: &mut Vec<Action>) {
+    for job in conversation.jobs().list().into_iter().filter(|job| job.running) {
+        let name =
+            format!("job {} · {}", job.id, ellipsize(&crate::text::one_line(&job.command), 40));
+        let offers = [
+            (!job.urls.is_empty(), "Open".to_owned(), "pairls.openJob"),
+            (true, "Show the log of".into(), "pairls.jobLog"),
+            (
+                !job.hidden.is_empty(),
+                format!("Give {} to", job.hidden.join(", ")),
+                "pairls.grantJob",
+            ),
+            (true, "Stop".into(), "pairls.stopJob"),
+        ];
+        for (_, verb, command) in offers.into_iter().filter(|(applies, ..)| *applies) {
+            let argument = json!({ "id": job.id, "conversation": conversation.id });
+            actions.push(action(&format!("{verb} {name}"), ActionKind::Other, command, argument));
+        }
     }
 }
 

@@ -97,6 +97,21 @@ pub(crate) enum Command {
     Complete { text: String },
     #[serde(rename = "pairls.playbook")]
     Playbook {},
+    #[serde(rename = "pairls.startJob")]
+    StartJob {
+        command: String,
+        #[serde(default)]
+        network: bool,
+        conversation: Option<String>,
+    },
+    #[serde(rename = "pairls.stopJob")]
+    StopJob { id: usize, conversation: Option<String> },
+    #[serde(rename = "pairls.grantJob")]
+    GrantJob { id: usize, conversation: Option<String> },
+    #[serde(rename = "pairls.openJob")]
+    OpenJob { id: usize, conversation: Option<String> },
+    #[serde(rename = "pairls.jobLog")]
+    JobLog { id: usize, conversation: Option<String> },
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -133,7 +148,7 @@ pub(crate) enum CommandError {
 }
 
 impl Command {
-    pub(crate) const NAMES: [&str; 26] = [
+    pub(crate) const NAMES: [&str; 31] = [
         "pairls.run",
         "pairls.steer",
         "pairls.cancel",
@@ -160,6 +175,11 @@ impl Command {
         "pairls.delete",
         "pairls.complete",
         "pairls.playbook",
+        "pairls.startJob",
+        "pairls.stopJob",
+        "pairls.grantJob",
+        "pairls.openJob",
+        "pairls.jobLog",
     ];
 
     pub(crate) fn parse(name: &str, arguments: Vec<Value>) -> Result<Self, CommandError> {
@@ -197,6 +217,7 @@ fn bare_field(command: &str) -> Option<&'static str> {
         "pairls.run" => Some("prompt"),
         "pairls.steer" | "pairls.complete" => Some("text"),
         "pairls.answer" => Some("choice"),
+        "pairls.startJob" => Some("command"),
         "pairls.resume" | "pairls.delete" => Some("conversation"),
         _ => None,
     }

@@ -75,6 +75,8 @@ struct Record {
     answer_to: Option<oneshot::Sender<Answer>>,
     /// The git branch that the proposal belongs to.
     branch: Option<String>,
+    /// A command of the run's own is at work in the real workspace.
+    is_on_any_branch: bool,
     marks: Vec<Mark>,
     /// The proposal as it was last saved, and its other versions, by the names of their parts.
     proposals: BTreeMap<String, SavedProposal>,
@@ -107,6 +109,7 @@ impl Conversation {
     ) -> Arc<Self> {
         let record = Record {
             branch: shell::branch(scope.base()),
+            is_on_any_branch: false,
             scope,
             run: Run::new(Job::Continue),
             settings: Arc::default(),
@@ -204,6 +207,14 @@ impl Conversation {
         }
     }
 
+    /// Whoever asked no longer waits for the answer.
+    pub(super) fn drop_question(&self) {
+        let mut record = self.record.lock();
+        if record.answer_to.take().is_some() {
+            self.send(&mut record, Event::Question { question: None });
+        }
+    }
+
     /// With an `id`, answers only that question, so that a late answer cannot hit the next one.
     pub(crate) fn answer(&self, id: Option<&str>, answer: Answer) -> Result<(), CommandError> {
         let mut record = self.record.lock();
@@ -266,9 +277,26 @@ impl Conversation {
         self.record.lock().snapshot.state.is_going()
     }
 
-    /// Whether it has a run going, or something left to review.
+    /// Whether it has a run or a job going, or something left to review.
     pub(super) fn is_live(&self) -> bool {
-        self.is_running() || self.parked().is_some() || self.proposal.has_pending()
+        self.is_running()
+            || self.parked().is_some()
+            || self.proposal.has_pending()
+            || !self.commands.jobs.running().is_empty()
+    }
+
+    pub(crate) fn jobs(&self) -> &shell::jobs::Jobs {
+        &self.commands.jobs
+    }
+
+    pub(crate) fn log_path(&self, job: usize) -> Option<std::path::PathBuf> {
+        self.commands.logs.path(job)
+    }
+
+    /// For a conversation that begins with no run.
+    pub(super) fn name(&self, title: &str) {
+        self.record.lock().snapshot.title =
+            crate::text::ellipsize(&crate::text::one_line(title), 80);
     }
 
     /// The parts of the snapshot that code actions depend on.

@@ -60,7 +60,7 @@ impl Engine {
                 self.save(&conversation, delivery.files.iter().filter(is_only_ours)).await;
             }
             let arrived = block_in_place(|| self.report(&conversation, &delivery, refusal));
-            if arrived && !delivery.is_undo() && self.editor.is_interactive {
+            if arrived && !delivery.is_undo() {
                 self.offer_install(&conversation, &delivery.files);
             }
             if delivery.waiting.is_empty() {

@@ -49,11 +49,17 @@ impl Engine {
                 .collect::<Vec<_>>()
                 .join(" && "),
         };
+        conversation.offer_install(Some(command.clone()));
+        if !self.editor.is_interactive {
+            let message = format!(
+                "The dependencies have changed, and what was installed for them is only in the shadow. Run `{command}`, or in a chat /install."
+            );
+            return self.notify(crate::host::Level::Warning, message);
+        }
         let (reply, pressed) = oneshot::channel();
         let message = format!(
             "You accepted a change to the dependencies. Save your files and run `{command}` in your real workspace?"
         );
-        conversation.offer_install(Some(command.clone()));
         self.outbox.request(Request::Offer { message, buttons: vec!["Install".into()], reply });
         let (engine, conversation) = (self.clone(), conversation.clone());
         tokio::spawn(async move {

@@ -32,13 +32,28 @@ impl Engine {
     ) {
         while let Some(ask) = asks.recv().await {
             match ask {
-                Ask::Question(question, reply) => {
-                    if let Some(answer) = self.ask(conversation, run, question).await {
-                        _ = reply.send(answer);
-                    }
+                Ask::Question(question, mut reply) => {
+                    let answer = tokio::select! {
+                        answer = self.ask(conversation, run, question) => answer,
+                        () = reply.closed() => {
+                            conversation.drop_question();
+                            None
+                        }
+                    };
+                    _ = answer.map(|answer| reply.send(answer));
                 }
                 Ask::AcceptAndSave { accepts, reply } => {
-                    _ = reply.send(self.accept_and_save(conversation, run, accepts).await)
+                    let saved = self.accept_and_save(conversation, run, accepts).await;
+                    let (mut command, running) = oneshot::channel();
+                    conversation.release_branch();
+                    _ = reply.send(saved.map(|()| running));
+                    let conversation = conversation.clone();
+                    let settle = async move {
+                        command.closed().await;
+                        conversation.bring();
+                    };
+                    // As a task it also ends a cancelled run's freedom, and the next ask waits for it.
+                    _ = tokio::spawn(settle).await;
                 }
                 Ask::TellOnce(message) => self.warn_once(message),
                 Ask::Lookup(lookup, reply) => self.look_up(lookup, reply),
@@ -263,7 +278,6 @@ impl Engine {
                 return Err("the user did not save their files".into());
             }
         }
-        conversation.release_branch();
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::transcript::Entry;
 use crate::host::{
-    Attempt, Check, Event, Finding, HunkInfo, Parked, Question, RunState, StepState, Todo,
+    Attempt, Check, Event, Finding, HunkInfo, JobInfo, Parked, Question, RunState, StepState, Todo,
     UsageInfo,
 };
 
@@ -36,6 +36,8 @@ pub(crate) struct Snapshot {
     pub(crate) hunks: Arc<Vec<HunkInfo>>,
     #[serde(deserialize_with = "afresh")]
     pub(crate) parked: Option<Parked>,
+    #[serde(deserialize_with = "afresh")]
+    pub(crate) jobs: Vec<JobInfo>,
     /// Of the last run, in the order that they started.
     pub(crate) steps: Vec<Step>,
     pub(crate) attempts: Vec<Attempt>,
@@ -44,7 +46,7 @@ pub(crate) struct Snapshot {
     #[serde(deserialize_with = "afresh")]
     pub(crate) modes: Vec<ModeInfo>,
     pub(crate) models: Vec<String>,
-    /// Those in this window that have a run going, or pending or parked hunks.
+    /// Those in this window that have a run or a job going, or pending or parked hunks.
     pub(crate) conversations: Vec<String>,
 }
 
@@ -103,6 +105,7 @@ impl Snapshot {
             (Event::Check { check }, _) => self.check.clone_from(check),
             (Event::Usage { usage }, _) => self.usage = *usage,
             (Event::Parked { parked }, _) => self.parked.clone_from(parked),
+            (Event::Jobs { jobs }, _) => self.jobs.clone_from(jobs),
             (Event::Attempts { attempts }, _) => self.attempts.clone_from(attempts),
             (Event::Findings { findings }, _) => self.findings.clone_from(findings),
             (Event::StepStart { name, kind }, _) => self.steps.push(Step {
@@ -177,6 +180,7 @@ mod tests {
             Check,
             CheckState,
             Parked,
+            JobInfo,
             Step,
             StepState,
             Attempt,

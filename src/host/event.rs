@@ -119,6 +119,9 @@ pub(crate) enum Event {
     Parked {
         parked: Option<Parked>,
     },
+    Jobs {
+        jobs: Vec<JobInfo>,
+    },
     /// The conversation has changed in a way that only a new snapshot tells.
     Reload,
     /// The conversation has left this window.
@@ -139,6 +142,35 @@ pub(crate) enum Event {
 pub(crate) struct Parked {
     pub(crate) branch: String,
     pub(crate) hunks: usize,
+}
+
+/// A command in the background.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct JobInfo {
+    pub(crate) id: usize,
+    pub(crate) command: String,
+    pub(crate) running: bool,
+    /// They reach its listening ports from the user's machine.
+    pub(crate) urls: Vec<String>,
+    /// `None` while it runs, and if it was stopped.
+    pub(crate) exit_code: Option<i32>,
+    /// The project's files of variables, such as `.env`, that it cannot read.
+    pub(crate) hidden: Vec<String>,
+}
+
+impl std::fmt::Display for JobInfo {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let state = match self.exit_code {
+            _ if !self.urls.is_empty() => self.urls.join(" "),
+            _ if self.running => "running".into(),
+            Some(code) => format!("ended with code {code}"),
+            None => "stopped".into(),
+        };
+        let command = crate::text::ellipsize(&crate::text::one_line(&self.command), 60);
+        write!(formatter, "Job {} · {command} · {state}", self.id)
+    }
 }
 
 /// The two kinds of streamed text.

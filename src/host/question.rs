@@ -75,10 +75,11 @@ pub(crate) struct User(mpsc::UnboundedSender<Ask>);
 pub(crate) enum Ask {
     /// Dropping the reply means that there is nobody to ask.
     Question(Question, oneshot::Sender<Answer>),
-    /// Save every file, and first accept the proposal if so. The user has agreed to it.
+    /// Save every file, and first accept the proposal if so. The user has agreed to it. Until the
+    /// receiver in the reply is dropped, a switch of git branch parks nothing.
     AcceptAndSave {
         accepts: bool,
-        reply: oneshot::Sender<Result<(), String>>,
+        reply: oneshot::Sender<Result<oneshot::Receiver<()>, String>>,
     },
     /// A warning that need not be repeated.
     TellOnce(String),
@@ -173,7 +174,10 @@ impl User {
         _ = self.0.send(Ask::TellOnce(message));
     }
 
-    pub(crate) async fn accept_and_save(&self, accepts: bool) -> Result<(), String> {
+    pub(crate) async fn accept_and_save(
+        &self,
+        accepts: bool,
+    ) -> Result<oneshot::Receiver<()>, String> {
         let (reply, outcome) = oneshot::channel();
         _ = self.0.send(Ask::AcceptAndSave { accepts, reply });
         outcome.await.unwrap_or_else(|_| Err("the run has ended".into()))

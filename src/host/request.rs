@@ -55,6 +55,10 @@ pub(crate) enum Request {
     ShowFile {
         path: PathBuf,
     },
+    /// A page for the browser.
+    OpenUrl {
+        url: String,
+    },
     /// A message with buttons, which are also code actions. The reply is the one pressed, if any.
     Offer {
         message: String,

@@ -96,6 +96,9 @@ pub(super) async fn forward(engine: Engine, client: Client, abilities: Abilities
             Output::Request(Request::ShowFile { path }) => {
                 _ = tokio::spawn(show_file(client.clone(), path))
             }
+            Output::Request(Request::OpenUrl { url }) => {
+                _ = tokio::spawn(open_url(client.clone(), url))
+            }
             Output::Request(Request::Offer { message, buttons, reply }) => {
                 tokio::spawn(offer(client.clone(), message, buttons, reply));
             }
@@ -132,6 +135,14 @@ async fn show_file(client: Client, path: PathBuf) {
         .await;
     if !answer.is_ok_and(|answer| answer["success"] == true) {
         show(&client, Level::Info, &format!("Open {} to read it.", path.display())).await;
+    }
+}
+
+async fn open_url(client: Client, url: String) {
+    let answer =
+        client.requests.send_request::<ShowDocument>(json!({ "uri": url, "external": true })).await;
+    if !answer.is_ok_and(|answer| answer["success"] == true) {
+        show(&client, Level::Info, &format!("Open {url} in your browser.")).await;
     }
 }
 

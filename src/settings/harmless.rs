@@ -47,6 +47,7 @@ const RULES: &[(&str, Rule)] = &[
     ("commands.sandbox", Rule::NeedsTrust),
     ("commands.shadow", Rule::NeedsTrust),
     ("commands.timeout_s", Rule::NeedsTrust),
+    ("commands.writable", Rule::NeedsTrust),
     ("allow_secret_files", Rule::NeedsTrust),
     ("check", Rule::NeedsTrust),
     ("discover", Rule::NeedsTrust),

@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 
-use super::{Job, Outcome, Refusal, Shell, Stream};
+use super::{Invocation, Outcome, Refusal, Shell, Stream};
 use crate::{
     host::{Check, CheckState},
     text::counted,
@@ -35,7 +35,11 @@ impl Shell {
         stream: &Stream,
     ) -> Result<Option<Outcome>, Refusal> {
         match self
-            .run_and_note(view, Job { command: command.to_owned(), ..Job::default() }, stream)
+            .run_and_note(
+                view,
+                Invocation { command: command.to_owned(), ..Invocation::default() },
+                stream,
+            )
             .await
         {
             Ok(outcome) => Ok((!outcome.was_denied_access).then_some(outcome)),
@@ -48,11 +52,11 @@ impl Shell {
     pub(crate) async fn run_and_note(
         &self,
         view: &View,
-        job: Job,
+        invocation: Invocation,
         stream: &Stream,
     ) -> Result<Outcome, Refusal> {
-        let command = job.command.trim().to_owned();
-        let outcome = self.run(view, job, stream).await?;
+        let command = invocation.command.trim().to_owned();
+        let outcome = self.run(view, invocation, stream).await?;
         if self.settings.check() == Some(&command)
             && !outcome.was_denied_access
             && !self.cancel.is_cancelled()

@@ -61,13 +61,19 @@ pub(super) fn for_shadow(settings: &Settings, shadow: &Shadow) -> Variables {
     // The overlay is a file system of its own, and the repository may lie above it.
     set("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1".as_ref());
     set("TMPDIR", &shadow.temp_folder());
-    for (name, cache) in [
+    // Its look for a new version would count as a want of the network.
+    set("npm_config_update_notifier", "false".as_ref());
+    let caches = [
+        ("XDG_CACHE_HOME", "cache"),
         ("npm_config_cache", "npm"),
         ("PIP_CACHE_DIR", "pip"),
         ("UV_CACHE_DIR", "uv"),
         ("GOCACHE", "go"),
         ("CCACHE_DIR", "ccache"),
-    ] {
+    ];
+    // The first is moved only where the user's own could not be written.
+    let moved = caches.into_iter().skip(usize::from(!shadow.method().is_confined()));
+    for (name, cache) in moved.filter(|_| !shadow.has_private_home()) {
         set(name, &own.join(cache));
     }
     // In a build folder shared with the user, their own next build would pick up proposed code.

@@ -15,6 +15,8 @@ const FILE: &str = "grants.json";
 pub(crate) struct Grants {
     /// Prefixes, as in `commands.allow`.
     pub(super) allow: Vec<String>,
+    /// The prefixes of the commands that get the network.
+    pub(super) network: Vec<String>,
     /// By the exact command line.
     pub(super) access: BTreeMap<String, Access>,
     /// MCP tools, and hosts on the web.

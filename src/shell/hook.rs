@@ -2,7 +2,7 @@
 
 use std::{fs::File, io::Read, sync::Arc};
 
-use super::{Job, Refusal, Shell, Stream, launch::Redirect, process::Exit};
+use super::{Invocation, Refusal, Shell, Stream, launch::Redirect, process::Exit};
 use crate::{settings::stored, workspace::View};
 
 const MAX_OUTPUT_LINES: usize = 10_000;
@@ -21,14 +21,15 @@ impl Shell {
         let files =
             Redirect { input: folder.path().join("input"), errors: folder.path().join("errors") };
         std::fs::write(&files.input, input)?;
-        let job = Job {
+        let invocation = Invocation {
             command: command.to_owned(),
             timeout_s: Some(timeout_s),
             redirect: Some(files.clone()),
-            ..Job::default()
+            ..Invocation::default()
         };
         let silence: Stream = Arc::new(|_| {});
-        let outcome = self.run_in_shadow(view, &job, &self.method(view).await?, &silence).await?;
+        let outcome =
+            self.run_in_shadow(view, &invocation, &self.method(view).await?, &silence).await?;
         let lines = self.memory.logs.lines(outcome.output.log).into_iter().flatten();
         let output = lines.take(MAX_OUTPUT_LINES).collect::<Vec<_>>().join("\n");
         let failure = match outcome.exit {

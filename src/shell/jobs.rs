@@ -27,7 +27,8 @@ use crate::{host::JobInfo, workspace::View};
 const MAX_JOBS: usize = 16;
 /// How many that have ended stay in the list, for their logs.
 const MAX_ENDED: usize = 8;
-const LOOK_INTERVAL: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 100 } else { 1_000 });
+const LOOK_INTERVAL: Duration =
+    Duration::from_millis(if cfg!(target_os = "linux") { 100 } else { 1_000 });
 
 /// One conversation's, in the order that they started.
 #[derive(Default)]
@@ -76,6 +77,11 @@ impl Jobs {
         self.0.lock().iter().filter(|job| job.is_running()).cloned().collect()
     }
 
+    /// Whether all have ended, and have given their shadow back.
+    pub(crate) fn have_ended(&self) -> bool {
+        self.0.lock().iter().all(|job| job.ended.is_cancelled())
+    }
+
     /// Ends them all, and drops their changes.
     pub(crate) fn abandon(&self) {
         self.running().iter().for_each(|job| job.abandoned.cancel());
@@ -83,7 +89,8 @@ impl Jobs {
 
     /// The secret files that the shadow must have for the running jobs, and for one more command.
     pub(super) fn granted(&self, access: &Access) -> BTreeSet<String> {
-        let own = self.running().into_iter().flat_map(|job| job.invocation.access.secret_files.clone());
+        let own =
+            self.running().into_iter().flat_map(|job| job.invocation.access.secret_files.clone());
         own.chain(access.secret_files.iter().cloned()).collect()
     }
 
@@ -135,7 +142,9 @@ impl Job {
     pub(crate) fn footer(&self) -> String {
         let (State { urls, exit, notes }, id) = (&*self.state.lock(), self.id);
         let standing = match exit {
-            None => format!("Job {id} is running, and follows your edits. bash_log reads it, and bash_stop ends it"),
+            None => format!(
+                "Job {id} is running, and follows your edits. bash_log reads it, and bash_stop ends it"
+            ),
             Some(Exit::Cancelled) => format!("Job {id} was stopped"),
             Some(exit) => format!("Job {id} has ended. {exit}"),
         };
@@ -161,7 +170,9 @@ impl Shell {
     ) -> Result<Arc<Job>, Refusal> {
         static PLACES: Semaphore = Semaphore::const_new(MAX_JOBS);
         let place = PLACES.try_acquire().map_err(|_| {
-            Refusal::Rule(format!("the limit of {MAX_JOBS} jobs at once is reached; stop one first"))
+            Refusal::Rule(format!(
+                "the limit of {MAX_JOBS} jobs at once is reached; stop one first"
+            ))
         })?;
         let (verdict, method) = (self.judge(view, &mut invocation)?, self.method(view).await?);
         // With no private network to listen on, a server needs the user's.
@@ -176,20 +187,29 @@ impl Shell {
             let (scope, jobs) = (view.scope(), &shell.memory.jobs);
             let shadow = Shadow::in_lease(&mut lease, scope.base(), &method)?;
             shadow.go_live(&view, &shell.settings.commands, &shell.cancel)?;
-            let prepared = shadow.prepare(&view, &jobs.granted(&invocation.access), &shell.cancel)?;
+            let prepared =
+                shadow.prepare(&view, &jobs.granted(&invocation.access), &shell.cancel)?;
             let (secrets, access) = (&prepared.secrets, &invocation.access);
             let start = Start {
                 launch: shadow.launch(scope, &invocation, secrets, &shell.settings.commands),
                 environment: environment::for_shadow(&shell.settings, shadow),
-                filter: Filter::new(scope, shadow.working_folder(), secrets, access, &shell.settings),
+                filter: Filter::new(
+                    scope,
+                    shadow.working_folder(),
+                    secrets,
+                    access,
+                    &shell.settings,
+                ),
                 ports: Ports::new(shadow.private_network(), access.network),
                 _place: place,
             };
             let hidden = secrets.files.keys().filter(|name| !access.secret_files.contains(*name));
             let hidden = hidden.filter(|name| is_file_of_variables(name)).cloned().collect();
             let (log, abandoned) = (shell.memory.logs.create(true)?, CancellationToken::new());
-            let (stop, ended, state) = (abandoned.child_token(), CancellationToken::new(), Mutex::default());
-            let job = Arc::new(Job { id: log.id, invocation, hidden, stop, abandoned, ended, state });
+            let (stop, ended, state) =
+                (abandoned.child_token(), CancellationToken::new(), Mutex::default());
+            let job =
+                Arc::new(Job { id: log.id, invocation, hidden, stop, abandoned, ended, state });
             jobs.add(job.clone()).iter().for_each(|old| shell.memory.logs.release(old.id));
             view.proposal().announce();
             tokio::spawn(shell.clone().attend(view, job.clone(), start, log));
@@ -200,8 +220,12 @@ impl Shell {
 
     async fn attend(self, view: View, job: Arc<Job>, start: Start, log: super::log::Log) {
         let Start { launch, environment, filter, ports, _place } = start;
-        let (mut collector, launcher) = (Collector::new(&filter, log, Arc::new(|_| {})), OnceLock::new());
-        let run = process::run(&launch, environment, Duration::MAX, &job.stop, &launcher, |bytes| collector.feed(bytes));
+        let (mut collector, launcher) =
+            (Collector::new(&filter, log, Arc::new(|_| {})), OnceLock::new());
+        let run =
+            process::run(&launch, environment, Duration::MAX, &job.stop, &launcher, |bytes| {
+                collector.feed(bytes)
+            });
         let outcome = tokio::select! {
             outcome = run => outcome,
             never = self.follow(&view) => never,
@@ -219,7 +243,9 @@ impl Shell {
             let keeps = Some(&own_view).filter(|_| !own.abandoned.is_cancelled());
             let is_last = memory.jobs.running().len() == 1;
             let harvest = lease.as_mut().map(|shadow| shadow.end_job(keeps, &filter, is_last));
-            notes.extend(harvest.into_iter().flat_map(|notes| notes.unwrap_or_else(|error| vec![format!("Its changes were lost: {error}")])));
+            notes.extend(harvest.into_iter().flat_map(|notes| {
+                notes.unwrap_or_else(|error| vec![format!("Its changes were lost: {error}")])
+            }));
             *own.state.lock() = State { urls: BTreeMap::new(), exit: Some(exit), notes };
             Ok(())
         })
@@ -240,7 +266,8 @@ impl Shell {
         loop {
             let (mut lease, view) = (self.shadow.clone().lock_owned().await, view.clone());
             let granted = self.memory.jobs.granted(&Access::default());
-            let follow = move || lease.as_mut().map_or(Ok(()), |shadow| shadow.keep_up(&view, &granted));
+            let follow =
+                move || lease.as_mut().map_or(Ok(()), |shadow| shadow.keep_up(&view, &granted));
             if let Err(error) = blocking(follow).await {
                 tracing::warn!("a live shadow is behind: {error}");
             }
@@ -249,7 +276,12 @@ impl Shell {
     }
 }
 
-async fn watch_ports<Never>(view: &View, job: &Job, mut ports: Ports, launcher: &OnceLock<u32>) -> Never {
+async fn watch_ports<Never>(
+    view: &View,
+    job: &Job,
+    mut ports: Ports,
+    launcher: &OnceLock<u32>,
+) -> Never {
     let mut listeners = Listeners::default();
     loop {
         tokio::time::sleep(LOOK_INTERVAL).await;

@@ -2,34 +2,53 @@
 //!
 //! A process with threads cannot enter a user namespace, and a supervisor outlives even a killed
 //! server: when its standard input closes, it ends everything that the command started. The
-//! command's output is its standard output, and its own errors go to standard error.
+//! command's output is its standard output, and its own [`Report`] goes to standard error.
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod seatbelt;
 
 use std::{
     fs::File,
-    io::{self, Write},
+    io,
     path::PathBuf,
     process::{Child, Command, ExitCode, ExitStatus, Stdio},
 };
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(target_os = "linux")]
+pub(super) use self::linux::processes::descendants;
+
 /// The first argument, which is followed by a [`Launch`] as JSON.
 pub(crate) const FLAG: &str = "--launch";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Launch {
-    /// With none, it only tries the set-up.
+    /// With none, it only tries the set-up, or `holds` it.
     pub(super) command: Option<String>,
     pub(super) folder: PathBuf,
     pub(super) redirect: Option<Redirect>,
-    /// The folder whose `layer` and `upper` are mounted over `folder`.
-    pub(super) overlay: Option<PathBuf>,
-    /// With the overlay, folders outside it that must not be written.
-    pub(super) read_only: Vec<PathBuf>,
+    pub(super) mounts: Vec<(PathBuf, Mount)>,
+    /// Whether to keep the mounts and the network for others to join, until the standard input closes.
+    pub(super) holds: bool,
+    /// The process whose mounts and network to use.
+    pub(super) joins: Option<u32>,
     pub(super) sandbox: Option<Sandbox>,
+}
+
+/// What appears at a folder. Of two for one folder, the later kind is on top.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Mount {
+    /// The folder itself, also inside a layer.
+    Real,
+    ReadOnly,
+    /// Another folder.
+    Other(PathBuf),
+    /// The folder, with writes going to the `upper` of this one.
+    Layer(PathBuf),
+    /// As a layer, with this one's `layer` in between.
+    Overlay(PathBuf),
 }
 
 /// The files that are a command's standard input and standard error.
@@ -39,34 +58,63 @@ pub(crate) struct Redirect {
     pub(super) errors: PathBuf,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// What confines a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Walls {
+    Namespaces,
+    /// With seccomp, where the system refuses user namespaces.
+    Landlock,
+    Seatbelt,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Sandbox {
+    pub(super) walls: Walls,
     pub(super) network: bool,
     pub(super) writable: Vec<PathBuf>,
-    /// Files, folders and sockets that appear empty.
+    /// Files, folders and sockets that appear empty, or cannot be opened.
     pub(super) hidden: Vec<PathBuf>,
-    /// An empty file to cover those with. Git gives up on a tracked file that is a device.
-    pub(super) blank: PathBuf,
+    /// Empty files in a live shadow, at which this command alone sees the user's own.
+    pub(super) revealed: Vec<(PathBuf, PathBuf)>,
     /// Sockets of the user's that it may connect to.
     pub(super) sockets: Vec<PathBuf>,
-    /// What appears at `/tmp`, with the entries of the real one that stay visible.
-    pub(super) temp: Option<(PathBuf, Vec<PathBuf>)>,
+    /// A folder for the launcher's own files.
+    pub(super) own: PathBuf,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Report {
+    /// Why the command could not be started.
+    pub(super) error: Option<String>,
+    /// The programs that were ended because the command was.
+    pub(super) left_running: Vec<String>,
+    /// `None` if it had no network of its own to tell.
+    pub(super) denials: Option<Denials>,
+}
+
+/// What the kernel counted in a private network.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Denials {
+    /// Packets for another host, or for a name server.
+    pub(super) outward: u64,
+    /// Connections to a local port where nothing listens.
+    pub(super) local: u64,
 }
 
 pub(crate) fn main(launch: &str) -> ExitCode {
-    match serde_json::from_str(launch)
-        .map_err(io::Error::from)
-        .and_then(|launch| supervise(&launch))
-    {
-        Ok(code) => ExitCode::from(code),
-        Err(error) => {
-            _ = write!(io::stderr(), "{error}");
-            ExitCode::FAILURE
-        }
+    let mut report = Report::default();
+    let launch = serde_json::from_str(launch).map_err(io::Error::from);
+    let code = launch.and_then(|launch| supervise(&launch, &mut report)).unwrap_or_else(|error| {
+        report.error = Some(error.to_string());
+        1
+    });
+    if report != Report::default() {
+        _ = serde_json::to_writer(io::stderr(), &report);
     }
+    ExitCode::from(code)
 }
 
-fn supervise(launch: &Launch) -> io::Result<u8> {
+fn supervise(launch: &Launch, report: &mut Report) -> io::Result<u8> {
     // Without a terminal nothing can prompt, or type into the user's shell.
     #[cfg(unix)]
     rustix::process::setsid()?;
@@ -75,16 +123,28 @@ fn supervise(launch: &Launch) -> io::Result<u8> {
         command.stdin(File::open(&files.input)?).stderr(File::create(&files.errors)?);
     }
     #[cfg(target_os = "linux")]
-    let child = linux::spawn(launch, command)?;
+    return linux::run(launch, command, report);
     #[cfg(not(target_os = "linux"))]
-    let child = match (&launch.overlay, &launch.sandbox) {
-        (None, None) => command.map(|mut command| command.spawn()).transpose()?,
-        _ => return Err(io::Error::other("this needs Linux")),
-    };
-    child.map_or(Ok(0), watch)
+    {
+        let walls = launch.sandbox.as_ref().map(|sandbox| sandbox.walls);
+        if !launch.mounts.is_empty() || walls.is_some_and(|walls| walls != Walls::Seatbelt) {
+            return Err(io::Error::other("this needs Linux"));
+        }
+        let Some(mut child) = command.map(|mut command| command.spawn()).transpose()? else {
+            return Ok(0);
+        };
+        let code = watch(&mut child);
+        report.left_running.extend(kill_group(child.id()).then(|| "a program".into()));
+        code
+    }
 }
 
 fn bash() -> Option<PathBuf> {
+    if cfg!(windows) {
+        // The one on `PATH` is mostly WSL's, which would run the command in Linux.
+        let git = which::which_global("git").ok()?;
+        return git.ancestors().map(|folder| folder.join("bin/bash.exe")).find(|own| own.is_file());
+    }
     which::which_all_global("bash").ok()?.find(|bash| bash.is_absolute())
 }
 
@@ -93,7 +153,11 @@ pub(crate) fn shell_name() -> &'static str {
 }
 
 fn shell_command(line: &str, launch: &Launch) -> Command {
-    let mut command = Command::new(bash().unwrap_or_else(|| "sh".into()));
+    let shell = bash().unwrap_or_else(|| "sh".into());
+    let mut command = match &launch.sandbox {
+        Some(sandbox) if sandbox.walls == Walls::Seatbelt => seatbelt::command(sandbox, &shell),
+        _ => Command::new(shell),
+    };
     #[cfg(unix)]
     std::os::unix::process::CommandExt::arg0(
         std::os::unix::process::CommandExt::process_group(&mut command, 0),
@@ -104,30 +168,28 @@ fn shell_command(line: &str, launch: &Launch) -> Command {
     command
 }
 
-fn watch(mut child: Child) -> io::Result<u8> {
+/// Waits for the command, and ends it if the standard input closes first.
+fn watch(child: &mut Child) -> io::Result<u8> {
     let id = child.id();
     std::thread::spawn(move || {
         _ = io::copy(&mut io::stdin(), &mut io::sink());
         kill_group(id);
     });
-    let status = child.wait();
-    kill_group(id);
-    #[cfg(target_os = "linux")]
-    linux::kill_descendants();
-    status.map(code)
+    child.wait().map(code)
 }
 
+/// Says whether there was anything to end.
 #[cfg(unix)]
-pub(crate) fn kill_group(id: u32) {
+pub(crate) fn kill_group(id: u32) -> bool {
     use rustix::process::{Pid, Signal, kill_process_group};
-    if let Some(group) = Pid::from_raw(id.cast_signed()) {
-        _ = kill_process_group(group, Signal::KILL);
-    }
+    Pid::from_raw(id.cast_signed())
+        .is_some_and(|group| kill_process_group(group, Signal::KILL).is_ok())
 }
 
 #[cfg(not(unix))]
-pub(crate) fn kill_group(id: u32) {
-    _ = Command::new("taskkill").args(["/F", "/T", "/PID", &id.to_string()]).output();
+pub(crate) fn kill_group(id: u32) -> bool {
+    let output = Command::new("taskkill").args(["/F", "/T", "/PID", &id.to_string()]).output();
+    output.is_ok_and(|output| output.status.success())
 }
 
 /// As shells report it.

@@ -13,6 +13,7 @@ use regex::Regex;
 use super::{
     Access, Stream,
     environment::is_credential,
+    launch::Denials,
     log::Log,
     masks::{self, Masks, is_in_word},
     secret_diffs::SecretDiffs,
@@ -41,22 +42,22 @@ static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 const MISSING: [&str; 8] =
     ["no such", "not found", "enoent", "not exist", "missing", "cannot", "could not", "failed"];
 
-const NO_NETWORK: [&str; 14] = [
+/// Only where the sandbox cannot tell of a denial do the output's words count.
+const NO_NETWORK: [&str; 9] = [
     "could not resolve",
     "couldn't resolve",
     "name resolution",
     "name or service not known",
     "failed to lookup address",
     "network is unreachable",
-    "connection refused",
-    "failed to connect",
-    "could not connect",
     "eai_again",
     "enotfound",
     "enetunreach",
-    "econnrefused",
-    ".s.pgsql.",
 ];
+/// Tests often find a local port closed on purpose, so there the output must complain too.
+const NO_SERVER: [&str; 4] =
+    ["connection refused", "failed to connect", "could not connect", "econnrefused"];
+const NO_DATABASE_SOCKET: [&str; 2] = [".s.pgsql.", "mysqld.sock"];
 
 pub(super) struct Filter {
     scope: Scope,
@@ -158,6 +159,9 @@ pub(crate) struct Output {
     tail: VecDeque<(usize, String)>,
     /// What it complained of not having.
     pub(super) lacked: Access,
+    names_network: bool,
+    names_server: bool,
+    is_log_cut: bool,
 }
 
 pub(super) struct Collector<'a> {
@@ -193,6 +197,7 @@ impl<'a> Collector<'a> {
                 self.end_line(&mut shown);
             }
         }
+        self.log.flush();
         if !shown.is_empty() {
             (self.stream)(&shown);
         }
@@ -202,7 +207,7 @@ impl<'a> Collector<'a> {
         if !self.partial.is_empty() {
             self.feed(b"\n");
         }
-        self.output
+        Output { is_log_cut: self.log.is_cut(), ..self.output }
     }
 
     fn end_line(&mut self, shown: &mut String) {
@@ -223,8 +228,11 @@ impl<'a> Collector<'a> {
         }
 
         let lower = line.to_ascii_lowercase();
-        let lacked = &mut self.output.lacked;
-        lacked.network = lacked.network || NO_NETWORK.iter().any(|phrase| lower.contains(phrase));
+        let Output { lacked, names_network, names_server, .. } = &mut self.output;
+        let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| has_word(&lower, phrase));
+        *names_network = *names_network || has_any(&NO_NETWORK);
+        *names_server = *names_server || has_any(&NO_SERVER);
+        lacked.network |= NO_DATABASE_SOCKET.iter().any(|name| lower.contains(name));
         lacked.secret_files.extend(
             self.filter
                 .hints
@@ -248,6 +256,16 @@ fn has_word(line: &str, word: &str) -> bool {
 }
 
 impl Output {
+    /// Works out whether the command wanted the network. With jobs, a closed port is most likely theirs.
+    pub(super) fn take_in(&mut self, denials: Option<Denials>, has_jobs: bool) {
+        self.lacked.network |= match denials {
+            Some(Denials { outward, local }) => {
+                outward > 0 || (local > 0 && self.names_server && !has_jobs)
+            }
+            None => self.names_network || self.names_server,
+        };
+    }
+
     fn add(&mut self, line: String) {
         self.count += 1;
         if self.head.len() < HEAD {
@@ -288,7 +306,12 @@ impl Output {
             next = number + 1;
         }
         if kept.len() < self.count || kept.values().any(|line| line.ends_with('…')) {
-            _ = writeln!(summary, "[bash_log with id {} has all {} lines]", self.log, self.count);
+            let part = if self.is_log_cut { "the first 256 MiB of the" } else { "all" };
+            _ = writeln!(
+                summary,
+                "[bash_log with id {} has {part} {} lines]",
+                self.log, self.count
+            );
         }
         summary
     }

@@ -1,10 +1,13 @@
 //! The questions that stand between a command and its running.
 
-use super::{Access, Grants, Job, Refusal, Shell, rules::Verdict};
+use super::{
+    Grants, Invocation, Refusal, Shell,
+    rules::{self, Verdict},
+};
 use crate::{
     host::{Answer, Choice, Question, QuestionKind},
-    settings::Unasked,
-    text::counted,
+    settings::{Commands, Unasked},
+    text::{counted, ellipsize},
     workspace::{FilePath, View, git},
 };
 
@@ -13,7 +16,7 @@ impl Shell {
     pub(super) async fn permit(
         &self,
         view: &View,
-        job: &mut Job,
+        invocation: &mut Invocation,
         verdict: &Verdict,
         is_confined: bool,
     ) -> Result<(), Refusal> {
@@ -25,24 +28,31 @@ impl Shell {
                 path.starts_with(top) || view.scope().roots().any(|root| path.starts_with(root));
             is_inside.then(|| view.scope().name(&path))
         };
-        let secret_files = job.access.secret_files.iter().map(inside).collect::<Option<_>>();
-        job.access.secret_files = secret_files
+        let secret_files = invocation.access.secret_files.iter().map(inside).collect::<Option<_>>();
+        invocation.access.secret_files = secret_files
             .ok_or_else(|| Refusal::Rule("`secret_files` must be in the workspace".into()))?;
 
-        let mut granted = Grants::load(root).access.remove(&job.command).unwrap_or_default();
-        job.access.extend(&granted);
+        let mut grants = Grants::load(root);
+        let mut granted = grants.access.remove(&invocation.command).unwrap_or_default();
+        granted.network |=
+            rules::judge(&invocation.command, root, &Commands::default(), &grants.network)
+                .is_allowed();
+        invocation.access.extend(&granted);
         let unasked = self.settings.commands.unasked;
         granted.network |= !is_confined || unasked == Unasked::All;
         let may_run = verdict.is_allowed()
             || unasked == Unasked::All
             || (unasked == Unasked::Sandboxed && is_confined);
-        let needs_access = !granted.covers(&job.access);
+        let needs_access = !granted.covers(&invocation.access);
         if may_run && !needs_access {
             return Ok(());
         }
 
-        let with =
-            if needs_access { format!(" with {}", job.access.describe()) } else { String::new() };
+        let with = if needs_access {
+            format!(" with {}", invocation.access.describe())
+        } else {
+            String::new()
+        };
         let title = match is_confined {
             true => format!("Run this command{with}?"),
             false => format!(
@@ -51,92 +61,145 @@ impl Shell {
         };
         let prefixes = if may_run { Some(Vec::new()) } else { verdict.missing.clone() };
         let always = prefixes.as_ref().map(|prefixes| match needs_access {
-            true => "Always for this command".to_owned(),
+            true => always_label(view, invocation),
             false => format!("Always allow {}", prefixes.join(", ")),
         });
         let kind = if needs_access { QuestionKind::Access } else { QuestionKind::Command };
-        if self.confirm(kind, title, job, always).await? == Choice::Always {
-            self.remember(view, prefixes.unwrap_or_default(), needs_access.then_some(job));
+        if self.confirm(kind, title, invocation, always).await? == Choice::Always {
+            self.remember(view, prefixes.unwrap_or_default(), needs_access.then_some(invocation));
         }
         Ok(())
     }
 
-    pub(super) async fn permit_rerun(&self, view: &View, job: &Job) -> bool {
-        if self.settings.commands.unasked == Unasked::All && job.access.secret_files.is_empty() {
+    pub(super) async fn permit_rerun(&self, view: &View, invocation: &Invocation) -> bool {
+        if self.settings.commands.unasked == Unasked::All
+            && invocation.access.secret_files.is_empty()
+        {
             return true;
-        } else if self.declined.lock().contains(&job.command) {
+        } else if self.declined.lock().contains(&invocation.command) {
             return false;
         }
         let title = format!(
             "This command failed while confined. Run it again with {}?",
-            job.access.describe()
+            invocation.access.describe()
         );
         match self
-            .confirm(QuestionKind::Access, title, job, Some("Always for this command".into()))
+            .confirm(QuestionKind::Access, title, invocation, Some(always_label(view, invocation)))
             .await
         {
-            Ok(Choice::Always) => self.remember(view, Vec::new(), Some(job)),
+            Ok(Choice::Always) => self.remember(view, Vec::new(), Some(invocation)),
             Ok(_) => {}
             Err(_) => {
-                self.declined.lock().insert(job.command.clone());
+                self.declined.lock().insert(invocation.command.clone());
                 return false;
             }
         }
         true
     }
 
-    /// Always asks, whatever the settings say.
+    /// Always asks, whatever the settings say. Returns whether to accept the proposal first.
     pub(super) async fn permit_in_workspace(
         &self,
         view: &View,
-        job: &Job,
-        accepts: bool,
-    ) -> Result<(), Refusal> {
-        let (pending, unsaved) = (view.proposal().items(), view.proposal().unsaved(view.scope()));
-        let names: Vec<_> = unsaved.iter().map(|path| view.scope().name(path)).collect();
-        let steps = [
-            (accepts && !pending.is_empty())
-                .then(|| format!("accepts and saves {}", counted(pending.len(), "pending change"))),
-            (!names.is_empty()).then(|| format!("saves {}", names.join(", "))),
-        ];
-        let steps: Vec<_> = steps.into_iter().flatten().collect();
-        let first = if steps.is_empty() {
-            String::new()
-        } else {
-            format!(" That first {}.", steps.join(", and "))
+        invocation: &Invocation,
+        may_accept: bool,
+    ) -> Result<bool, Refusal> {
+        let standing = || {
+            let pending = if may_accept { view.proposal().items().len() } else { 0 };
+            (pending, view.proposal().unsaved(view.scope()))
         };
-        let title = format!("Run this command in your real workspace, unconfined?{first}");
-        self.confirm(QuestionKind::Workspace, title, job, None).await.map(drop)
+        let mut changes = view.proposal().every_change();
+        loop {
+            let shown = standing();
+            let question = workspace_question(view, invocation, shown.0, &shown.1);
+            let outdated = async {
+                while changes.changed().await.is_ok()
+                    && tokio::task::block_in_place(standing) == shown
+                {}
+            };
+            let answer = tokio::select! { answer = self.user.ask(question) => answer, () = outdated => continue };
+            return match answer {
+                Some(Answer { choice: Choice::Skip, .. }) => Ok(false),
+                answer => chosen(answer).map(|_| shown.0 > 0),
+            };
+        }
     }
 
     async fn confirm(
         &self,
         kind: QuestionKind,
         title: String,
-        job: &Job,
+        invocation: &Invocation,
         always: Option<String>,
     ) -> Result<Choice, Refusal> {
         let mut choices =
             vec![(Choice::Continue, "Run once".to_owned()), (Choice::Stop, "Refuse".to_owned())];
         choices.extend(always.map(|label| (Choice::Always, label)));
-        match self.user.ask(Question::new(kind, title, job.command.clone(), choices)).await {
-            None => Err(Refusal::NobodyToAsk),
-            Some(Answer { choice: Choice::Stop | Choice::Skip, text }) => {
-                Err(Refusal::Declined(text.filter(|text| !text.trim().is_empty())))
-            }
-            Some(Answer { choice, .. }) => Ok(choice),
-        }
+        chosen(self.user.ask(Question::new(kind, title, invocation.command.clone(), choices)).await)
     }
 
-    fn remember(&self, view: &View, prefixes: Vec<String>, job: Option<&Job>) {
-        let access: Option<(String, Access)> =
-            job.map(|job| (job.command.clone(), job.access.clone()));
+    fn remember(&self, view: &View, prefixes: Vec<String>, invocation: Option<&Invocation>) {
+        let network = invocation.and_then(|invocation| network_prefixes(view, invocation));
+        let exact = invocation
+            .filter(|_| network.is_none())
+            .map(|own| (own.command.clone(), own.access.clone()));
         let saved = Grants::update(view.scope().base(), |grants| {
             grants.allow.extend(prefixes);
-            grants.access.extend(access);
+            grants.network.extend(network.into_iter().flatten());
+            grants.access.extend(exact);
         });
         if let Err(error) = saved {
             self.user.tell_once(format!("Your answer could not be remembered: {error}"));
         }
     }
+}
+
+fn chosen(answer: Option<Answer>) -> Result<Choice, Refusal> {
+    match answer {
+        None => Err(Refusal::NobodyToAsk),
+        Some(Answer { choice: Choice::Stop | Choice::Skip, text }) => {
+            Err(Refusal::Declined(text.filter(|text| !text.trim().is_empty())))
+        }
+        Some(Answer { choice, .. }) => Ok(choice),
+    }
+}
+
+/// What "always" would give the network to. A secret file is granted to one exact command.
+fn network_prefixes(
+    view: &View,
+    Invocation { command, access, .. }: &Invocation,
+) -> Option<Vec<String>> {
+    let (root, nothing) = (view.scope().base(), Commands::default());
+    let prefixes = rules::judge(command, root, &nothing, &Grants::load(root).network).missing;
+    prefixes.filter(|prefixes| access.secret_files.is_empty() && !prefixes.is_empty())
+}
+
+fn always_label(view: &View, invocation: &Invocation) -> String {
+    let prefixes =
+        network_prefixes(view, invocation).map(|prefixes| ellipsize(&prefixes.join(", "), 60));
+    format!("Always for {}", prefixes.as_deref().unwrap_or("this command"))
+}
+
+fn workspace_question(
+    view: &View,
+    invocation: &Invocation,
+    pending: usize,
+    unsaved: &[FilePath],
+) -> Question {
+    let names: Vec<_> = unsaved.iter().map(|path| view.scope().name(path)).collect();
+    let steps = [
+        (pending > 0).then(|| format!("accepts and saves {}", counted(pending, "pending change"))),
+        (!names.is_empty()).then(|| format!("saves {}", names.join(", "))),
+    ];
+    let steps: Vec<_> = steps.into_iter().flatten().collect();
+    let first = if steps.is_empty() {
+        String::new()
+    } else {
+        format!(" That first {}.", steps.join(", and "))
+    };
+    let run = if pending > 0 { "Accept and run" } else { "Run once" };
+    let mut choices = vec![(Choice::Continue, run.to_owned()), (Choice::Stop, "Refuse".to_owned())];
+    choices.extend((pending > 0).then(|| (Choice::Skip, "Run without accepting".to_owned())));
+    let title = format!("Run this command in your real workspace, unconfined?{first}");
+    Question::new(QuestionKind::Workspace, title, invocation.command.clone(), choices)
 }

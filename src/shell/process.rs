@@ -1,14 +1,15 @@
 //! Starting the launcher, and reading from it until the command ends or must.
 
-use std::{fmt, io, process::Stdio, time::Duration};
+use std::{fmt, io, process::Stdio, sync::OnceLock, time::Duration};
 
 use tokio::io::AsyncReadExt;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     environment::Variables,
-    launch::{self, Launch},
+    launch::{self, Launch, Report},
 };
+use crate::text::decode;
 
 /// How long the output may stay open after the launcher was told to end it all.
 const LAST_WORDS: Duration = Duration::from_secs(3);
@@ -40,7 +41,7 @@ impl fmt::Display for Exit {
     }
 }
 
-fn launcher(launch: &Launch) -> io::Result<std::process::Command> {
+pub(super) fn launcher(launch: &Launch) -> io::Result<std::process::Command> {
     // The file may have been replaced by an upgrade.
     let program =
         if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
@@ -49,37 +50,54 @@ fn launcher(launch: &Launch) -> io::Result<std::process::Command> {
     Ok(command)
 }
 
-/// Whether this set-up works here, and if not, why.
-pub(super) fn probe(launch: &Launch) -> Result<(), String> {
-    let output = launcher(launch)
-        .and_then(|mut launcher| launcher.output())
-        .map_err(|error| error.to_string())?;
-    if output.status.success() {
-        Ok(())
+/// What a launcher wrote to its standard error. Fails if it could not do its work.
+pub(super) fn report(errors: &[u8]) -> io::Result<Report> {
+    let crash = |_| io::Error::other(decode(errors).text);
+    let report = if errors.is_empty() {
+        Report::default()
     } else {
-        Err(crate::text::decode(&output.stderr).text.into_owned())
+        serde_json::from_slice(errors).map_err(crash)?
+    };
+    match report.error {
+        Some(error) => Err(io::Error::other(error)),
+        None => Ok(report),
     }
+}
+
+/// The output of a launch of our own, if the set-up works and the command succeeds.
+pub(super) fn probe(launch: &Launch) -> io::Result<Vec<u8>> {
+    let mut child = launcher(launch)?
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let _lifeline = child.stdin.take();
+    let output = child.wait_with_output()?;
+    report(&output.stderr)?;
+    output
+        .status
+        .success()
+        .then_some(output.stdout)
+        .ok_or_else(|| io::Error::other("its self-test failed"))
 }
 
 /// The output of a command line of our own that must not see the user's terminal, if it succeeds.
 pub(crate) fn output_without_terminal(line: &str) -> Option<String> {
     let launch = Launch { command: Some(line.to_owned()), folder: ".".into(), ..Launch::default() };
-    let mut child =
-        launcher(&launch).ok()?.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
-    let _lifeline = child.stdin.take();
-    let output = child.wait_with_output().ok().filter(|output| output.status.success())?;
-    Some(anstream::adapter::strip_str(&crate::text::decode(&output.stdout).text).to_string())
+    Some(anstream::adapter::strip_str(&decode(&probe(&launch).ok()?).text).to_string())
 }
 
+/// `launcher_id` is set once there is one.
 pub(super) async fn run(
     launch: &Launch,
     environment: Variables,
     timeout: Duration,
     cancel: &CancellationToken,
+    launcher_id: &OnceLock<u32>,
     mut sink: impl FnMut(&[u8]),
-) -> io::Result<Exit> {
+) -> io::Result<(Exit, Report)> {
     if cancel.is_cancelled() {
-        return Ok(Exit::Cancelled);
+        return Ok((Exit::Cancelled, Report::default()));
     }
     let mut command = tokio::process::Command::from(launcher(launch)?);
     let mut child = command
@@ -89,6 +107,7 @@ pub(super) async fn run(
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
+    child.id().into_iter().for_each(|id| _ = launcher_id.set(id));
     let (lifeline, mut output) =
         child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     let mut buffer = vec![0; 64 << 10];
@@ -110,8 +129,6 @@ pub(super) async fn run(
         _ = tokio::time::timeout(LAST_WORDS, drain).await;
     }
     let finished = child.wait_with_output().await?;
-    if !finished.stderr.is_empty() {
-        return Err(io::Error::other(crate::text::decode(&finished.stderr).text));
-    }
-    Ok(ended_early.unwrap_or(Exit::Code(finished.status.code().unwrap_or(-1))))
+    let exit = ended_early.unwrap_or(Exit::Code(finished.status.code().unwrap_or(-1)));
+    Ok((exit, report(&finished.stderr)?))
 }

@@ -23,6 +23,8 @@ const OPEN_ENDED: [&str; 16] = [
 pub(super) struct Verdict {
     denied: Option<String>,
     git_write: Option<String>,
+    /// The sources of each `git mv`.
+    pub(super) git_moves: Vec<PathBuf>,
     /// The allow rules that the line lacks, or `None` if no rule could cover it.
     pub(super) missing: Option<Vec<String>>,
 }
@@ -72,8 +74,19 @@ pub(super) fn judge(
         verdict.denied = verdict
             .denied
             .or_else(|| denial(words, settings, folder.as_deref().unwrap_or(root), root));
-        if folder.as_ref().is_some_and(|folder| folder.starts_with(root)) {
-            verdict.git_write = verdict.git_write.or_else(|| git_write(inner));
+        if let Some(folder) = folder.as_ref().filter(|folder| folder.starts_with(root)) {
+            verdict.git_write = verdict.git_write.or_else(|| git_write(inner, folder));
+            if let ("git", [_, verb, sources @ .., _]) = (program(inner), inner)
+                && verb.text == "mv"
+            {
+                let sources =
+                    sources.iter().filter(|word| word.is_literal && !word.text.starts_with('-'));
+                let inside =
+                    |path: &PathBuf| path.starts_with(root) && path != root && path.is_dir();
+                verdict
+                    .git_moves
+                    .extend(sources.filter_map(|word| place(word, folder)).filter(inside));
+            }
         }
         let is_allowed = settings
             .allow
@@ -181,32 +194,23 @@ fn place(word: &Word, folder: &Path) -> Option<PathBuf> {
     }
 }
 
-/// The subcommand, if this is git changing the workspace's repository.
-fn git_write(words: &[Word]) -> Option<String> {
-    const WRITES: [&str; 24] = [
-        "add",
+/// The subcommand, if this is git making a change that only counts in the user's own repository. What
+/// works on files, such as `stash` or `mv`, is of use in the shadow's copy too.
+fn git_write(words: &[Word], folder: &Path) -> Option<String> {
+    const WRITES: [&str; 14] = [
         "am",
-        "bisect",
-        "checkout",
         "cherry-pick",
-        "clean",
         "commit",
         "fetch",
         "filter-branch",
         "gc",
         "merge",
-        "mv",
         "prune",
         "pull",
         "push",
         "rebase",
         "repack",
-        "reset",
-        "restore",
-        "revert",
-        "rm",
         "switch",
-        "update-index",
         "update-ref",
     ];
     let mut rest =
@@ -223,13 +227,20 @@ fn git_write(words: &[Word]) -> Option<String> {
     let has = |words: &[&str]| rest.iter().any(|word| words.contains(word));
     let operands = rest.iter().filter(|word| !word.starts_with('-')).count();
     let writes = match subcommand {
-        "stash" => !has(&["list", "show"]),
+        "checkout" => {
+            !has(&["--"])
+                && !rest.last().is_some_and(|last| folder.join(last).is_file() || *last == ".")
+        }
+        "reset" => {
+            has(&["--soft"]) || rest.iter().any(|word| word.contains(['~', '^'])) && !has(&["--"])
+        }
+        "revert" => !has(&["-n", "--no-commit"]),
         "branch" | "tag" => {
             rest.first().is_some_and(|first| !first.starts_with('-'))
                 || (operands > 0 && has(&["-d", "-D", "--delete", "-m", "-M", "-f"]))
         }
         "init" => operands == 0,
-        "remote" | "worktree" | "submodule" | "notes" => {
+        "remote" | "submodule" | "notes" => {
             operands > 0 && !has(&["list", "show", "status", "get-url"])
         }
         "config" => {
@@ -339,10 +350,15 @@ mod tests {
     }
 
     #[test]
-    fn git_may_only_read_in_the_shadow() {
-        for line in
-            ["git commit -m x", "git -C sub add .", "git stash", "git branch new", "git config a b"]
-        {
+    fn in_the_shadow_git_makes_no_commit_and_no_branch() {
+        for line in [
+            "git commit -m x",
+            "git checkout main",
+            "git checkout -b x",
+            "git reset HEAD~1",
+            "git branch new",
+            "git config a b",
+        ] {
             assert!(
                 verdict(line).check(true).is_err() && verdict(line).check(false).is_ok(),
                 "{line}"
@@ -350,6 +366,8 @@ mod tests {
         }
         for line in [
             "git log -3",
+            "git -C sub add . && git stash && git mv a b && git restore a",
+            "git checkout HEAD~1 -- a",
             "git diff HEAD",
             "git branch -a",
             "git stash list",

@@ -5,7 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{environment::cargo_home, launch::Sandbox};
+use super::{
+    Method,
+    environment::cargo_home,
+    launch::{Sandbox, Walls},
+};
 use crate::{settings, workspace::FilePath};
 
 const CREDENTIALS: [&str; 24] = [
@@ -35,7 +39,8 @@ const CREDENTIALS: [&str; 24] = [
     ".gem/credentials",
 ];
 
-/// Where a command with the network may store what it downloads. None holds a program on `PATH`.
+/// Where a command with the network may store what it downloads, if the home folder has no layer.
+/// None holds a program on `PATH`.
 const PACKAGE_CACHES: [&str; 3] = ["go/pkg", ".m2/repository", ".gradle/caches"];
 const CARGO_CACHES: [&str; 5] =
     ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache"];
@@ -45,46 +50,50 @@ const DATABASE_SOCKETS: [&str; 2] = ["/run/postgresql", "/run/mysqld"];
 
 /// `own` is the shadow's folder, which has `tmp` and `tools`.
 pub(super) fn describe(
+    method: &Method,
+    walls: Walls,
     root: &Path,
     working_folder: &Path,
     own: &Path,
     network: bool,
-    secrets: Vec<PathBuf>,
 ) -> Sandbox {
     let (home, cargo) = (std::env::home_dir(), cargo_home());
-    let mut writable = vec![working_folder.to_owned(), own.join("tools")];
+    let has_own_tmp = walls == Walls::Namespaces && has_private_tmp(root);
+    let mut writable = vec![if has_own_tmp { "/tmp".into() } else { own.join("tmp") }];
+    writable.extend(
+        method.layered.iter().cloned().chain([working_folder.to_owned(), own.join("tools")]),
+    );
+    writable.sort();
+    writable.dedup();
     let mut sockets = Vec::new();
     if network {
-        writable.extend([under(&home, &PACKAGE_CACHES), under(&cargo, &CARGO_CACHES)].concat());
+        let caches = [under(&home, &PACKAGE_CACHES), under(&cargo, &CARGO_CACHES)].concat();
+        writable.extend(
+            caches.into_iter().filter(|cache| !method.has_layer_over(&FilePath::resolve(cache))),
+        );
         sockets.extend(DATABASE_SOCKETS.map(PathBuf::from));
     }
 
-    let mut hidden = credentials();
+    let mut hidden: Vec<_> =
+        credentials().iter().filter_map(|path| path.canonicalize().ok()).collect();
     hidden.extend(
         listening_sockets()
             .into_iter()
             .filter(|socket| !sockets.iter().any(|open| socket.starts_with(open))),
     );
-    hidden.extend(secrets);
     hidden.retain(|path| !working_folder.starts_with(path) && !path.starts_with(working_folder));
-
-    let kept = kept_in_tmp(&[root, own]);
-    let temp = has_private_tmp(root).then(|| (own.join("tmp"), kept.into_iter().collect()));
-    writable.insert(0, if temp.is_some() { "/tmp".into() } else { own.join("tmp") });
-    Sandbox { network, writable, hidden, blank: own.join("blank"), sockets, temp }
+    Sandbox { walls, network, writable, hidden, revealed: Vec::new(), sockets, own: own.into() }
 }
 
 /// What a confined command cannot see, or sees only its own of.
-pub(crate) fn private_paths(root: &Path) -> Vec<PathBuf> {
-    let kept = kept_in_tmp(&[root]);
-    let in_tmp =
-        Path::new("/tmp").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let others = in_tmp.filter(|path| has_private_tmp(root) && !kept.contains(path));
+pub(crate) fn private_paths() -> Vec<PathBuf> {
     // The cache has the shadows, with what was granted to their commands.
     let own = ["/proc", "/sys", "/dev"].map(PathBuf::from).into_iter().chain(settings::cache_dir());
-    let real =
-        credentials().into_iter().chain(own).map(|path| FilePath::resolve(&path).to_path_buf());
-    real.chain(others).collect()
+    credentials()
+        .into_iter()
+        .chain(own)
+        .map(|path| FilePath::resolve(&path).to_path_buf())
+        .collect()
 }
 
 fn credentials() -> Vec<PathBuf> {
@@ -97,8 +106,8 @@ fn under(folder: &Option<PathBuf>, names: &[&str]) -> Vec<PathBuf> {
     folder.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).collect()
 }
 
-/// Programs write to /tmp whatever TMPDIR says. What they need from the real one stays visible.
-fn kept_in_tmp(folders: &[&Path]) -> BTreeSet<PathBuf> {
+/// Programs write to /tmp whatever TMPDIR says, so it is private. These entries stay the user's own.
+pub(super) fn kept_in_tmp(folders: &[&Path]) -> BTreeSet<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let needed = folders.iter().map(PathBuf::from).chain(std::env::home_dir()).chain(cargo_home());
     let outermost = |path: PathBuf| {

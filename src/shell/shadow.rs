@@ -11,8 +11,11 @@ mod dependencies;
 mod files;
 mod git;
 mod harvest;
+mod layers;
+mod live;
 mod method;
 mod mirror;
+mod moves;
 mod overlay;
 mod secret_files;
 mod stale;
@@ -32,19 +35,31 @@ pub(crate) use self::method::Method;
 use self::{
     cache::Slot,
     dependencies::Outputs,
+    git::GitCopy,
+    live::Live,
     mirror::Mirror,
     overlay::Overlay,
     stale::BuiltFrom,
     tree::{Detail, Ignores, Tree},
 };
 pub(super) use self::{harvest::JOINED, secret_files::SecretFiles};
-use super::{Access, Job, launch::Launch, output::replace_path, sandbox};
-use crate::workspace::{self, File, FilePath, Texts, View};
+use super::{
+    Invocation,
+    launch::{Launch, Walls},
+    output::replace_path,
+    sandbox,
+};
+use crate::{
+    settings::Commands,
+    workspace::{File, FilePath, Scope, Texts, View},
+};
 
 pub(super) struct Shadow {
     places: Places,
     ledger: Ledger,
-    is_confined: bool,
+    method: Method,
+    git: GitCopy,
+    live: Option<Live>,
     slot: Slot,
 }
 
@@ -93,7 +108,23 @@ pub(super) struct Prepared {
 }
 
 impl Shadow {
-    pub(super) fn lease(root: &FilePath, method: &Method) -> io::Result<Self> {
+    /// The shadow in `lease`, which gets one if it has none that fits `method`.
+    pub(super) fn in_lease<'a>(
+        lease: &'a mut Option<Self>,
+        root: &FilePath,
+        method: &Method,
+    ) -> io::Result<&'a mut Self> {
+        lease.take_if(|shadow| shadow.method != *method && !shadow.is_live());
+        match lease {
+            Some(shadow) if shadow.method.walls != method.walls => Err(io::Error::other(
+                "the settings for commands have changed since the jobs started; stop those first",
+            )),
+            Some(shadow) => Ok(shadow),
+            None => Ok(lease.insert(Self::lease(root, method)?)),
+        }
+    }
+
+    fn lease(root: &FilePath, method: &Method) -> io::Result<Self> {
         let slot = Slot::lease(root, method.name())?;
         let own = slot.folder().to_owned();
         // The ledger is away while the shadow is in use, so after a crash it starts afresh.
@@ -103,15 +134,14 @@ impl Shadow {
         files::remove(&own.join(if saved.is_some() { "ledger.json" } else { "" }))?;
         files::remove(&own.join("tmp"))?;
         let (backend, working, written) = if method.is_overlay {
-            fs::create_dir_all(own.join("layer"))?;
             (Backend::Overlay(Overlay::default()), root.to_path_buf(), own.join("upper"))
         } else {
             let copy = git::place_in_copy(root, &own.join("tree"));
-            (Backend::Mirror(Mirror::new(method.is_confined)), copy.clone(), copy)
+            (Backend::Mirror(Mirror::new(method.is_confined())), copy.clone(), copy)
         };
-        [&own.join("tmp"), &own.join("tools"), &written]
-            .into_iter()
-            .try_for_each(fs::create_dir_all)?;
+        make_folders(&own)?;
+        fs::create_dir_all(&written)?;
+        layers::renew(&own, root, &method.layered)?;
         let fresh = || Ledger {
             workspace: Tree::default(),
             backend,
@@ -126,23 +156,68 @@ impl Shadow {
         Ok(Self {
             places,
             ledger: saved.unwrap_or_else(fresh),
-            is_confined: method.is_confined,
+            method: method.clone(),
+            git: GitCopy::default(),
+            live: None,
             slot,
         })
     }
 
-    /// Makes the shadow show the view as it is now, without the secret files not in `access`.
+    /// Makes the shadow show the view as it is now, without the secret files that are not `granted`.
     pub(super) fn prepare(
         &mut self,
         view: &View,
-        access: &Access,
+        granted: &BTreeSet<String>,
         cancel: &CancellationToken,
     ) -> io::Result<Prepared> {
-        let Self { places, ledger, .. } = self;
-        let (scope, texts) = (view.scope(), view.texts());
+        let ignores = Ignores::of(&self.places.root, &[]);
+        let mut secrets =
+            SecretFiles::outside(view.scope(), ignores.own(), &mut self.ledger.others);
+        let (texts, mut notes) = match self.is_live() {
+            true => self.follow(view, granted, true, &mut secrets)?,
+            false => {
+                let (texts, changed) = (view.texts(), self.scan(&ignores));
+                let (wanted, mut notes) = self.wanted(view, &texts, granted, &mut secrets);
+                notes.extend(self.show(view, &wanted, changed, cancel)?);
+                (texts, notes)
+            }
+        };
+        // Under a mounted overlay, the repository's copy cannot be replaced.
+        if !(self.is_live() && self.method.is_overlay) {
+            self.git.sync(&self.places, &self.method)?;
+        }
+        self.ledger.last_start = SystemTime::now();
+        notes
+            .extend((!self.method.is_overlay).then(|| "It ran in a copy of the workspace.".into()));
+        Ok(Prepared { texts, secrets, notes })
+    }
+
+    /// Returns the workspace's files that have changed on the disk, as far as this shadow must know.
+    fn scan(&mut self, ignores: &Ignores) -> BTreeSet<String> {
+        let (ledger, rules) = (&mut self.ledger, ignores.own().version());
+        if std::mem::replace(&mut ledger.rules, rules) != rules {
+            ledger.workspace.invalidate();
+            if let Backend::Mirror(mirror) = &mut ledger.backend {
+                mirror.copy.invalidate();
+            }
+        }
+        let shows_disk = self.method.is_overlay && self.live.is_none();
+        let detail = if shows_disk { Detail::Folders } else { Detail::Files };
+        ledger.workspace.scan(&self.places.root, ignores, detail)
+    }
+
+    /// Also returns notes for the model, and adds the workspace's own to `secrets`.
+    fn wanted(
+        &self,
+        view: &View,
+        texts: &Texts,
+        granted: &BTreeSet<String>,
+        secrets: &mut SecretFiles,
+    ) -> (Wanted, Vec<String>) {
+        let (root, scope) = (&self.places.root, view.scope());
         let (mut wanted, mut notes) = (Wanted::new(), Vec::new());
         for (path, file) in texts.differing() {
-            match files::name_in(&places.root, path) {
+            match files::name_in(root, path) {
                 Some(name) if file.as_ref().is_none_or(|file| file.is_readable()) => {
                     _ = wanted.insert(name, file.clone())
                 }
@@ -153,36 +228,26 @@ impl Shadow {
                 _ => {}
             }
         }
-
-        let detail = if matches!(ledger.backend, Backend::Mirror(_)) {
-            Detail::Files
-        } else {
-            Detail::Folders
-        };
-        let ignores = Ignores::of(&places.root, &[]);
-        let rules = ignores.own().version();
-        if std::mem::replace(&mut ledger.rules, rules) != rules {
-            ledger.workspace.invalidate();
-            if let Backend::Mirror(mirror) = &mut ledger.backend {
-                mirror.copy.invalidate();
-            }
-        }
-        let changed = ledger.workspace.scan(&places.root, &ignores, detail);
-        let names: BTreeSet<_> = ledger
-            .workspace
-            .secrets()
-            .chain(wanted.keys().cloned())
-            .filter(|name| scope.is_secret(&places.root.join(name)))
-            .collect();
-        let mut secrets = SecretFiles::outside(scope, ignores.own(), &mut ledger.others);
+        let names = self.ledger.workspace.secrets().chain(wanted.keys().cloned());
+        let names: BTreeSet<_> = names.filter(|name| scope.is_secret(&root.join(name))).collect();
         for name in names {
-            let path = places.root.join(&name);
+            let path = root.join(&name);
             let file = wanted.remove(&name).unwrap_or_else(|| File::read(&path));
-            let is_secret = secrets.add(scope, &path, file.clone());
-            let is_hidden = is_secret && !access.secret_files.contains(&name);
+            let is_hidden = secrets.add(scope, &path, file.clone()) && !granted.contains(&name);
             wanted.insert(name, file.filter(|file| !is_hidden && file.is_readable()));
         }
+        (wanted, notes)
+    }
 
+    /// For a shadow that nothing runs in. Returns notes for the model.
+    fn show(
+        &mut self,
+        view: &View,
+        wanted: &Wanted,
+        changed: BTreeSet<String>,
+        cancel: &CancellationToken,
+    ) -> io::Result<Vec<String>> {
+        let (places, ledger, is_mirror) = (&self.places, &mut self.ledger, !self.method.is_overlay);
         let clock = files::Clock::after(ledger.last_command, &places.root);
         match &mut ledger.backend {
             Backend::Overlay(overlay) => {
@@ -191,48 +256,81 @@ impl Shadow {
                     &ledger.workspace,
                     ledger.last_start..ledger.last_command,
                 );
-                overlay.show(places, &wanted, &ledger.workspace, &clock)?;
+                overlay.show(places, wanted, &ledger.workspace, &clock)?;
             }
             Backend::Mirror(mirror) => {
-                mirror.show(places, &wanted, changed, &clock, cancel)?;
-                mirror.settle(places)?;
+                mirror.show(places, wanted, changed, &clock, cancel)?;
+                mirror.settle(places);
             }
         }
-        let is_mirror = detail == Detail::Files;
-        notes.extend(ledger.outputs.refresh(places, &ledger.workspace, &wanted, is_mirror)?);
+        let notes = ledger.outputs.refresh(places, &ledger.workspace, wanted, is_mirror)?;
         let since =
-            ledger.built_from.withdrawn_since(&places.root, &wanted, view.proposal().epoch());
+            ledger.built_from.withdrawn_since(&places.root, wanted, view.proposal().epoch());
         stale::drop_outputs(places, ledger.outputs.builds(), since, !is_mirror)?;
-        ledger.last_start = SystemTime::now();
-        if is_mirror {
-            notes.push("It ran in a copy of the workspace.".into());
-        }
-        Ok(Prepared { texts, secrets, notes })
+        Ok(notes)
     }
 
-    pub(super) fn launch(&self, job: &Job, secrets: &SecretFiles) -> Launch {
-        let Places { root, own, working, .. } = &self.places;
+    pub(super) fn launch(
+        &self,
+        scope: &Scope,
+        invocation: &Invocation,
+        secrets: &SecretFiles,
+        settings: &Commands,
+    ) -> Launch {
+        let (Places { root, own, working, .. }, access) = (&self.places, &invocation.access);
         let escaped = |path: &Path| PathBuf::from(path.to_string_lossy().replace(' ', "\\ "));
-        let command = replace_path(&job.command, &escaped(root), &escaped(working));
-        // The overlay does not cover the repository of a linked work tree or of a subfolder.
-        let git = workspace::git::real_folders(root).filter(|_| working == &**root);
-        // A mirror leaves the real secret files in reach by their paths.
-        let hidden = secrets.files.keys().filter(|name| !job.access.secret_files.contains(*name));
-        let real_secrets = hidden.map(|name| root.join(name)).collect();
+        let command = replace_path(&invocation.command, &escaped(root), &escaped(working));
+        let command =
+            self.loosening(&invocation.moved_folders) + &replace_path(&command, root, working);
+        let joins = self.live.as_ref().and_then(|live| Some(live.holder.as_ref()?.id()));
+        // Writing the workspace for real would break the first promise.
+        let mut opened = settings.writable();
+        opened.retain(|folder| !root.starts_with(folder) && !folder.starts_with(root));
+        let sandbox = self.method.walls.map(|walls| {
+            let mut sandbox =
+                sandbox::describe(&self.method, walls, root, working, own, access.network);
+            let (granted, hidden): (Vec<_>, Vec<_>) =
+                secrets.files.keys().partition(|name| access.secret_files.contains(*name));
+            // A mirror leaves the real secret files in reach by their paths.
+            sandbox.hidden.extend(
+                hidden.iter().map(|name| root.join(name)).filter(|path| !path.starts_with(working)),
+            );
+            let shared =
+                granted.iter().filter(|name| joins.is_some() && Path::new(name).is_relative());
+            sandbox.revealed.extend(shared.map(|name| (root.join(name), working.join(name))));
+            // A mirror of a subfolder has the repository's copy above it.
+            sandbox.writable.extend((!self.method.is_overlay).then(|| own.join("tree")));
+            sandbox.writable.extend(opened.iter().cloned());
+            sandbox
+        });
+        let kept = scope.all_roots().map(|folder| folder.to_path_buf()).chain(opened).collect();
         Launch {
-            redirect: job.redirect.clone(),
-            command: Some(replace_path(&command, root, working).into_owned()),
-            read_only: git
-                .into_iter()
-                .flat_map(|(own, shared)| [shared, own])
-                .filter(|folder| !folder.starts_with(root))
-                .collect(),
+            command: Some(command),
             folder: working.clone(),
-            overlay: matches!(self.ledger.backend, Backend::Overlay(_)).then(|| own.clone()),
-            sandbox: self
-                .is_confined
-                .then(|| sandbox::describe(root, working, own, job.access.network, real_secrets)),
+            redirect: invocation.redirect.clone(),
+            mounts: self.method.mounts(root, own, kept),
+            holds: false,
+            joins,
+            sandbox,
         }
+    }
+
+    /// The overlay can rename only a folder that was made in it. `mv` then copies, but git does not, so
+    /// this gives the commands that make such copies first.
+    fn loosening(&self, folders: &[PathBuf]) -> String {
+        let loosen = |folder: &PathBuf| {
+            let name = shlex::try_quote(folder.to_str()?).ok()?;
+            Some(format!("[ -d {name} ] && mv {name} {name}.$$ && mv {name}.$$ {name}; "))
+        };
+        folders.iter().filter(|_| self.method.is_overlay).filter_map(loosen).collect()
+    }
+
+    pub(super) fn method(&self) -> &Method {
+        &self.method
+    }
+
+    pub(super) fn has_private_home(&self) -> bool {
+        layers::home().is_some_and(|home| self.method.has_layer_over(&home.join(".cache")))
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -248,7 +346,7 @@ impl Shadow {
     }
 
     pub(super) fn temp_folder(&self) -> PathBuf {
-        if self.is_confined && sandbox::has_private_tmp(self.root()) {
+        if self.method.walls == Some(Walls::Namespaces) && sandbox::has_private_tmp(self.root()) {
             "/tmp".into()
         } else {
             self.places.own.join("tmp")
@@ -258,8 +356,12 @@ impl Shadow {
     /// Ends the lease, and drops the least recently used shadows past `max_bytes` of output.
     pub(super) fn release(self, max_bytes: u64) -> io::Result<()> {
         let outputs = self.ledger.outputs.names().map(|name| self.places.written.join(name));
-        self.slot
-            .note_size(outputs.chain([self.tool_cache()]).map(|path| files::size(&path)).sum())?;
+        self.slot.note_size(
+            outputs
+                .chain([self.tool_cache(), self.places.own.join("lasting")])
+                .map(|path| files::size(&path))
+                .sum(),
+        )?;
         drop(self);
         cache::trim(max_bytes)
     }
@@ -267,8 +369,15 @@ impl Shadow {
 
 impl Drop for Shadow {
     fn drop(&mut self) {
-        if let Ok(ledger) = serde_json::to_vec(&self.ledger) {
+        if self.stop_living().is_ok()
+            && let Ok(ledger) = serde_json::to_vec(&self.ledger)
+        {
             _ = fs::write(self.places.own.join("ledger.json"), ledger);
         }
     }
+}
+
+fn make_folders(own: &Path) -> io::Result<()> {
+    let names = ["layer", "upper", "work", "tmp", "tools", "private"];
+    names.into_iter().try_for_each(|name| fs::create_dir_all(own.join(name)))
 }

@@ -77,10 +77,8 @@ impl ToolContext {
             let Err(PathError::Outside(_)) = scope.resolve(&context.respelled(&given)) else {
                 return Ok(None);
             };
-            let wide = Self {
-                view: context.view.widened(shell::private_paths(scope.base())),
-                ..context.clone()
-            };
+            let wide =
+                Self { view: context.view.widened(shell::private_paths()), ..context.clone() };
             let path = wide.resolve(&given);
             if !path.as_ref().is_ok_and(|path| path.exists())
                 && given.starts_with("/tmp/")

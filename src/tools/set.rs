@@ -28,7 +28,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
         ],
     ),
     ("edit", &["edit_file", "write_file", "delete_file", "move_file", "write_notes"]),
-    ("run", &["bash_run", "bash_log"]),
+    ("run", &["bash_run", "bash_log", "bash_stop"]),
     ("todos", &["write_todos"]),
     ("web", &["web_fetch"]),
     ("mcp", &[]),
@@ -128,6 +128,7 @@ impl Permits {
         };
         match tool {
             "apply_patch" => self.allows("edit_file"),
+            "bash_stop" if self.allows("bash_run") => true,
             "edit_file" if self.tools.iter().any(|name| name == "apply_patch") => true,
             "delegate" => !self.workers.is_empty(),
             "read_artifact" => {
@@ -164,7 +165,7 @@ impl ToolSet {
                 "ask_user" => editor.answers_questions,
                 "use_skill" => !skills::all(view, &drop).is_empty(),
                 "diagnostics" if !editor.is_interactive => false,
-                "delegate" => is_named || !is_brief,
+                "delegate" | "bash_stop" => is_named || !is_brief,
                 name => is_named || !is_brief || !EXTRAS.contains(&name),
             };
             let mut spec = tool.spec(is_brief);

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::TOOLS;
 
 /// An argument or a choice, and what other agents' tools call it.
-const OTHER_NAMES: [(&str, &[&str]); 19] = [
+const OTHER_NAMES: [(&str, &[&str]); 20] = [
     ("file_path", &["path", "file", "filename", "targetfile", "source", "src", "from", "oldpath"]),
     ("path", &["filepath", "file", "directory", "dir", "dirpath", "folder"]),
     ("to", &["destination", "dest", "dst", "target", "newpath"]),
@@ -24,6 +24,7 @@ const OTHER_NAMES: [(&str, &[&str]); 19] = [
     ("context", &["c", "contextlines"]),
     ("command", &["cmd"]),
     ("timeout_s", &["timeout", "timeoutseconds"]),
+    ("background", &["runinbackground", "isbackground"]),
     ("input", &["patch", "patchtext"]),
     ("pending", &["todo", "notstarted"]),
     ("completed", &["done", "complete"]),

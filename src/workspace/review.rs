@@ -85,6 +85,11 @@ impl ProposalHandle {
         result
     }
 
+    /// Wakes at every change to any proposal or document, also at one that is not announced.
+    pub(crate) fn every_change(&self) -> tokio::sync::watch::Receiver<()> {
+        self.0.workspace.state.lock().ticks.subscribe()
+    }
+
     /// Wakes those who wait for [`Workspace::changes`].
     pub(crate) fn announce(&self) {
         self.0.workspace.changed.send_replace(());

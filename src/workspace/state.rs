@@ -21,6 +21,7 @@ pub(super) struct State {
     proposals: BTreeMap<u64, Entry>,
     /// Rises with every change.
     clock: u64,
+    pub(super) ticks: tokio::sync::watch::Sender<()>,
     /// How many threads are working on copies, and the reports that their copies may have missed.
     workers: usize,
     missed: Vec<(u64, Report)>,
@@ -54,6 +55,7 @@ impl State {
 
     fn tick(&mut self) -> u64 {
         self.clock += 1;
+        _ = self.ticks.send(());
         self.clock
     }
 

@@ -21,6 +21,8 @@ mod environment;
 mod files;
 #[cfg(unix)]
 mod following;
+#[cfg(unix)]
+mod git;
 mod helix;
 #[cfg(unix)]
 mod hooks;
@@ -28,7 +30,11 @@ mod hooks;
 mod ignoring;
 mod instructions;
 #[cfg(target_os = "linux")]
+mod jobs;
+#[cfg(target_os = "linux")]
 mod limits;
+#[cfg(unix)]
+mod machines;
 mod mcp;
 mod modes;
 mod neovim;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{cli::run, support::*};
 
 /// A server of the test's own that greets whoever connects, and the command that does.
-fn greeter() -> String {
+pub fn greeter() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
@@ -246,7 +246,10 @@ fn a_commit_accepts_saves_and_runs_in_the_real_workspace() {
             question["title"].as_str().unwrap(),
             "accepts and saves 1 pending change, and saves b",
         );
-        assert_eq!((&question["choices"], editor.hunks().len()), (&json!(["continue", "stop"]), 1));
+        assert_eq!(
+            (&question["choices"], editor.hunks().len()),
+            (&json!(["continue", "skip", "stop"]), 1)
+        );
 
         editor.begin_calls([commit]);
         editor.wait_question();

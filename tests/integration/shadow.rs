@@ -163,7 +163,7 @@ fn git_reads_the_view_and_cannot_write() {
         editor.call([replace("a", "a", "b")]);
         assert_eq!(editor.output("git status --short; git diff | tail -n 1"), " M a\n+b\n");
         assert_has(editor.bash("git commit -am x"), "`git commit` changes the repository");
-        assert_has(editor.bash("sh sneak.sh"), "changes to the git repository were thrown away");
+        assert_has(editor.bash("sh sneak.sh"), "Nothing was committed");
         assert_eq!(editor.output("git log --format=%s"), "first\n");
         assert_eq!(project.contents(), before);
         project.git(&["commit", "-qm", "second", "--allow-empty"]);

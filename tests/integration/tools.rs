@@ -29,6 +29,8 @@ fn every_example_gives_its_documented_result() {
             project.model.script(
                 arguments.contains("start_line").then(|| Reply::calls([read("src/shop.py")])),
             );
+            let sleep = ("bash_run", json!({ "command": "sleep 100", "background": true }));
+            project.model.script((name == "bash_stop").then(|| Reply::calls([sleep])));
             project.model.script((name == "bash_log").then(|| Reply::calls([bash("seq 500")])));
             project.model.script([Reply::calls([(
                 name,

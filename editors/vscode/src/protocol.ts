@@ -4,13 +4,13 @@ export type Snapshot = { conversation: string | null, run: string | null,
 /**
  * The run's last event that this reflects.
  */
-seq: number, title: string, state: RunState, reason: string | null, mode: string | null, model: string | null, text: string, startedAt: number | null, endedAt: number | null, todos: Array<Todo>, usage: UsageInfo, question: Question | null, check: Check | null, hunks: Array<HunkInfo>, parked: Parked | null, 
+seq: number, title: string, state: RunState, reason: string | null, mode: string | null, model: string | null, text: string, startedAt: number | null, endedAt: number | null, todos: Array<Todo>, usage: UsageInfo, question: Question | null, check: Check | null, hunks: Array<HunkInfo>, parked: Parked | null, jobs: Array<JobInfo>, 
 /**
  * Of the last run, in the order that they started.
  */
 steps: Array<Step>, attempts: Array<Attempt>, findings: Array<Finding>, transcript: Array<Entry>, modes: Array<ModeInfo>, models: Array<string>, 
 /**
- * Those in this window that have a run going, or pending or parked hunks.
+ * Those in this window that have a run or a job going, or pending or parked hunks.
  */
 conversations: Array<string>, };
 
@@ -34,7 +34,7 @@ number: number | null, } | { "type": "run-end", state: RunState, reason: string 
 /**
  * Why it was revised.
  */
-reason: string | null, } | { "type": "step-start", name: string, kind: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, });
+reason: string | null, } | { "type": "step-start", name: string, kind: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "jobs", jobs: Array<JobInfo>, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, });
 
 export type Event = { "type": "run-start", mode: string, prompt: string, 
 /**
@@ -44,7 +44,7 @@ number: number | null, } | { "type": "run-end", state: RunState, reason: string 
 /**
  * Why it was revised.
  */
-reason: string | null, } | { "type": "step-start", name: string, kind: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, };
+reason: string | null, } | { "type": "step-start", name: string, kind: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "jobs", jobs: Array<JobInfo>, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "usage", usage: UsageInfo, };
 
 export type RunState = "idle" | "running" | "waiting" | "done" | "stopped" | "cancelled" | "failed";
 
@@ -95,6 +95,20 @@ export type Check = { command: string, state: CheckState, label: string, };
 export type CheckState = "running" | "passed" | "failed" | "unchecked";
 
 export type Parked = { branch: string, hunks: number, };
+
+export type JobInfo = { id: number, command: string, running: boolean, 
+/**
+ * They reach its listening ports from the user's machine.
+ */
+urls: Array<string>, 
+/**
+ * `None` while it runs, and if it was stopped.
+ */
+exitCode: number | null, 
+/**
+ * The project's files of variables, such as `.env`, that it cannot read.
+ */
+hidden: Array<string>, };
 
 export type Step = { 
 /**

@@ -12,13 +12,20 @@ use crate::{
     workspace::DiffStyle,
 };
 
-pub(super) const COMMANDS: [(&str, &str); 20] = [
+pub(super) const COMMANDS: [(&str, &str); 27] = [
     ("/review", "Go through the pending hunks"),
     ("/diff", "Show them"),
     ("/accept", "Write them all"),
     ("/reject [REASON]", "Drop them all"),
     ("/undo [force]", "Take back the last accept or reject"),
     ("/check", "Run the project's check"),
+    ("/install", "Install what an accepted manifest lists"),
+    ("/job COMMAND", "Run a server or watcher on the proposal"),
+    ("/jobs", "List the jobs"),
+    ("/open [JOB]", "Open a job's page in the browser"),
+    ("/log [JOB]", "Show its output"),
+    ("/grant [JOB]", "Restart it with the project's .env"),
+    ("/stop [JOB]", "End it"),
     ("/mode [NAME [KEY=VALUE…]]", "List the modes, or choose one"),
     ("/model NAME", "Choose the model"),
     ("/todos", "Edit the todo list"),
@@ -60,7 +67,10 @@ impl Chat {
                 screen::notice(Level::Info, &format!("Rejected {}.", counted(count, "change")));
             }
             "/undo" => self.undo(rest == "force").await?,
-            "/check" | "/compact" => {
+            "/job" | "/jobs" | "/open" | "/log" | "/grant" | "/stop" => {
+                self.job_command(name, rest).await?
+            }
+            "/check" | "/compact" | "/install" => {
                 self.send(&name[1..], json!({}))?;
                 let conversation = self.current()?;
                 self.watch(&conversation).await;
@@ -104,10 +114,16 @@ impl Chat {
                 let resumed = self
                     .engine
                     .resume(&request::id_or_latest(&self.engine, Some(rest.into()))?, false)?;
+                if self.conversation.as_ref().is_some_and(|own| own.id != resumed.id) {
+                    self.stop_jobs();
+                }
                 self.conversation = Some(resumed);
                 self.show_standing();
             }
-            "/new" => self.conversation = None,
+            "/new" => {
+                self.stop_jobs();
+                self.conversation = None;
+            }
             "/help" => {
                 let own = COMMANDS
                     .iter()
@@ -136,7 +152,7 @@ impl Chat {
         Ok(true)
     }
 
-    fn send(&self, name: &str, mut argument: Value) -> Result<Value, Exit> {
+    pub(super) fn send(&self, name: &str, mut argument: Value) -> Result<Value, Exit> {
         argument["conversation"] = self.current()?.id.as_str().into();
         Ok(self.engine.execute(Command::parse(&format!("pairls.{name}"), vec![argument])?)?)
     }

@@ -18,6 +18,9 @@ impl Conversation {
     }
 
     pub(super) fn follow_branch_in(&self, record: &mut Record) {
+        if record.is_on_any_branch {
+            return;
+        }
         let now = shell::branch(record.scope.base());
         let (is_going, is_parked) =
             (record.snapshot.state.is_going(), record.snapshot.parked.is_some());
@@ -57,7 +60,7 @@ impl Conversation {
     }
 
     fn bring_in(&self, record: &mut Record) {
-        record.branch = shell::branch(record.scope.base());
+        (record.branch, record.is_on_any_branch) = (shell::branch(record.scope.base()), false);
         if record.snapshot.parked.is_some() {
             self.proposal.restore(&record.proposal());
             self.send(record, Event::Parked { parked: None });
@@ -68,6 +71,6 @@ impl Conversation {
 
     /// A command of the run's own may switch the branch, which is then no reason to pause.
     pub(in crate::engine) fn release_branch(&self) {
-        self.record.lock().branch = None;
+        self.record.lock().is_on_any_branch = true;
     }
 }

@@ -95,6 +95,10 @@ impl Conversation {
         if check != record.snapshot.check {
             self.send(record, Event::Check { check });
         }
+        let jobs = self.commands.jobs.list();
+        if jobs != record.snapshot.jobs {
+            self.send(record, Event::Jobs { jobs });
+        }
     }
 
     pub(super) fn send(&self, record: &mut Record, event: Event) {

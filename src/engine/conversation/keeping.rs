@@ -83,6 +83,7 @@ impl Conversation {
         // The hunks may have moved with the user's typing, which is no new revision.
         self.save_proposal(&mut record);
         self.save();
+        self.commands.jobs.abandon();
         self.commands.logs.remove();
     }
 
@@ -101,6 +102,7 @@ impl Conversation {
     pub(in crate::engine) fn withdraw(&self, reason: &str) {
         self.lease.release();
         self.cancel();
+        self.commands.jobs.abandon();
         self.proposal.clear(true);
         let mut record = self.record.lock();
         self.send_proposal(&mut record);

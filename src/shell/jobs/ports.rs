@@ -48,7 +48,8 @@ impl Ports {
     /// Makes `address` reachable from the other network too. Returns it as the user reaches it.
     async fn connect_networks(&mut self, address: SocketAddr) -> io::Result<SocketAddr> {
         let Some(holder) = self.holder.clone() else { return Ok(address) };
-        let inner = move |address| holder.upgrade().ok_or(io::ErrorKind::NotConnected)?.socket(address);
+        let inner =
+            move |address| holder.upgrade().ok_or(io::ErrorKind::NotConnected)?.socket(address);
         if self.is_outside {
             // Another job may have that port inside. The user's URL works all the same.
             let listener = inner(address).and_then(|socket| {
@@ -56,7 +57,9 @@ impl Ports {
                 socket.bind(address)?;
                 socket.listen(128)
             });
-            let outer = |to: SocketAddr| if to.is_ipv6() { TcpSocket::new_v6() } else { TcpSocket::new_v4() };
+            let outer = |to: SocketAddr| {
+                if to.is_ipv6() { TcpSocket::new_v6() } else { TcpSocket::new_v4() }
+            };
             _ = listener.map(|listener| self.forwarders.spawn(forward(listener, address, outer)));
             return Ok(address);
         }
@@ -68,7 +71,11 @@ impl Ports {
 }
 
 /// Copies bytes, so WebSockets and any other protocol pass.
-async fn forward(listener: TcpListener, to: SocketAddr, socket: impl Fn(SocketAddr) -> io::Result<TcpSocket>) {
+async fn forward(
+    listener: TcpListener,
+    to: SocketAddr,
+    socket: impl Fn(SocketAddr) -> io::Result<TcpSocket>,
+) {
     let mut connections = JoinSet::new();
     while let Ok((mut near, _)) = listener.accept().await {
         let socket = socket(to);
@@ -133,12 +140,18 @@ impl Listeners {
 #[cfg(target_os = "linux")]
 fn listening_socket(row: &str) -> Option<(u64, SocketAddr)> {
     const LISTENING: &str = "0A";
-    let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] = Vec::from_iter(row.split_whitespace())[..] else {
+    let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] =
+        Vec::from_iter(row.split_whitespace())[..]
+    else {
         return None;
     };
     let (host, port) = local.split_once(':')?;
-    let words = (0..host.len()).step_by(8).filter_map(|at| u32::from_str_radix(host.get(at..at + 8)?, 16).ok());
+    let words = (0..host.len())
+        .step_by(8)
+        .filter_map(|at| u32::from_str_radix(host.get(at..at + 8)?, 16).ok());
     let bytes: Vec<_> = words.flat_map(u32::to_ne_bytes).collect();
-    let host = <[u8; 4]>::try_from(&bytes[..]).map(IpAddr::from).or_else(|_| <[u8; 16]>::try_from(&bytes[..]).map(IpAddr::from));
+    let host = <[u8; 4]>::try_from(&bytes[..])
+        .map(IpAddr::from)
+        .or_else(|_| <[u8; 16]>::try_from(&bytes[..]).map(IpAddr::from));
     Some((inode.parse().ok()?, SocketAddr::new(host.ok()?, u16::from_str_radix(port, 16).ok()?)))
 }

@@ -165,7 +165,7 @@ fn clone(places: &Places, name: &str) -> io::Result<()> {
             (entry.path(), entry.path().strip_prefix(&source).unwrap_or(Path::new("")));
         let to = working.join(name).join(inside);
         // A virtual environment's scripts and editable installs have the real paths in them.
-        let names_paths = inside.starts_with("bin")
+        let names_paths = inside.starts_with(if cfg!(windows) { "Scripts" } else { "bin" })
             || from.extension().is_some_and(|extension| extension == "pth")
             || entry.file_name().to_string_lossy().starts_with("__editable__");
         match entry.file_type() {

@@ -2,7 +2,7 @@
 
 use std::{
     fs, io,
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
@@ -71,28 +71,122 @@ pub(super) fn metadata(folder: &Path, name: &str) -> Option<fs::Metadata> {
 
 /// The regular file `name`, if it is one.
 pub(super) fn read(folder: &Path, name: &str) -> Option<File> {
-    metadata(folder, name)
-        .filter(fs::Metadata::is_file)
-        .and_then(|_| File::read(&folder.join(name)))
+    let (parent, last) = open_parent(folder, name, false).ok()?;
+    let file = Held::open(&parent.path().join(last)).ok()?;
+    file.path().is_file().then(|| File::read(&file.path()))?
+}
+
+pub(super) fn is_same(a: Option<&File>, b: Option<&File>) -> bool {
+    a.map(|file| (&file.content, file.is_executable()))
+        == b.map(|file| (&file.content, file.is_executable()))
+}
+
+/// A file or folder that is no link, and that a running command cannot swap for one.
+pub(super) struct Held(
+    #[cfg(target_os = "linux")] std::os::fd::OwnedFd,
+    #[cfg(not(target_os = "linux"))] PathBuf,
+);
+
+impl Held {
+    #[cfg(target_os = "linux")]
+    fn open(path: &Path) -> io::Result<Self> {
+        use rustix::fs::{FileType, Mode, OFlags};
+        let entry = rustix::fs::open(
+            path,
+            OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
+        let is_link = FileType::from_raw_mode(rustix::fs::fstat(&entry)?.st_mode).is_symlink();
+        if is_link { Err(io::ErrorKind::InvalidInput.into()) } else { Ok(Self(entry)) }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn open(path: &Path) -> io::Result<Self> {
+        if path.symlink_metadata()?.is_symlink() {
+            Err(io::ErrorKind::InvalidInput.into())
+        } else {
+            Ok(Self(path.into()))
+        }
+    }
+
+    pub(super) fn path(&self) -> PathBuf {
+        #[cfg(target_os = "linux")]
+        return format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&self.0)).into();
+        #[cfg(not(target_os = "linux"))]
+        self.0.clone()
+    }
+}
+
+/// The folder that `name` is in, and its last part. If it `makes` folders, it clears their way.
+pub(super) fn open_parent<'a>(
+    folder: &Path,
+    name: &'a str,
+    makes: bool,
+) -> io::Result<(Held, &'a str)> {
+    let (above, last) = name.rsplit_once('/').unwrap_or(("", name));
+    let mut parent = Held::open(&folder.join("."))?;
+    for part in above.split('/').filter(|part| !part.is_empty()) {
+        let path = parent.path().join(part);
+        if makes && !path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+            remove(&path)?;
+            fs::create_dir(&path)?;
+        }
+        parent = Held::open(&path)?;
+        if makes {
+            unlock(&parent.path());
+        }
+    }
+    Ok((parent, last))
+}
+
+/// A proposal cannot hold a folder's mode, and a locked one would fail every later command.
+pub(super) fn unlock(folder: &Path) {
+    #[cfg(unix)]
+    if let Ok(metadata) = folder.metadata() {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = metadata.permissions().mode();
+        if metadata.is_dir() && mode & 0o700 != 0o700 {
+            _ = fs::set_permissions(folder, PermissionsExt::from_mode(mode | 0o700));
+        }
+    }
+}
+
+pub(super) fn open_to_write(path: &Path) -> io::Result<fs::File> {
+    let mut options = fs::File::options();
+    // Opening a pipe would wait for its reader.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(
+        &mut options,
+        (rustix::fs::OFlags::NOFOLLOW | rustix::fs::OFlags::NONBLOCK).bits().cast_signed(),
+    );
+    options.write(true).create(true).truncate(false).open(path)
+}
+
+pub(super) fn set_executable(file: &fs::File, is_executable: bool) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = file.metadata()?.permissions().mode();
+        if (mode & 0o100 != 0) != is_executable {
+            file.set_permissions(PermissionsExt::from_mode(if is_executable {
+                mode | 0o111
+            } else {
+                mode & !0o111
+            }))?;
+        }
+    }
+    Ok(())
 }
 
 /// Removes whatever is at `name`, and makes real folders above it.
 pub(super) fn make_room(folder: &Path, name: &str) -> io::Result<()> {
-    for (at, _) in name.match_indices('/') {
-        let parent = folder.join(&name[..at]);
-        if !parent.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-            remove(&parent)?;
-            fs::create_dir(parent)?;
-        }
-    }
-    remove(&folder.join(name))
+    let (parent, last) = open_parent(folder, name, true)?;
+    remove(&parent.path().join(last))
 }
 
 /// Writes `file` with a new time, unless it is there already.
 pub(super) fn put(folder: &Path, name: &str, file: &File, clock: &Clock) -> io::Result<()> {
-    if read(folder, name).is_some_and(|there| {
-        there.content == file.content && there.is_executable() == file.is_executable()
-    }) {
+    if is_same(read(folder, name).as_ref(), Some(file)) {
         return Ok(());
     }
     make_room(folder, name)?;
@@ -103,7 +197,7 @@ pub(super) fn put(folder: &Path, name: &str, file: &File, clock: &Clock) -> io::
 /// Removes `name`, and the folders that this leaves empty.
 pub(super) fn withdraw(folder: &Path, name: &str) -> io::Result<()> {
     if metadata(folder, name).is_some() {
-        remove(&folder.join(name))?;
+        make_room(folder, name)?;
         _ = name
             .rmatch_indices('/')
             .try_for_each(|(at, _)| fs::remove_dir(folder.join(&name[..at])));
@@ -151,6 +245,12 @@ pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
 pub(super) fn link(target: &Path, at: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(target, at);
+    // A symbolic link needs Developer Mode, where a junction or a copy does not.
     #[cfg(not(unix))]
-    std::os::windows::fs::symlink_file(target, at)
+    match at.parent().unwrap_or(at).join(target) {
+        real if real.is_file() => {
+            std::os::windows::fs::symlink_file(target, at).or_else(|_| copy(&real, at))
+        }
+        real => junction::create(std::path::absolute(real)?, at),
+    }
 }

@@ -1,6 +1,8 @@
-//! A private `.git` for the mirror, which borrows the real one's objects. Git reads as usual, and
-//! what it writes is thrown away. `GIT_DIR` would not do: it would lead a project's own tests, when
-//! they make a repository, into the user's.
+//! A shadow's own copy of the repository, which lasts for a run. In the overlay it is what commands
+//! have written over the real one. The mirror has a `.git` that borrows the real one's objects.
+//!
+//! `GIT_DIR` would not do: it would lead a project's own tests, when they make a repository, into
+//! the user's.
 
 use std::{
     fs,
@@ -8,9 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::{Deserialize, Serialize};
-
-use super::files;
+use super::{Method, Places, files, layers};
 use crate::workspace::{
     Stamp,
     git::{real_folders, top},
@@ -20,11 +20,17 @@ use crate::workspace::{
 const COPIED: [&str; 9] =
     ["HEAD", "index", "config", "packed-refs", "shallow", "refs", "reftable", "info", "logs"];
 
-/// The stamps of both sides when the copy was made.
-#[derive(Default, Serialize, Deserialize)]
+/// What a repository points to. Its index is left out, as even reading may refresh that.
+const HISTORY: [&str; 6] = ["HEAD", "config", "packed-refs", "refs", "reftable", "worktrees"];
+
+#[derive(Default)]
 pub(super) struct GitCopy {
-    theirs: Vec<Stamp>,
+    /// The stamps of the real repository when the copy was made.
+    theirs: Option<Vec<Stamp>>,
+    /// Those of the copy after the last command.
     ours: Vec<Stamp>,
+    /// It may hold a stash, so it stays even if the user commits.
+    is_written: bool,
 }
 
 /// Where the workspace goes in a copy of its repository.
@@ -59,48 +65,77 @@ fn stamps(paths: impl Iterator<Item = PathBuf>) -> Vec<Stamp> {
     paths.flat_map(with_folders).filter_map(|path| Stamp::of_entry(&path)).collect()
 }
 
+/// The folders that take what git writes.
+fn written(places: &Places, method: &Method) -> Vec<PathBuf> {
+    let Places { root, own, working, written } = places;
+    if !method.is_overlay {
+        return folders(root, working).map(|(.., copy)| copy).into_iter().collect();
+    }
+    let outside = layers::repository(root).into_iter();
+    outside
+        .map(|folder| layers::store(own, root, &folder).join("upper"))
+        .chain([written.join(".git")])
+        .collect()
+}
+
+fn history(folders: &[PathBuf]) -> Vec<Stamp> {
+    stamps(folders.iter().flat_map(|folder| HISTORY.map(|name| folder.join(name))))
+}
+
 impl GitCopy {
-    pub(super) fn sync(&mut self, root: &Path, working: &Path) -> io::Result<()> {
-        let Some((own, shared, copy)) = folders(root, working) else { return Ok(()) };
-        let theirs = stamps(sources(&own, &shared).map(|(_, path)| path));
-        let ours = || stamps(sources(&copy, &copy).map(|(_, path)| path));
-        if theirs == self.theirs && ours() == self.ours {
+    /// Makes a new copy for a run's first command, and after the user has changed the history.
+    pub(super) fn sync(&mut self, places: &Places, method: &Method) -> io::Result<()> {
+        let real = real_folders(&places.root).into_iter().flat_map(<[_; 2]>::from);
+        let theirs = Some(history(&real.collect::<Vec<_>>()));
+        if self.theirs == theirs || self.is_written {
             return Ok(());
         }
-        files::remove(&copy)?;
-        fs::create_dir_all(copy.join("objects/info"))?;
-        fs::write(
-            copy.join("objects/info/alternates"),
-            shared.join("objects").as_os_str().as_encoded_bytes(),
-        )?;
-        for (name, source) in sources(&own, &shared) {
-            for entry in files::walk(&source) {
-                let to: PathBuf = copy
-                    .join(name)
-                    .iter()
-                    .chain(entry.path().strip_prefix(&source).unwrap_or(Path::new("")))
-                    .collect();
-                if entry.path().is_dir() {
-                    fs::create_dir_all(to)?
-                } else {
-                    _ = files::copy(entry.path(), &to)
-                }
-            }
+        let written = written(places, method);
+        if method.is_overlay {
+            files::remove(&places.written.join(".git"))?;
+            let entries = written.iter().flat_map(|folder| folder.read_dir().into_iter().flatten());
+            entries.flatten().try_for_each(|entry| files::remove(&entry.path()))?;
+        } else {
+            make(&places.root, &places.working)?;
         }
-        // The index has the real files' inodes, and a submodule's settings name the real work tree.
-        let mut config = fs::File::options().append(true).create(true).open(copy.join("config"))?;
-        config.write_all(b"\n[core]\n\tworktree = ..\n\tbare = false\n\tcheckStat = minimal\n\ttrustCtime = false\n\tfsmonitor = false\n")?;
-        *self = Self { theirs, ours: ours() };
+        (self.theirs, self.ours) = (theirs, history(&written));
         Ok(())
     }
 
-    pub(super) fn was_written(&self, root: &Path, working: &Path) -> bool {
-        folders(root, working).is_some_and(|(_, _, copy)| {
-            let mut now = stamps(sources(&copy, &copy).map(|(_, path)| path));
-            // Even reading may refresh the index.
-            let index = Stamp::of_entry(&copy.join("index"));
-            now.retain(|stamp| Some(*stamp) != index);
-            !now.iter().all(|stamp| self.ours.contains(stamp))
-        })
+    /// Whether the last command has changed the copy's history.
+    pub(super) fn has_changed(&mut self, places: &Places, method: &Method) -> bool {
+        let ours = history(&written(places, method));
+        let has_changed = std::mem::replace(&mut self.ours, ours) != self.ours;
+        self.is_written |= has_changed;
+        has_changed
     }
+}
+
+/// The mirror's.
+fn make(root: &Path, working: &Path) -> io::Result<()> {
+    let Some((own, shared, copy)) = folders(root, working) else { return Ok(()) };
+    files::remove(&copy)?;
+    fs::create_dir_all(copy.join("objects/info"))?;
+    fs::write(
+        copy.join("objects/info/alternates"),
+        shared.join("objects").as_os_str().as_encoded_bytes(),
+    )?;
+    for (name, source) in sources(&own, &shared) {
+        for entry in files::walk(&source) {
+            let to: PathBuf = copy
+                .join(name)
+                .iter()
+                .chain(entry.path().strip_prefix(&source).unwrap_or(Path::new("")))
+                .collect();
+            if entry.path().is_dir() {
+                fs::create_dir_all(to)?
+            } else {
+                _ = files::copy(entry.path(), &to)
+            }
+        }
+    }
+    // The index has the real files' inodes, and a submodule's settings name the real work tree.
+    let mut config = fs::File::options().append(true).create(true).open(copy.join("config"))?;
+    config.write_all(b"\n[core]\n\tworktree = ..\n\tbare = false\n\tcheckStat = minimal\n\ttrustCtime = false\n\tfsmonitor = false\n")?;
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::{io, path::Path, time::SystemTime};
 
-use super::{Backend, Shadow, files};
+use super::{Backend, Shadow, files, moves};
 use crate::{
     shell::output::Filter,
     text::ellipsize,
@@ -12,6 +12,8 @@ use crate::{
 /// More than this is build output that nobody has ignored.
 const MAX_FILES: usize = 1_000;
 pub(in crate::shell) const JOINED: &str = "Its changes to these files joined the proposal";
+const IN_A_COPY: &str = "It changed only a copy of the git repository, which is thrown away when the run ends. \
+    Nothing was committed, stashed or switched in the user's own";
 
 /// What a command left behind.
 #[derive(Default)]
@@ -21,7 +23,6 @@ pub(super) struct Changes {
     bytes: u64,
     /// The outermost ignored files and folders.
     pub(super) outputs: Vec<String>,
-    pub(super) wrote_git: bool,
 }
 
 enum Left {
@@ -64,22 +65,30 @@ impl Shadow {
         texts: &mut Texts,
         filter: &Filter,
     ) -> io::Result<Vec<String>> {
-        let Self { places, ledger, .. } = self;
+        let Self { places, ledger, live, git, method, .. } = self;
         ledger.last_command = SystemTime::now();
-        let Changes { touched, outputs, wrote_git, .. } = match &mut ledger.backend {
-            Backend::Overlay(overlay) => overlay.collect(places)?,
-            Backend::Mirror(mirror) => mirror.collect(places, ledger.last_start),
+        let Changes { touched, outputs, .. } = match (&mut ledger.backend, live.as_mut()) {
+            (Backend::Overlay(overlay), None) => overlay.collect(places)?,
+            (Backend::Mirror(mirror), None) => mirror.collect(places, ledger.last_start),
+            (Backend::Overlay(overlay), Some(live)) => {
+                let upper = overlay.survey(places)?;
+                Changes { outputs: upper.outputs, ..live.changes(upper.touched) }
+            }
+            (Backend::Mirror(mirror), Some(live)) => {
+                let Changes { touched, outputs, .. } = mirror.collect(places, ledger.last_start);
+                Changes {
+                    outputs,
+                    ..live.changes(touched.into_iter().map(|(name, _)| name).collect())
+                }
+            }
         };
-        let mut notes = Vec::new();
-        if wrote_git {
-            notes.push(
-                "Its changes to the git repository were thrown away: commands run on a copy of it."
-                    .to_owned(),
-            );
-        }
+        let mut notes =
+            Vec::from_iter(git.has_changed(places, method).then(|| IN_A_COPY.to_owned()));
         if let Some(view) = view {
-            notes.extend(propose(view, &places.written, touched, texts, filter));
+            let folder = live.as_ref().map_or(&places.written, |live| &live.folder);
+            notes.extend(propose(view, folder, touched, texts, filter));
         }
+        live.iter_mut().for_each(|live| live.texts = texts.clone());
         ledger.built_from.record(&places.root, texts, ledger.last_start);
         let in_view = |name: &str| {
             texts
@@ -118,9 +127,7 @@ fn propose(
         let given = texts.file(&path);
         let was_saved_meanwhile = given.is_none() && texts.is_older_than(&path);
         let before = given.unwrap_or_else(|| File::read(&path));
-        if before.as_ref().map(|file| (&file.content, file.is_executable()))
-            == after.as_ref().map(|file| (&file.content, file.is_executable()))
-        {
+        if files::is_same(before.as_ref(), after.as_ref()) {
             continue;
         }
         let holds_secret = |file: &Option<File>| {
@@ -154,9 +161,9 @@ fn propose(
     dropped.extend(
         halves.map(|(name, ..)| format!("{name} (a file and a folder cannot trade places)")),
     );
+    let mut joined = propose_moves(view, &mut changes, texts);
     // Deletions go first, to make room among what is only proposed.
     changes.sort_by_key(|(_, _, _, after)| after.is_some());
-    let mut joined = Vec::new();
     for (name, path, before, after) in changes {
         match view.put(&path, before.as_ref(), after.as_ref()) {
             Ok(()) => {
@@ -173,6 +180,36 @@ fn propose(
         .into_iter()
         .flatten()
         .collect()
+}
+
+/// A file's name and path, and what it was before and after the command.
+type Change = (String, FilePath, Option<File>, Option<File>);
+
+/// Proposes the files that were moved as renames, and leaves in `changes` what else was done to them.
+/// Returns what to call each.
+fn propose_moves(view: &View, changes: &mut Vec<Change>, texts: &mut Texts) -> Vec<String> {
+    let (mut gone, mut new) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
+    for (at, (_, path, before, after)) in changes.iter().enumerate() {
+        match (before, after) {
+            (Some(file), None) => gone.extend([(at, (&**path, file))]),
+            (None, Some(file)) => new.extend([(at, (&**path, file))]),
+            _ => {}
+        }
+    }
+    let pairs =
+        moves::pairs(&gone.1, &new.1).into_iter().map(|(from, to)| (gone.0[from], new.0[to]));
+    let mut names = Vec::new();
+    for (from, to) in pairs.collect::<Vec<_>>() {
+        let (source, target) = (changes[from].1.clone(), changes[to].1.clone());
+        if view.relocate(&[(source.clone(), Some(target.clone()))]).is_ok() {
+            changes[to].2 = changes[from].2.take();
+            texts.set(source, None);
+            texts.set(target, changes[to].2.clone());
+            names.push(format!("{} (moved to {})", changes[from].0, changes[to].0));
+        }
+    }
+    changes.retain(|(.., before, after)| !files::is_same(before.as_ref(), after.as_ref()));
+    names
 }
 
 fn too_many() -> String {

@@ -22,16 +22,21 @@ pub(in crate::shell) fn home() -> Option<PathBuf> {
 /// The folders that should have a layer.
 pub(super) fn wanted(root: &Path, is_overlay: bool, is_confined: bool) -> Vec<PathBuf> {
     // A tool's home may have been moved out of the user's, as with `CARGO_HOME` or `XDG_CACHE_HOME`.
-    let names_a_home = |name: &str| name.ends_with("_HOME") || name.contains("CACHE") || name == "GOPATH";
+    let names_a_home =
+        |name: &str| name.ends_with("_HOME") || name.contains("CACHE") || name == "GOPATH";
     let named = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(names_a_home));
     let named = named.map(|(_, path)| PathBuf::from(path)).filter(|path| is_users_folder(path));
-    let mut homes: Vec<_> = home().into_iter().chain(named.map(|path| FilePath::resolve(&path).to_path_buf())).collect();
+    let mut homes: Vec<_> = home()
+        .into_iter()
+        .chain(named.map(|path| FilePath::resolve(&path).to_path_buf()))
+        .collect();
     homes.sort();
     homes.dedup_by(|inner, outer| inner.starts_with(outer));
     homes.push(TEMP.into());
     homes.retain(|_| is_confined);
     homes.extend(repository(root).into_iter().filter(|_| is_overlay));
-    homes.retain(|folder| folder.is_dir() && !folder.starts_with(root) && folder.parent().is_some());
+    homes
+        .retain(|folder| folder.is_dir() && !folder.starts_with(root) && folder.parent().is_some());
     homes.sort();
     homes.dedup();
     homes
@@ -46,7 +51,9 @@ pub(super) fn repository(root: &Path) -> Vec<PathBuf> {
 
 #[cfg(unix)]
 fn is_users_folder(path: &Path) -> bool {
-    path.is_absolute() && path.is_dir() && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+    path.is_absolute()
+        && path.is_dir()
+        && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
 #[cfg(not(unix))]
@@ -82,7 +89,8 @@ fn uncover(upper: &Path, real: &Path) -> io::Result<()> {
         let Ok(metadata) = theirs.symlink_metadata() else { continue };
         match (entry.file_type()?.is_dir(), metadata.is_dir()) {
             (true, true) => uncover(&ours, &theirs)?,
-            (false, false) if files::modified(&ours) > metadata.modified().ok() && is_a_copy(&ours) => {}
+            (false, false)
+                if files::modified(&ours) > metadata.modified().ok() && is_a_copy(&ours) => {}
             _ => _ = files::remove(&ours),
         }
     }

@@ -50,25 +50,39 @@ impl Shadow {
         self.live.is_some()
     }
 
-    pub(in crate::shell) fn go_live(&mut self, view: &View, settings: &Commands, cancel: &CancellationToken) -> io::Result<()> {
+    pub(in crate::shell) fn go_live(
+        &mut self,
+        view: &View,
+        settings: &Commands,
+        cancel: &CancellationToken,
+    ) -> io::Result<()> {
         if self.is_live() {
             return Ok(());
         }
+        let Prepared { texts, secrets, .. } = self.prepare(view, &BTreeSet::new(), cancel)?;
         let root = self.places.root.clone();
         if self.method.is_overlay {
             // From here on, a change to any file on the disk counts.
             self.ledger.workspace = Tree::default();
             self.ledger.workspace.scan(&root, &Ignores::of(&root, &[]), Detail::Files);
         }
-        let Prepared { texts, secrets, .. } = self.prepare(view, &BTreeSet::new(), cancel)?;
         let idle = Invocation { access: Access::default(), ..Invocation::default() };
-        let launch = Launch { command: None, holds: true, ..self.launch(view.scope(), &idle, &secrets, settings) };
-        let needs_holder = !launch.mounts.is_empty() || self.method.walls == Some(Walls::Namespaces);
+        let launch = Launch {
+            command: None,
+            holds: true,
+            ..self.launch(view.scope(), &idle, &secrets, settings)
+        };
+        let needs_holder =
+            !launch.mounts.is_empty() || self.method.walls == Some(Walls::Namespaces);
         let holder = needs_holder.then(|| Holder::start(&launch)).transpose()?.map(Arc::new);
         let working = &self.places.working;
-        let folder = holder.as_ref().filter(|_| self.method.is_overlay).map_or(working.clone(), |holder| holder.inside(working));
+        let folder = holder
+            .as_ref()
+            .filter(|_| self.method.is_overlay)
+            .map_or(working.clone(), |holder| holder.inside(working));
         let shown = self.wanted(view, &texts, &BTreeSet::new(), &mut SecretFiles::default()).0;
-        let given = shown.keys().map(|name| (name.clone(), Stamp::of_entry(&folder.join(name)))).collect();
+        let given =
+            shown.keys().map(|name| (name.clone(), Stamp::of_entry(&folder.join(name)))).collect();
         let (touched, next_scan) = (BTreeSet::new(), Instant::now());
         self.live = Some(Live { holder, folder, texts, shown, given, touched, next_scan });
         Ok(())
@@ -80,7 +94,11 @@ impl Shadow {
     }
 
     /// Writes what has changed in the view, and now and then what has on the disk.
-    pub(in crate::shell) fn keep_up(&mut self, view: &View, granted: &BTreeSet<String>) -> io::Result<()> {
+    pub(in crate::shell) fn keep_up(
+        &mut self,
+        view: &View,
+        granted: &BTreeSet<String>,
+    ) -> io::Result<()> {
         let Some(live) = &self.live else { return Ok(()) };
         let scans = live.next_scan <= Instant::now();
         self.follow(view, granted, scans, &mut SecretFiles::default()).map(drop)
@@ -117,8 +135,15 @@ impl Shadow {
     }
 
     /// Proposes what the jobs have changed, or with no `view` drops that. Returns notes for the model.
-    pub(in crate::shell) fn end_job(&mut self, view: Option<&View>, filter: &Filter, is_last: bool) -> io::Result<Vec<String>> {
-        let Some(mut texts) = self.live.as_ref().map(|live| live.texts.clone()) else { return Ok(Vec::new()) };
+    pub(in crate::shell) fn end_job(
+        &mut self,
+        view: Option<&View>,
+        filter: &Filter,
+        is_last: bool,
+    ) -> io::Result<Vec<String>> {
+        let Some(mut texts) = self.live.as_ref().map(|live| live.texts.clone()) else {
+            return Ok(Vec::new());
+        };
         let notes = self.harvest(view, &mut texts, filter);
         if is_last {
             self.stop_living()?;
@@ -148,7 +173,8 @@ impl Live {
         let differing = differing.filter(|name| wanted.get(*name) != self.shown.get(*name));
         let saved = on_disk.iter().filter(|name| !wanted.contains_key(*name));
         let names: BTreeSet<_> = differing.chain(saved).chain(&self.touched).cloned().collect();
-        let file_for = |name: &String| wanted.get(name).cloned().unwrap_or_else(|| files::read(root, name));
+        let file_for =
+            |name: &String| wanted.get(name).cloned().unwrap_or_else(|| files::read(root, name));
         let mut changes: Vec<_> = names.into_iter().map(|name| (file_for(&name), name)).collect();
         // A link or a file that is too large stays as it is.
         changes.retain(|(file, name)| match file {
@@ -156,7 +182,8 @@ impl Live {
             None => wanted.contains_key(name) || !root.join(name).is_symlink(),
         });
         // Deletions go first, to make room. New files go before the ones that may import them.
-        changes.sort_by_cached_key(|(file, name)| (file.is_some(), self.folder.join(name).exists()));
+        changes
+            .sort_by_cached_key(|(file, name)| (file.is_some(), self.folder.join(name).exists()));
         let mut outcome = Ok(());
         for (file, name) in changes {
             let is_there = || {

@@ -1,40 +1,60 @@
 //! Finding out, by trying, what this system allows.
 
-use std::{collections::BTreeMap, fs, io, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    net::{Ipv4Addr, TcpListener},
+    path::{Path, PathBuf},
+};
 
 use parking_lot::Mutex;
 
-use super::files;
+use super::{files, layers};
 use crate::{
     settings::{Commands, ShadowKind, stored},
-    shell::{launch::Launch, process, sandbox},
+    shell::{
+        launch::{Launch, Mount, Sandbox, Walls},
+        process, sandbox,
+    },
     workspace::FilePath,
 };
 
 /// How commands run in one workspace.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Method {
     pub(super) is_overlay: bool,
-    pub(in crate::shell) is_confined: bool,
+    pub(in crate::shell) walls: Option<Walls>,
+    /// The folders outside the workspace that have a private layer.
+    pub(in crate::shell) layered: Vec<PathBuf>,
     /// What was wanted and is not possible here, for the user.
     pub(crate) fallback: Option<String>,
 }
-
-/// By workspace, and whether the overlay and the sandbox were asked for.
-type Probes = BTreeMap<(PathBuf, bool, bool), Result<(), String>>;
 
 impl Method {
     pub(crate) fn choose(root: &FilePath, settings: &Commands) -> io::Result<Self> {
         let (wants_overlay, wants_sandbox) =
             (settings.shadow != ShadowKind::Mirror, settings.sandbox.unwrap_or(true));
-        let mut method =
-            Self { is_overlay: wants_overlay, is_confined: wants_sandbox, fallback: None };
-        if probe(root, wants_overlay, wants_sandbox).is_ok() {
+        let works = |is_overlay, walls, layered| {
+            probe(root, &Self { is_overlay, walls, layered, fallback: None })
+        };
+        let (mut losses, strangers) =
+            (Vec::new(), wants_overlay.then(|| has_other_owner(root)).flatten());
+        let mut method = Self {
+            is_overlay: wants_overlay,
+            walls: wants_sandbox.then_some(Walls::Namespaces),
+            layered: layers::wanted(root, wants_overlay, wants_sandbox),
+            fallback: None,
+        };
+        let is_forced = settings.shadow == ShadowKind::Overlay;
+        if (is_forced || strangers.is_none()) && probe(root, &method).is_ok() {
             return Ok(method);
         }
-        let mut losses = Vec::new();
-        if let Err(reason) = probe(root, wants_overlay, false) {
-            if settings.shadow == ShadowKind::Overlay {
+
+        let overlay = strangers
+            .filter(|_| !is_forced)
+            .map_or_else(|| works(wants_overlay, None, Vec::new()), Err);
+        if let Err(reason) = overlay {
+            if is_forced {
                 return Err(io::Error::other(format!(
                     "`commands.shadow` is \"overlay\", but {reason}"
                 )));
@@ -42,17 +62,60 @@ impl Method {
             method.is_overlay = false;
             losses.push(format!("Commands run in a copy of the workspace, because {reason}."));
         }
-        if let Err(reason) = probe(root, method.is_overlay, wants_sandbox) {
-            method.is_confined = false;
-            losses.push(format!("Commands are not confined, so they ask first, because {reason}."));
+        if let Err(reason) = works(method.is_overlay, method.walls, Vec::new()) {
+            let lesser = if cfg!(target_os = "macos") { Walls::Seatbelt } else { Walls::Landlock };
+            match works(false, Some(lesser), Vec::new()) {
+                Ok(()) => {
+                    (method.is_overlay, method.walls) = (false, Some(lesser));
+                    losses.push("They are confined without namespaces; `pairls doctor` says what that leaves open.".into());
+                }
+                Err(other) => {
+                    let reason = if cfg!(target_os = "macos") { other } else { reason };
+                    method.walls = None;
+                    losses.push(format!(
+                        "Commands are not confined, so they ask first, because {reason}."
+                    ));
+                }
+            }
         }
+        // A folder with a mount in it cannot have a layer, but its tools' folders still may.
+        let can_layer = |folder: &PathBuf| works(false, None, vec![folder.clone()]).is_ok();
+        let wanted =
+            layers::wanted(root, method.is_overlay, method.walls == Some(Walls::Namespaces));
+        let (layered, refused): (Vec<_>, Vec<_>) = wanted.into_iter().partition(can_layer);
+        let in_home = layers::home().filter(|home| refused.contains(home));
+        let in_home =
+            in_home.iter().flat_map(|home| home.read_dir().into_iter().flatten().flatten());
+        let hidden = in_home.filter(|entry| {
+            entry.file_name().as_encoded_bytes().starts_with(b".")
+                && entry.file_type().is_ok_and(|kind| kind.is_dir())
+        });
+        method.layered = layered
+            .into_iter()
+            .chain(
+                hidden
+                    .map(|entry| entry.path())
+                    .filter(|path| !path.starts_with(root) && can_layer(path)),
+            )
+            .collect();
         // Elsewhere this is no fallback, but how it works.
-        method.fallback = cfg!(target_os = "linux").then(|| losses.join(" "));
+        method.fallback =
+            (cfg!(target_os = "linux") && !losses.is_empty()).then(|| losses.join(" "));
         Ok(method)
     }
 
+    pub(crate) fn is_confined(&self) -> bool {
+        self.walls.is_some()
+    }
+
+    pub(in crate::shell) fn has_layer_over(&self, path: &Path) -> bool {
+        self.layered
+            .iter()
+            .any(|folder| folder != Path::new(layers::TEMP) && path.starts_with(folder))
+    }
+
     pub(crate) fn name(&self) -> &'static str {
-        match (self.is_overlay, self.is_confined) {
+        match (self.is_overlay, self.is_confined()) {
             (true, _) => "overlay",
             (false, true) => "mirror",
             (false, false) => "open-mirror",
@@ -61,36 +124,147 @@ impl Method {
 
     pub(crate) fn describe(&self) -> String {
         let place = if self.is_overlay { "an overlay" } else { "a mirror" };
-        format!("in {place}, {}", if self.is_confined { "confined" } else { "unconfined" })
+        let walls = match self.walls {
+            Some(Walls::Namespaces) => "confined",
+            Some(Walls::Landlock) => "confined by Landlock and seccomp",
+            Some(Walls::Seatbelt) => "confined by Seatbelt",
+            None => "unconfined",
+        };
+        format!("in {place}, {walls}")
+    }
+
+    /// What is left open, why, and how the user can mend that.
+    pub(crate) fn advice(&self) -> Vec<String> {
+        let is_lesser = self.walls == Some(Walls::Landlock);
+        let open = is_lesser.then(|| LANDLOCK_LEAVES_OPEN.to_owned());
+        let lacks_namespaces =
+            self.fallback.as_ref().is_some_and(|text| text.contains("user namespace"));
+        open.into_iter().chain(lacks_namespaces.then(cure_for_namespaces)).collect()
     }
 }
 
-fn probe(root: &FilePath, overlay: bool, sandbox: bool) -> Result<(), String> {
+const LANDLOCK_LEAVES_OPEN: &str = "Commands cannot write your files, read hidden ones or open a network socket. They can \
+    still list the names in hidden folders, change the modes and times of your files, see your processes, and before \
+    Linux 6.12 signal them. They have no loopback of their own, so a test server needs the network.";
+
+fn cure_for_namespaces() -> String {
+    let setting = |name: &str| {
+        fs::read_to_string(format!("/proc/sys/{name}")).unwrap_or_default().trim().to_owned()
+    };
+    let is_filtered =
+        fs::read_to_string("/proc/self/status").is_ok_and(|status| status.contains("Seccomp:\t2"));
+    if setting("kernel/apparmor_restrict_unprivileged_userns") == "1" {
+        let program = std::env::current_exe().unwrap_or_default();
+        format!(
+            "AppArmor refuses user namespaces. To allow them to pairls alone, save this as /etc/apparmor.d/pairls, and run \
+             `sudo apparmor_parser -r /etc/apparmor.d/pairls`:\n\nabi <abi/4.0>,\nprofile pairls \"{}\" flags=(unconfined) {{\n  userns,\n}}",
+            program.display()
+        )
+    } else if setting("kernel/unprivileged_userns_clone") == "0" {
+        "User namespaces are switched off. `sudo sysctl kernel.unprivileged_userns_clone=1` allows them.".into()
+    } else if setting("user/max_user_namespaces") == "0" {
+        "User namespaces are switched off. `sudo sysctl user.max_user_namespaces=10000` allows them.".into()
+    } else if is_filtered {
+        "A seccomp filter refuses user namespaces, as Docker's does. Starting the container with `--security-opt \
+         seccomp=unconfined --security-opt apparmor=unconfined` allows them, and weakens the container."
+            .into()
+    } else {
+        "The system refuses user namespaces, for a reason that is not known.".into()
+    }
+}
+
+/// A namespace knows only the user and their first group, so the overlay cannot copy a file of another.
+#[cfg(target_os = "linux")]
+fn has_other_owner(root: &Path) -> Option<String> {
+    use std::os::unix::fs::MetadataExt;
+    let own = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let mut entries = root.read_dir().ok()?.flatten();
+    let other =
+        entries.find(|entry| entry.metadata().is_ok_and(|file| (file.uid(), file.gid()) != own))?;
+    Some(format!(
+        "{} has another owner or group, which an overlay cannot write",
+        other.file_name().display()
+    ))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_other_owner(_: &Path) -> Option<String> {
+    None
+}
+
+fn probe(root: &FilePath, method: &Method) -> Result<(), String> {
+    type Probes = BTreeMap<(PathBuf, Method), Result<(), String>>;
     static PROBES: Mutex<Probes> = Mutex::new(BTreeMap::new());
     let try_it = || {
         let scratch = stored::scratch_dir("probe-")?;
         let own = scratch.path();
-        ["layer", "upper", "work", "tmp", "tools"]
-            .iter()
-            .try_for_each(|name| fs::create_dir(own.join(name)))?;
-        let folder = if overlay { root.to_path_buf() } else { own.join("upper") };
-        let sandbox = sandbox.then(|| sandbox::describe(root, &folder, own, false, Vec::new()));
-        let outcome = process::probe(&Launch {
-            redirect: None,
-            command: None,
-            folder,
-            overlay: overlay.then(|| own.to_owned()),
-            read_only: Vec::new(),
-            sandbox,
-        });
+        super::make_folders(own)?;
+        layers::renew(own, root, &method.layered)?;
+        let folder = if method.is_overlay { root.to_path_buf() } else { own.join("upper") };
+        let sandbox =
+            method.walls.map(|walls| sandbox::describe(method, walls, root, &folder, own, false));
+        let mounts = method.mounts(root, own, Vec::new());
+        let mut launch = Launch { folder, mounts, sandbox, ..Launch::default() };
+        let _listener = match launch.sandbox.as_mut().filter(|own| own.walls != Walls::Namespaces) {
+            Some(sandbox) => Some(self_test(sandbox, &mut launch.command)?),
+            None => None,
+        };
+        let outcome = process::probe(&launch).map(drop).map_err(|error| error.to_string());
         files::remove(own).map(|()| outcome)
     };
-    if !overlay && !sandbox {
+    if *method == Method::default() {
         return Ok(());
     }
     let mut probes = PROBES.lock();
     probes
-        .entry((root.to_path_buf(), overlay, sandbox))
+        .entry((root.to_path_buf(), method.clone()))
         .or_insert_with(|| try_it().unwrap_or_else(|error: io::Error| Err(error.to_string())))
         .clone()
+}
+
+/// Makes `command` one that succeeds only if the sandbox holds. It aims at files and a port of its own.
+fn self_test(sandbox: &mut Sandbox, command: &mut Option<String>) -> io::Result<TcpListener> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    ["hidden", "open"].into_iter().try_for_each(|name| fs::write(sandbox.own.join(name), "x"))?;
+    sandbox.hidden.push(sandbox.own.join("hidden").canonicalize()?);
+    let port = listener.local_addr()?.port();
+    *command = Some(format!(
+        "echo > inside && cat ../open && ! (echo > ../open) && ! cat ../hidden && ! (: <> /dev/tcp/127.0.0.1/{port})"
+    ));
+    Ok(listener)
+}
+
+impl Method {
+    /// The folders that are `kept` stay the user's own, also inside a layer.
+    pub(super) fn mounts(
+        &self,
+        root: &Path,
+        own: &Path,
+        mut kept: Vec<PathBuf>,
+    ) -> Vec<(PathBuf, Mount)> {
+        let mut mounts = layers::mounts(own, root, &self.layered);
+        if self.is_overlay {
+            mounts.push((root.into(), Mount::Overlay(own.into())));
+            let unlayered = layers::repository(root)
+                .into_iter()
+                .filter(|folder| !self.layered.contains(folder));
+            mounts.extend(unlayered.map(|folder| (folder, Mount::ReadOnly)));
+        }
+        if self.walls == Some(Walls::Namespaces) {
+            if sandbox::has_private_tmp(root) && !self.layered.contains(&layers::TEMP.into()) {
+                mounts.push((layers::TEMP.into(), Mount::Other(own.join("tmp"))));
+            }
+            let top = crate::workspace::git::top(root).unwrap_or(root);
+            kept.extend(
+                sandbox::kept_in_tmp(&[root, own])
+                    .into_iter()
+                    .chain([own, top, root].map(PathBuf::from)),
+            );
+            kept.retain(|folder| !self.is_overlay || !folder.starts_with(root));
+            kept.sort();
+            kept.dedup();
+            mounts.extend(kept.into_iter().map(|folder| (folder, Mount::Real)));
+        }
+        mounts
+    }
 }

@@ -13,7 +13,6 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Places, Wanted,
     files::{self, Clock},
-    git::GitCopy,
     harvest::Changes,
     tree::{Detail, Ignores, Tree},
 };
@@ -31,7 +30,6 @@ pub(super) struct Mirror {
     needs_scan: bool,
     is_filled: bool,
     is_confined: bool,
-    git: GitCopy,
 }
 
 impl Mirror {
@@ -80,12 +78,17 @@ impl Mirror {
     }
 
     /// Takes note of the copy as the command will find it.
-    pub(super) fn settle(&mut self, places: &Places) -> io::Result<()> {
+    pub(super) fn settle(&mut self, places: &Places) {
         let Places { root, working, .. } = places;
         if std::mem::take(&mut self.needs_scan) {
             self.copy.scan(working, &Ignores::of(root, &[working]), Detail::Files);
         }
-        self.git.sync(root, working)
+    }
+
+    /// The copy may not have the disk's file at these names.
+    pub(super) fn distrust(&mut self, names: impl Iterator<Item = String>) {
+        self.differing.extend(names);
+        self.needs_scan = true;
     }
 
     /// Says whether that changed anything.
@@ -136,7 +139,11 @@ impl Mirror {
     pub(super) fn collect(&mut self, places: &Places, started: SystemTime) -> Changes {
         let Places { root, working, .. } = places;
         let mut changes = Changes::default();
-        changes.wrote_git = self.git.was_written(root, working);
+        let folders = self
+            .copy
+            .folders()
+            .filter(|name| files::metadata(working, name).is_some_and(|own| own.is_dir()));
+        folders.for_each(|name| files::unlock(&working.join(name)));
         let mut touched = self.copy.scan(working, &Ignores::of(root, &[working]), Detail::Files);
         touched.extend(self.copy.secrets().chain(self.given.iter().cloned()));
         for name in touched {

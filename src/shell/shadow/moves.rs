@@ -23,7 +23,8 @@ pub(super) fn pairs(gone: &[(&Path, &File)], new: &[(&Path, &File)]) -> Vec<(usi
     for test in tests {
         sources.retain(|from| {
             let (name, old) = gone[*from];
-            let fits = |to: &usize| test(old, new[*to].1, name.file_name() == new[*to].0.file_name());
+            let fits =
+                |to: &usize| test(old, new[*to].1, name.file_name() == new[*to].0.file_name());
             let found = targets.iter().position(fits).map(|at| (*from, targets.remove(at)));
             pairs.extend(found);
             found.is_none()
@@ -37,6 +38,7 @@ fn is_alike(old: &File, new: &File) -> bool {
     let Some((old, new)) = old.text().map(String::from).zip(new.text().map(String::from)) else {
         return false;
     };
-    let [old, new] = [&old, &new].map(|text| text.lines().filter(|line| !line.trim().is_empty()).collect::<HashSet<_>>());
+    let [old, new] = [&old, &new]
+        .map(|text| text.lines().filter(|line| !line.trim().is_empty()).collect::<HashSet<_>>());
     2 * old.intersection(&new).count() > old.len().max(new.len())
 }

@@ -4,7 +4,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     fs, io,
-    path::Path,
+    path::{Path, PathBuf},
     time::SystemTime,
 };
 
@@ -27,6 +27,16 @@ pub(super) struct Overlay {
     pinned: BTreeMap<String, Stamp>,
 }
 
+#[derive(Default)]
+pub(super) struct Upper {
+    pub(super) touched: BTreeSet<String>,
+    /// The outermost ignored files and folders.
+    pub(super) outputs: Vec<String>,
+    folders: Vec<String>,
+    /// What no proposal can hold.
+    strays: Vec<PathBuf>,
+}
+
 impl Overlay {
     pub(super) fn show(
         &mut self,
@@ -37,10 +47,6 @@ impl Overlay {
     ) -> io::Result<()> {
         let Places { root, own, written, .. } = places;
         let layer = own.join("layer");
-        // A `volatile` mount needs a new work folder each time.
-        files::remove(&own.join("work"))?;
-        fs::create_dir(own.join("work"))?;
-
         let mut released = std::mem::replace(&mut self.differing, wanted.keys().cloned().collect());
         for (name, stamp) in std::mem::take(&mut self.pinned)
             .into_iter()
@@ -113,39 +119,34 @@ impl Overlay {
         }
     }
 
-    /// Takes all but ignored output out of `upper`, where it would hide the user's later saves.
-    pub(super) fn collect(&mut self, places: &Places) -> io::Result<Changes> {
+    /// What is in `upper`, which a live shadow leaves there.
+    pub(super) fn survey(&self, places: &Places) -> io::Result<Upper> {
         let Places { root, own, written, .. } = places;
         let layer = own.join("layer");
         let ignores = Ignores::of(root, &[&layer, written]);
-        let mut changes = Changes::default();
-        let (mut touched, mut folders, mut next) =
-            (BTreeSet::new(), Vec::new(), vec![String::new()]);
+        let (Upper { mut touched, mut folders, mut outputs, mut strays }, mut next) =
+            (Upper::default(), vec![String::new()]);
         while let Some(folder) = next.pop() {
+            files::unlock(&written.join(&folder));
             for entry in fs::read_dir(written.join(&folder)).into_iter().flatten().flatten() {
                 let (path, is_dir) = (entry.path(), entry.file_type()?.is_dir());
-                let name = entry
-                    .file_name()
-                    .to_str()
-                    .filter(|name| *name != ".git")
-                    .map(|name| join(&folder, name));
-                let Some(name) = name else {
-                    let is_index = |entry: &ignore::DirEntry| {
-                        entry.path().is_dir() || entry.file_name() == "index"
-                    };
-                    changes.wrote_git |= entry.file_name() == ".git"
-                        && !files::walk(&path).all(|entry| is_index(&entry));
-                    files::remove(&path)?;
-                    continue;
+                let name = match entry.file_name().to_str() {
+                    // The repository's copy lasts for the run.
+                    Some(".git") if folder.is_empty() => continue,
+                    Some(".git") | None => {
+                        strays.push(path);
+                        continue;
+                    }
+                    Some(name) => join(&folder, name),
                 };
                 if ignores.ignores(&name, &path, is_dir || root.join(&name).is_dir())
                     && !self.differing.contains(&name)
                 {
-                    changes.outputs.push(name);
+                    outputs.push(name);
                     continue;
                 }
                 // A deleted or recreated folder hides all that was in it.
-                if !is_dir || clear_opaque(&path) {
+                if !is_dir || is_opaque(&path) {
                     for below in [&**root, &layer] {
                         let inside = files::walk(&below.join(&name))
                             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
@@ -167,6 +168,17 @@ impl Overlay {
                 }
             }
         }
+        Ok(Upper { touched, folders, outputs, strays })
+    }
+
+    /// Takes all but ignored output out of `upper`, where it would hide the user's later saves.
+    pub(super) fn collect(&mut self, places: &Places) -> io::Result<Changes> {
+        let (Places { root, own, written, .. }, Upper { touched, folders, outputs, strays }) =
+            (places, self.survey(places)?);
+        let (layer, mut changes) = (own.join("layer"), Changes::default());
+        changes.outputs = outputs;
+        strays.iter().try_for_each(|path| files::remove(path))?;
+        folders.iter().for_each(|name| clear_opaque(&written.join(name)));
         for name in &touched {
             changes.take(written, name);
         }
@@ -227,10 +239,18 @@ fn mark_deleted(path: &Path) -> io::Result<()> {
     Ok(mknodat(CWD, path, FileType::CharacterDevice, Mode::empty(), 0)?)
 }
 
-/// Says whether the folder was marked as replacing the one below it.
+/// Marks a folder as replacing the one below it.
 #[cfg(target_os = "linux")]
-fn clear_opaque(path: &Path) -> bool {
-    rustix::fs::lremovexattr(path, "user.overlay.opaque").is_ok()
+const OPAQUE: &str = "user.overlay.opaque";
+
+#[cfg(target_os = "linux")]
+fn is_opaque(path: &Path) -> bool {
+    rustix::fs::lgetxattr(path, OPAQUE, &mut [0u8; 8]).is_ok()
+}
+
+#[cfg(target_os = "linux")]
+fn clear_opaque(path: &Path) {
+    _ = rustix::fs::lremovexattr(path, OPAQUE);
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -239,6 +259,9 @@ fn mark_deleted(_: &Path) -> io::Result<()> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn clear_opaque(_: &Path) -> bool {
+fn is_opaque(_: &Path) -> bool {
     false
 }
+
+#[cfg(not(target_os = "linux"))]
+fn clear_opaque(_: &Path) {}

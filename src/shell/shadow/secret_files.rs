@@ -14,6 +14,7 @@ use crate::{
 /// A project's test keys can be many, and each costs two calls of git.
 const MAX_ASKED_OF_GIT: usize = 8;
 
+#[derive(Default)]
 pub(in crate::shell) struct SecretFiles {
     /// By their names in the scope.
     pub(in crate::shell) files: BTreeMap<String, File>,

@@ -192,6 +192,10 @@ impl Tree {
         self.folders.values_mut().for_each(|folder| folder.stamp = None);
     }
 
+    pub(super) fn folders(&self) -> impl Iterator<Item = &String> {
+        self.folders.keys()
+    }
+
     pub(super) fn secrets(&self) -> impl Iterator<Item = String> {
         self.folders
             .iter()

@@ -58,7 +58,11 @@ impl Connection {
         let failed = |cause: String| format!("it did not start: {cause}");
         let (service, process) = match (&server.command, &server.url) {
             (Some(program), None) => {
-                let mut command = Command::new(program);
+                let mut command = {
+                    // On Windows `npx` is `npx.cmd`, which only such a search finds.
+                    let found = cfg!(windows).then(|| which::which_global(program).ok()).flatten();
+                    Command::new(found.unwrap_or_else(|| program.into()))
+                };
                 command
                     .args(&server.args)
                     .current_dir(root)
