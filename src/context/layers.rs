@@ -177,6 +177,9 @@ impl Sources<'_> {
                 skills.collect(),
             ));
         }
+        let jobs = request.shell.iter().flat_map(|shell| shell.memory.jobs.running());
+        let jobs = jobs.map(|job| format!("{}\n{}", job.invocation.command, job.footer()));
+        pieces.push(piece("jobs", "These commands are running in the background", jobs.collect()));
         if request.explores && request.is_first {
             let map = (self.settings.map != Some(false))
                 .then(|| SymbolMap::summary(self.view, self.cancel));

@@ -42,7 +42,7 @@ impl Call for BashLog {
         not_for: "Output that bash_run showed whole.",
         verify_with: "",
         related: &["bash_run"],
-        rare: &["offset"],
+        rare: &["offset", "wait_s"],
         examples: &[Example {
             purpose: "after `seq 500`",
             arguments: r#"{"id":1,"pattern":"^25.$","offset":258}"#,

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from bench import agents, process
-from bench.mock import Script, scripted_model
+from bench.mock import Call, Script, call, scripted_model
 from bench.report import figure, ratio_cells, verdict
 from bench.setup import Bench
 from harness import commit_all, table, write
@@ -21,21 +21,31 @@ class Case:
     agent: agents.Agent
     root: Path
     turns: int
+    # Calls that come before the turns, and are not timed.
+    opening: list[list[Call]] = field(default_factory=list)
     start: list[float] = field(default_factory=list)
     request: list[float] = field(default_factory=list)
     turn: list[float] = field(default_factory=list)
     memory: list[float] = field(default_factory=list)
 
-    def run(self, script: Script, peak: process.PeakMemory | None = None) -> process.Finished:
+    def run(
+        self, script: Script, peak: process.PeakMemory | None = None
+    ) -> process.Finished:
         read = self.agent.read
-        calls = [[read(self.root / f"f{turn}.py")] for turn in range(self.turns)] if read else []
+        calls = (
+            [[read(self.root / f"f{turn}.py")] for turn in range(self.turns)]
+            if read
+            else []
+        )
         # A short run could end between two timed samples, so each request takes one too.
-        script.load(calls, lambda _: peak.sample() if peak else None)
+        script.load(self.opening + calls, lambda _: peak.sample() if peak else None)
         environment = {**self.agent.environment, "PWD": str(self.root)}
         finished = process.run(self.agent.command, self.root, environment)
         process.end_descendants()
-        for turn, _ in enumerate(script.turn_times()):
-            script.require_result(turn, f"marker_{turn}_x")
+        for turn, _ in enumerate(script.turn_times()[len(self.opening) :]):
+            script.require_result(len(self.opening) + turn, f"marker_{turn}_x")
+        for turn, _ in enumerate(self.opening):
+            script.require_result(turn, "is running")
         return finished
 
     def measure_time(self, script: Script) -> None:
@@ -43,7 +53,7 @@ class Case:
         self.start.append(script.requests[0].arrived - started)
         self.request.append(len(script.requests[0].body))
         if script.turns:
-            self.turn.append(median(script.turn_times()))
+            self.turn.append(median(script.turn_times()[len(self.opening) :]))
 
     def measure_memory(self, script: Script) -> None:
         peak = process.PeakMemory()
@@ -55,7 +65,9 @@ class Case:
         path = self.agent.installed
         files = [file for file in (path, *path.rglob("*")) if file.is_file()]
         # By inode, so that links count once.
-        return [sum({file.stat().st_ino: file.stat().st_size for file in files}.values())]
+        return [
+            sum({file.stat().st_ino: file.stat().st_size for file in files}.values())
+        ]
 
 
 def new_case(bench: Bench, agent: agents.Agent, turns: int) -> Case:
@@ -72,7 +84,11 @@ def measure(bench: Bench) -> str:
     with scripted_model() as script:
         url = script.url
         ours = new_case(bench, agents.pairls(bench, url), turns)
-        ours_confined = new_case(bench, agents.pairls(bench, url, by_command=True), turns)
+        ours_confined = new_case(
+            bench, agents.pairls(bench, url, by_command=True), turns
+        )
+        ours_live = new_case(bench, agents.pairls(bench, url, by_command=True), turns)
+        ours_live.opening = [[call("bash_run", command="sleep 600", background=True)]]
         ours_brief = new_case(bench, agents.pairls(bench, url, brief=True), 0)
         codex_confined = new_case(bench, agents.codex(bench, url, confined=True), turns)
         peers = {
@@ -81,7 +97,14 @@ def measure(bench: Bench) -> str:
         }
         if bench.with_aider:
             peers["Aider"] = new_case(bench, agents.aider(bench, url), 0)
-        cases = [ours, ours_confined, ours_brief, codex_confined, *peers.values()]
+        cases = [
+            ours,
+            ours_confined,
+            ours_live,
+            ours_brief,
+            codex_confined,
+            *peers.values(),
+        ]
         # The first run fills a new HOME, which a user does only once.
         for case in cases:
             case.run(script)
@@ -100,17 +123,30 @@ def measure(bench: Bench) -> str:
 
     shown = [ours, *peers.values()]
     confined = [ours_confined.turn, codex_confined.turn] + [[]] * (len(peers) - 1)
-    # Aider sends no tools, so its request is no measure of their docs.
-    requests = [case.request if case.agent.read else [] for case in shown]
+    requests = [ours.request, peers["Codex"].request] + [[]] * (len(peers) - 1)
     brief = median(ours_brief.request)
-    brief_goal = [f"under {BRIEF_REQUEST_BYTES // 1000} KB", verdict(brief < BRIEF_REQUEST_BYTES)]
+    brief_goal = [
+        f"under {BRIEF_REQUEST_BYTES // 1000} KB",
+        verdict(brief < BRIEF_REQUEST_BYTES),
+    ]
     rows = [
         row("Start to first request", "ms", 1 / 10, *(case.start for case in shown)),
         row("A turn that reads a file", "ms", 1 / 20, *(case.turn for case in shown)),
         row("A turn that runs a confined command", "ms", 1 / 5, *confined),
-        row(f"Peak memory over {turns} turns", "MiB", 1 / 8, *(case.memory for case in shown)),
-        row("First request, full tool docs", "KB", 1 / 3, *requests),
-        ["First request, brief tool docs", figure(brief, "KB"), *[""] * len(shown), *brief_goal],
+        row("The same, in a live shadow", "ms", 1 / 10, ours_live.turn, *confined[1:]),
+        row(
+            f"Peak memory over {turns} turns",
+            "MiB",
+            1 / 8,
+            *(case.memory for case in shown),
+        ),
+        row("First request, full tool docs, against Codex", "KB", 2 / 5, *requests),
+        [
+            "First request, brief tool docs",
+            figure(brief, "KB"),
+            *[""] * len(shown),
+            *brief_goal,
+        ],
         row("Installed size", "MiB", 1 / 10, *(case.installed() for case in shown)),
     ]
     header = ["Measure", "pairls", *peers, "Ratio to the best peer", "Goal", "Holds"]

@@ -110,6 +110,7 @@ fn a_watcher_hears_of_each_change() {
             project.model.heard("tool").pop().unwrap()
         };
         assert_has(call(log(1, "ready")), "1\tready");
+        assert_has(&project.model.heard("user")[0], "watch.js\n[Job 1 is running");
         project.write("a", "saved\n");
         assert_has(call(log(1, "saved")), "heard saved");
         call(replace("a", "saved", "proposed"));

@@ -175,3 +175,10 @@ fn the_first_version_of_landlock_breaks_no_rename() {
     without(&mut project, "RENAMES NAMESPACES");
     assert_has(run(project.pairls().arg("doctor")).stdout, "in a mirror, unconfined");
 }
+
+#[test]
+fn the_terminal_names_the_install_that_an_accepted_manifest_needs() {
+    let project = Project::new(&[("package.json", "{}\n"), ("pnpm-lock.yaml", "")]);
+    project.model.will_call([replace("package.json", "{}", "{ \"dependencies\": {} }")]);
+    assert_has(run(project.pairls().args(["run", "go", "--apply"])).stderr, "Run `pnpm install`");
+}
