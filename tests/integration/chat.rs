@@ -102,3 +102,23 @@ fn typing_steers_and_esc_cancels_at_a_question() {
     terminal.wait_for("Cancelled.");
     prompt(&terminal, "agent>");
 }
+
+#[test]
+fn a_job_is_started_read_granted_and_stopped() {
+    let project = Project::new(&[(".env", "MODE=dev\n")]);
+    let Some(terminal) = chat(&project) else { return };
+    let serve = r#"perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(Listen => 1, LocalAddr => "127.0.0.1"); warn 6 * 7, " up\n"; sleep'"#;
+    project.write("serve", serve);
+    for (typed, shown) in [
+        ("/jobs", "There are no jobs"),
+        ("/job sh serve", "Job 1 · sh serve · http://127.0.0.1:"),
+        ("/log", "42 up"),
+        ("/grant 1", "Job 2 · sh serve · http://127.0.0.1:"),
+        ("/stop", "Job 2 · sh serve · stopped"),
+        ("/stop 9", "there is no such job"),
+    ] {
+        prompt(&terminal, "agent>");
+        terminal.press(&[typed, "Enter"]);
+        terminal.wait_for(shown);
+    }
+}
