@@ -1,0 +1,1 @@
+"""Real package managers, run by an ordinary user in both shadows."""
