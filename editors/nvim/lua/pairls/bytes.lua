@@ -5,10 +5,10 @@ local M = {}
 ---An `.editorconfig` sets these to what a file should have, and a write then converts the file.
 local FORMAT = { "fileformat", "fileencoding", "bomb" }
 
----@alias pairls.Options table<string, string|boolean>
+---@alias pairls.WriteOptions table<string, string|boolean>
 
 ---@param buffer integer
----@return pairls.Options
+---@return pairls.WriteOptions
 local function format_of(buffer)
   local format = {}
   for _, name in ipairs(FORMAT) do
@@ -18,7 +18,7 @@ local function format_of(buffer)
 end
 
 ---@param buffer integer
----@return pairls.Options? format None for a file that is empty or missing.
+---@return pairls.WriteOptions? format None for a file that is empty or missing.
 local function format_on_disk(buffer)
   local path = vim.api.nvim_buf_get_name(buffer)
   if vim.fn.getfsize(path) <= 0 then
@@ -35,7 +35,7 @@ end
 
 ---Sets options without making the buffer look changed.
 ---@param buffer integer
----@param options pairls.Options
+---@param options pairls.WriteOptions
 local function set(buffer, options)
   local is_modified = vim.bo[buffer].modified
   for name, value in pairs(options) do
@@ -54,7 +54,7 @@ end
 function M.keeping(buffers, action)
   local ignored = vim.o.eventignore
   vim.opt.eventignore:append("BufWritePre")
-  ---@type table<integer, { options: pairls.Options, editorconfig: any }>
+  ---@type table<integer, { options: pairls.WriteOptions, editorconfig: any }>
   local before = {}
   for _, buffer in ipairs(buffers) do
     local options = format_of(buffer)

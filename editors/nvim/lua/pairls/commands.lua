@@ -7,6 +7,7 @@ local diff = require("pairls.diff")
 local format = require("pairls.format")
 local history = require("pairls.history")
 local images = require("pairls.images")
+local jobs = require("pairls.jobs")
 local login = require("pairls.login")
 local navigate = require("pairls.navigate")
 local notify = require("pairls.notify")
@@ -198,6 +199,12 @@ M.subcommands = {
   install = function()
     client.execute("install", { conversation = review.last_decided() })
   end,
+  job = function(text)
+    request.with_text(text, "Command", function(command)
+      jobs.start(command, panel.show)
+    end)
+  end,
+  jobs = jobs.pick,
   messages = function()
     buffers.enter_code_window()
     local buffer = buffers.scratch(format.lines(table.concat(notify.history, "\n")))
@@ -249,7 +256,9 @@ function M.complete(lead, line)
   local candidates = #words == 2 and arguments(words[1]) or {}
   if #words == 1 then
     candidates = vim.fn.sort(vim.tbl_keys(M.subcommands))
-  elseif words[1] == "attach" then
+  elseif words[1] == "job" and #words == 2 then
+    return vim.fn.getcompletion(lead, "shellcmd")
+  elseif words[1] == "attach" or words[1] == "job" then
     return vim.tbl_map(function(path)
       return (path:gsub(" ", "\\ "))
     end, vim.fn.getcompletion(lead, "file"))

@@ -78,15 +78,37 @@ M["pairls/save"] = function(_, params)
   return vim.NIL
 end
 
----Opens a split, where Neovim would replace the code or the panel.
+---Each look at a log is a new file, which takes the window of the last.
+---@param buffer integer
+local function show_log(buffer)
+  local window = vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(each)
+    return vim.b[vim.api.nvim_win_get_buf(each)].pairls_log and not vim.wo[each].winfixbuf
+  end)
+  if window then
+    vim.api.nvim_set_current_win(window)
+    vim.cmd("silent hide buffer " .. buffer)
+  else
+    buffers.enter_code_window()
+    vim.cmd("silent belowright sbuffer " .. buffer)
+  end
+  vim.b[buffer].pairls_log, vim.bo[buffer].bufhidden = true, "wipe"
+  vim.bo[buffer].modifiable = false
+  vim.cmd("normal! G")
+end
+
+---Opens a web page in the browser, and a file in a split: Neovim would replace the code or the panel.
 ---@param params lsp.ShowDocumentParams
 ---@return lsp.ShowDocumentResult
 M["window/showDocument"] = function(_, params)
-  if not vim.startswith(params.uri, "file:") then
+  if params.external and params.uri:match("^https?://") then
+    return { success = vim.ui.open(params.uri) ~= nil }
+  elseif not vim.startswith(params.uri, "file:") then
     return { success = false }
   end
   local buffer = vim.uri_to_bufnr(params.uri)
-  if vim.fn.win_gotoid(vim.fn.bufwinid(buffer)) == 0 then
+  if vim.endswith(params.uri, ".log") then
+    show_log(buffer)
+  elseif vim.fn.win_gotoid(vim.fn.bufwinid(buffer)) == 0 then
     buffers.enter_code_window()
     vim.cmd("silent belowright sbuffer " .. buffer)
   end

@@ -31,6 +31,7 @@ local BLANK = {
   steps = {},
   attempts = {},
   findings = {},
+  jobs = {},
   transcript = {},
   modes = {},
   models = {},
@@ -189,7 +190,7 @@ local APPLY = {
     end
   end,
 }
-for _, field in ipairs({ "usage", "check", "parked", "attempts", "findings" }) do
+for _, field in ipairs({ "usage", "check", "parked", "attempts", "findings", "jobs" }) do
   APPLY[field] = function(snapshot, event)
     snapshot[field] = event[field]
   end

@@ -47,6 +47,14 @@
 ---@field severity "critical"|"major"|"minor"
 ---@field message string
 
+---@class pairls.Job
+---@field id integer
+---@field command string
+---@field running boolean
+---@field urls string[]
+---@field exitCode? integer Nil while it runs, and if it was stopped.
+---@field hidden string[] The secret files that it cannot read.
+
 ---@class pairls.Summary A conversation in the history.
 ---@field conversation string
 ---@field title string
@@ -104,6 +112,7 @@
 ---@field steps pairls.Step[]
 ---@field attempts pairls.Attempt[]
 ---@field findings pairls.Finding[]
+---@field jobs pairls.Job[]
 ---@field transcript pairls.Entry[]
 ---@field modes { name: string, description: string }[]
 ---@field models string[]

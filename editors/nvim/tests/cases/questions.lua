@@ -96,4 +96,41 @@ cases["an accepted manifest is installed on request"] = function(editor)
   editor:saved("installed", "install -r requirements.txt\n")
 end
 
+cases["a workspace question follows the proposal, and can leave it pending"] = function(editor)
+  editor:start()
+  editor:propose()
+  editor.model:call({ "bash_run", { command = "cp notes.txt copy", real_workspace = true } })
+  editor.model:say("Copied.")
+  editor:command("Pairls run copy")
+  editor:lists("tray", "2 pending changes")
+  editor:sees("1 Accept and run", "2 Run without accepting")
+  editor:command("2Pairls reject")
+  editor:command("Pairls open")
+  editor:lists("tray", "1 pending change")
+  editor:keys("2")
+  editor:saved("copy", editor.NOTES)
+  editor:pending("8:EIGHT")
+end
+
+cases["an answer picked for a question that was replaced is refused"] = function(editor)
+  editor:start({
+    init = "vim.ui.select = function(items, _, pick) _G.items, _G.pick = items, pick end",
+  })
+  editor:propose()
+  editor.model:call({ "bash_run", { command = "cp notes.txt copy", real_workspace = true } })
+  editor:command("Pairls run copy")
+  editor:lists("tray", "2 pending changes")
+  editor:command("Pairls answer")
+  editor:has("#(_G.items or {})", 3)
+  editor:command("Pairls open")
+  editor:command("Pairls reject all")
+  editor:sees("1 Run once")
+  editor:sees_no("without accepting")
+  editor:has("vim.bo.filetype", "pairls-tray")
+  editor:lua("_G.pick(_G.items[1])")
+  editor:sees("that question is not open")
+  editor:sees("Waiting for you")
+  assert(not editor:disk("copy"), "it ran on the old answer")
+end
+
 return cases

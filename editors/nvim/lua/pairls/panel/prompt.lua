@@ -91,7 +91,7 @@ local function placeholder(snapshot)
     }
   end
   local hint = store.is_busy(snapshot) and "Steer the run"
-    or snapshot.run and "Follow up"
+    or (snapshot.startedAt or snapshot.transcript[1]) and "Follow up"
     or "What shall we do?"
   return { { hint, "PairlsDim" }, { "  Enter sends", "PairlsTrack" } }
 end

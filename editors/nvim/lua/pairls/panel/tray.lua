@@ -1,8 +1,9 @@
 -- What waits for the user, above the prompt: a question, the changed files, the check's result,
--- the findings, the attempts and the attached images.
+-- the findings, the attempts, the jobs and the attached images.
 
 local format = require("pairls.format")
 local images = require("pairls.images")
+local jobs = require("pairls.panel.jobs")
 local navigate = require("pairls.navigate")
 local page = require("pairls.page")
 local question = require("pairls.question")
@@ -274,6 +275,9 @@ function M.sheet(snapshot, width, is_current)
   end
   if #snapshot.attempts > 0 then
     add_attempts(result, snapshot.attempts, width)
+  end
+  if #snapshot.jobs > 0 then
+    jobs.add(result, snapshot, width)
   end
   return result
 end
