@@ -97,17 +97,16 @@ impl Question {
     ) -> Self {
         let id = super::fresh_id("q");
         let labels: BTreeMap<_, _> = choices.into_iter().collect();
-        let (drafts, options) = Default::default();
-        Self {
-            id,
-            kind,
-            title,
-            detail,
-            choices: labels.keys().copied().collect(),
-            labels,
-            drafts,
-            options,
-        }
+        let (choices, drafts, options) =
+            (labels.keys().copied().collect(), BTreeMap::new(), Vec::new());
+        Self { id, kind, title, detail, choices, labels, drafts, options }
+    }
+
+    /// Adds a choice after all others, so that those keep their numbers whether or not it is there.
+    pub(crate) fn with_last(mut self, choice: Choice, label: &str) -> Self {
+        self.labels.insert(choice, label.to_owned());
+        self.choices.push(choice);
+        self
     }
 
     /// Adds a choice that needs a text.
@@ -133,7 +132,7 @@ impl Question {
             .iter()
             .map(|option| (option.clone(), (Choice::Continue, Some(option.clone()))));
         options
-            .chain(self.labels.iter().map(|(choice, label)| (label.clone(), (*choice, None))))
+            .chain(self.choices.iter().map(|choice| (self.labels[choice].clone(), (*choice, None))))
             .collect()
     }
 

@@ -1,22 +1,21 @@
 //! The process that keeps a live shadow's mounts and network, for every command to join.
 
 use std::{
-    io::{self, Read, Write},
+    io,
     net::SocketAddr,
     path::{Path, PathBuf},
-    process::{Child, Stdio},
+    process::Child,
 };
 
-use parking_lot::Mutex;
 use tokio::net::TcpSocket;
 
-use super::{launch::Launch, process};
+use super::launch::Launch;
 
 /// The process ends when this is dropped, or the server is killed.
 pub(super) struct Holder {
     child: Child,
     #[cfg(target_os = "linux")]
-    line: Mutex<std::os::unix::net::UnixStream>,
+    line: parking_lot::Mutex<std::os::unix::net::UnixStream>,
 }
 
 impl Holder {
@@ -34,6 +33,9 @@ impl Holder {
 #[cfg(target_os = "linux")]
 impl Holder {
     pub(super) fn start(launch: &Launch) -> io::Result<Self> {
+        use std::{io::Read, process::Stdio};
+
+        use super::process;
         let (mut line, theirs) = std::os::unix::net::UnixStream::pair()?;
         let child = process::launcher(launch)?
             .stdin(std::os::fd::OwnedFd::from(theirs))
@@ -44,14 +46,14 @@ impl Holder {
             process::report(&child.wait_with_output()?.stderr)?;
             return Err(io::Error::other("the launcher crashed"));
         }
-        Ok(Self { child, line: Mutex::new(line) })
+        Ok(Self { child, line: line.into() })
     }
 
     /// A new socket in the commands' network, of the kind that fits `address`.
     pub(super) fn socket(&self, address: SocketAddr) -> io::Result<TcpSocket> {
         use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
         let mut line = self.line.lock();
-        line.write_all(&[if address.is_ipv6() { 6 } else { 4 }])?;
+        io::Write::write_all(&mut *line, &[if address.is_ipv6() { 6 } else { 4 }])?;
         let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         recvmsg(

@@ -6,7 +6,7 @@ mod ports;
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -282,9 +282,11 @@ async fn watch_ports<Never>(
     mut ports: Ports,
     launcher: &OnceLock<u32>,
 ) -> Never {
-    let mut listeners = Listeners::default();
+    let (mut listeners, started) = (Listeners::default(), Instant::now());
     loop {
-        tokio::time::sleep(LOOK_INTERVAL).await;
+        // Listing the sockets takes the kernel milliseconds, and a server mostly listens from its start.
+        tokio::time::sleep((started.elapsed() / 20).clamp(LOOK_INTERVAL, Duration::from_secs(1)))
+            .await;
         let Some(launcher) = launcher.get() else { continue };
         let listening = tokio::task::block_in_place(|| listeners.of(*launcher).clone());
         let urls = ports.urls(&listening).await;

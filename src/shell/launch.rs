@@ -82,10 +82,12 @@ pub(super) struct Sandbox {
     pub(super) own: PathBuf,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Report {
     /// Why the command could not be started.
     pub(super) error: Option<String>,
+    /// The command's, as shells report it.
+    pub(super) code: Option<u8>,
     /// The programs that were ended because the command was.
     pub(super) left_running: Vec<String>,
     /// `None` if it had no network of its own to tell.
@@ -108,9 +110,8 @@ pub(crate) fn main(launch: &str) -> ExitCode {
         report.error = Some(error.to_string());
         1
     });
-    if report != Report::default() {
-        _ = serde_json::to_writer(io::stderr(), &report);
-    }
+    report.code = Some(code);
+    _ = io::Write::write_all(&mut io::stderr(), &serde_json::to_vec(&report).unwrap_or_default());
     ExitCode::from(code)
 }
 

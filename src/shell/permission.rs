@@ -34,8 +34,8 @@ impl Shell {
 
         let mut grants = Grants::load(root);
         let mut granted = grants.access.remove(&invocation.command).unwrap_or_default();
-        granted.network |=
-            rules::judge(&invocation.command, root, &Commands::default(), &grants.network)
+        granted.network |= !grants.network.is_empty()
+            && rules::judge(&invocation.command, root, &Commands::default(), &grants.network)
                 .is_allowed();
         invocation.access.extend(&granted);
         let unasked = self.settings.commands.unasked;
@@ -198,8 +198,9 @@ fn workspace_question(
         format!(" That first {}.", steps.join(", and "))
     };
     let run = if pending > 0 { "Accept and run" } else { "Run once" };
-    let mut choices = vec![(Choice::Continue, run.to_owned()), (Choice::Stop, "Refuse".to_owned())];
-    choices.extend((pending > 0).then(|| (Choice::Skip, "Run without accepting".to_owned())));
+    let choices = vec![(Choice::Continue, run.to_owned()), (Choice::Stop, "Refuse".to_owned())];
     let title = format!("Run this command in your real workspace, unconfined?{first}");
-    Question::new(QuestionKind::Workspace, title, invocation.command.clone(), choices)
+    let question =
+        Question::new(QuestionKind::Workspace, title, invocation.command.clone(), choices);
+    if pending > 0 { question.with_last(Choice::Skip, "Run without accepting") } else { question }
 }

@@ -128,7 +128,12 @@ pub(super) async fn run(
     if ended_early.is_some() {
         _ = tokio::time::timeout(LAST_WORDS, drain).await;
     }
-    let finished = child.wait_with_output().await?;
-    let exit = ended_early.unwrap_or(Exit::Code(finished.status.code().unwrap_or(-1)));
-    Ok((exit, report(&finished.stderr)?))
+    let mut errors = Vec::new();
+    child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?.read_to_end(&mut errors).await?;
+    // An exit takes a while to undo the mounts, which matters only if the overlay is among them.
+    if launch.joins.is_none() {
+        child.wait().await?;
+    }
+    let report = report(&errors)?;
+    Ok((ended_early.unwrap_or(Exit::Code(report.code.map_or(-1, i32::from))), report))
 }

@@ -97,10 +97,8 @@ fn edit_mode_is_checked_too() {
 
 #[test]
 fn a_declined_check_is_not_checked_and_not_the_models_problem() {
-    for settings in [
-        "check = 'false'\ncommands.unasked = 'allowed'",
-        "check = 'echo Could not resolve host; false'",
-    ] {
+    let needs_network = format!("check = {}", json!(crate::permissions::greeter()));
+    for settings in ["check = 'false'\ncommands.unasked = 'allowed'", &needs_network] {
         let project = project();
         project.configure(settings);
         let mut editor = Editor::start(&project);

@@ -248,7 +248,7 @@ fn a_commit_accepts_saves_and_runs_in_the_real_workspace() {
         );
         assert_eq!(
             (&question["choices"], editor.hunks().len()),
-            (&json!(["continue", "skip", "stop"]), 1)
+            (&json!(["continue", "stop", "skip"]), 1)
         );
 
         editor.begin_calls([commit]);

@@ -101,6 +101,7 @@ fn as_loopback(mut address: SocketAddr) -> SocketAddr {
 #[derive(Default)]
 pub(super) struct Listeners {
     /// Every listening socket of the network by its inode, when the job's were last picked out.
+    #[cfg(target_os = "linux")]
     table: BTreeMap<u64, SocketAddr>,
     own: BTreeSet<SocketAddr>,
 }

@@ -140,16 +140,18 @@ pub(super) fn open_parent<'a>(
 }
 
 /// A proposal cannot hold a folder's mode, and a locked one would fail every later command.
+#[cfg(unix)]
 pub(super) fn unlock(folder: &Path) {
-    #[cfg(unix)]
-    if let Ok(metadata) = folder.metadata() {
-        use std::os::unix::fs::PermissionsExt;
-        let mode = metadata.permissions().mode();
-        if metadata.is_dir() && mode & 0o700 != 0o700 {
-            _ = fs::set_permissions(folder, PermissionsExt::from_mode(mode | 0o700));
-        }
+    use std::os::unix::fs::PermissionsExt;
+    let Some(metadata) = folder.metadata().ok().filter(fs::Metadata::is_dir) else { return };
+    let mode = metadata.permissions().mode();
+    if mode & 0o700 != 0o700 {
+        _ = fs::set_permissions(folder, PermissionsExt::from_mode(mode | 0o700));
     }
 }
+
+#[cfg(not(unix))]
+pub(super) fn unlock(_: &Path) {}
 
 pub(super) fn open_to_write(path: &Path) -> io::Result<fs::File> {
     let mut options = fs::File::options();
@@ -162,19 +164,19 @@ pub(super) fn open_to_write(path: &Path) -> io::Result<fs::File> {
     options.write(true).create(true).truncate(false).open(path)
 }
 
+#[cfg(unix)]
 pub(super) fn set_executable(file: &fs::File, is_executable: bool) -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::PermissionsExt;
-        let mode = file.metadata()?.permissions().mode();
-        if (mode & 0o100 != 0) != is_executable {
-            file.set_permissions(PermissionsExt::from_mode(if is_executable {
-                mode | 0o111
-            } else {
-                mode & !0o111
-            }))?;
-        }
+    use std::os::unix::fs::PermissionsExt;
+    let mode = file.metadata()?.permissions().mode();
+    match (mode & 0o100 != 0, is_executable) {
+        (false, true) => file.set_permissions(PermissionsExt::from_mode(mode | 0o111)),
+        (true, false) => file.set_permissions(PermissionsExt::from_mode(mode & !0o111)),
+        _ => Ok(()),
     }
+}
+
+#[cfg(not(unix))]
+pub(super) fn set_executable(_: &fs::File, _: bool) -> io::Result<()> {
     Ok(())
 }
 

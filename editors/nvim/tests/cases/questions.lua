@@ -103,11 +103,11 @@ cases["a workspace question follows the proposal, and can leave it pending"] = f
   editor.model:say("Copied.")
   editor:command("Pairls run copy")
   editor:lists("tray", "2 pending changes")
-  editor:sees("1 Accept and run", "2 Run without accepting")
+  editor:sees("1 Accept and run", "3 Run without accepting")
   editor:command("2Pairls reject")
   editor:command("Pairls open")
   editor:lists("tray", "1 pending change")
-  editor:keys("2")
+  editor:keys("3")
   editor:saved("copy", editor.NOTES)
   editor:pending("8:EIGHT")
 end
