@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import type { Conversations } from "./conversations";
 import { showHistory } from "./history";
+import { jobCommands } from "./jobs";
 import { logIn } from "./login";
 import type { Panel } from "./panel";
 import { chooseInConflict, editSelection, rewind } from "./pickers";
@@ -62,6 +63,7 @@ export function registerCommands(
     swapAttempt: (target) =>
       server.send("attempt", { ...current(), number: target?.number, swap: true }),
     bring: () => server.send("bring", current()),
+    ...jobCommands(server, conversations, panel),
 
     acceptHunk: async (target) => {
       const [hunk] = oneHunk(target);

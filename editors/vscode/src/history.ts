@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { Conversations } from "./conversations";
 import type { Panel } from "./panel";
-import { confirm } from "./pickers";
+import { confirm, withoutIcons } from "./pickers";
 import type { Summary as Stored } from "./protocol";
 import type { Server } from "./server";
 import { count } from "./words";
@@ -59,8 +59,7 @@ function item(stored: Stored, current: string | undefined): Item {
   ];
   return {
     stored,
-    // A picker would draw `$(name)` as an icon.
-    label: title.replaceAll("$(", "\\$(") || conversation,
+    label: withoutIcons(title) || conversation,
     detail: facts.filter(Boolean).join(" · "),
     buttons: elsewhere ? [MARKDOWN, JSON_FILE] : [MARKDOWN, JSON_FILE, DELETE],
   };

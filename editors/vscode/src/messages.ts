@@ -33,7 +33,7 @@ export interface PanelState {
   summary?: Omit<Summary, "hunks" | "steps">;
   asides: Asides;
   files: ChangedFile[];
-  /** How many other conversations have a run going or hunks pending. */
+  /** How many other conversations have a run or a job going, or hunks pending. */
   others: number;
   /** The active file and selection, which go with the next prompt. */
   context?: string;
@@ -69,6 +69,11 @@ export const PANEL_COMMANDS = [
   "viewAttempt",
   "swapAttempt",
   "bring",
+  "startJob",
+  "openJob",
+  "jobLog",
+  "stopJob",
+  "grantJob",
   "login",
   "openSettings",
   "showLog",

@@ -15,7 +15,7 @@ import { page } from "./page";
 import type { HunkInfo, Step } from "./protocol";
 import { activeSelection } from "./selection";
 import { showError, type Server } from "./server";
-import { isActive } from "./summary";
+import { hasRunningJob, isActive } from "./summary";
 
 const VIEW = "pairls.panel";
 /** How long messages gather, so that a fast stream costs the webview few wake-ups. */
@@ -180,7 +180,9 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private state(): PanelState {
     const { summary: current, summaries, choices, asides } = this.conversations;
     const others = [...summaries.values()].filter(
-      (other) => other !== current && (isActive(other) || other.hunks.length > 0 || other.parked),
+      (other) =>
+        other !== current &&
+        (isActive(other) || hasRunningJob(other) || other.hunks.length > 0 || other.parked),
     );
     const state = {
       ...choices,

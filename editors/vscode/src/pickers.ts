@@ -48,3 +48,8 @@ export async function chooseInConflict() {
   const placeHolder = "You changed these lines too";
   return (await vscode.window.showQuickPick(choices, { placeHolder }))?.command;
 }
+
+/** A picker would draw `$(name)` as an icon. */
+export function withoutIcons(label: string): string {
+  return label.replaceAll("$(", "\\$(");
+}

@@ -71,6 +71,10 @@ interface Commands {
   delete: Command<object>;
   complete: Command<{ text: string }, Completion[]>;
   playbook: Command<object>;
+  startJob: Command<{ command: string }, { conversation: string }>;
+  stopJob: Command<{ id: number }>;
+  grantJob: Command<{ id: number }>;
+  jobLog: Command<{ id: number }>;
 }
 
 /** The library would show one failure as several notifications, none of which says what to do. */

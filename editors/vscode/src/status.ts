@@ -5,7 +5,7 @@ import type { Conversations } from "./conversations";
 import { activeFile } from "./review/diff";
 import type { Hunks } from "./review/hunks";
 import type { Server } from "./server";
-import { canContinue, isActive } from "./summary";
+import { canContinue, hasRunningJob, isActive } from "./summary";
 import { count } from "./words";
 
 export function registerStatus(
@@ -50,6 +50,9 @@ export function registerStatus(
       running: summary !== undefined && isActive(summary),
       canContinue: summary !== undefined && canContinue(summary),
       parked: Boolean(summary?.parked),
+      hasJobs: Boolean(summary?.jobs.length),
+      jobRuns: summary !== undefined && hasRunningJob(summary),
+      jobListens: Boolean(summary?.jobs.some(({ urls }) => urls.length > 0)),
       hasHunks: hunks.all.length > 0,
       fileHasHunks: hunks.matching(activeFile()).length > 0,
       cursorInHunk: hunks.atCursor() !== undefined,

@@ -10,6 +10,10 @@ export function isActive({ state }: Pick<Summary, "state">): boolean {
   return state === "running" || state === "waiting";
 }
 
+export function hasRunningJob({ jobs }: Pick<Summary, "jobs">): boolean {
+  return jobs.some(({ running }) => running);
+}
+
 /** A check, an install or a compaction is simply asked for again. */
 export function canContinue({ state, mode }: Pick<Summary, "state" | "mode">): boolean {
   const isRequest = !["check", "install", "compact"].includes(mode ?? "");
@@ -19,7 +23,9 @@ export function canContinue({ state, mode }: Pick<Summary, "state" | "mode">): b
 /** Events and the answer to `pairls.status` can overtake each other. */
 export function isNews(summary: Summary, event: Envelope): boolean {
   if (event.run === summary.run) return event.seq > summary.seq;
-  return event.type === "run-start" && event.time >= (summary.startedAt ?? 0);
+  if (event.type === "run-start") return event.time >= (summary.startedAt ?? 0);
+  // A job can begin a conversation. Its events name a run, though the snapshot has none yet.
+  return summary.run === null && event.seq > summary.seq;
 }
 
 export function advance(summary: Summary, event: Envelope): Summary {
@@ -55,6 +61,8 @@ function changes(summary: Summary, event: Envelope): Partial<Summary> {
       return { hunks: event.hunks };
     case "parked":
       return { parked: event.parked };
+    case "jobs":
+      return { jobs: event.jobs };
     case "attempts":
       return { attempts: event.attempts };
     case "step-start": {

@@ -9,6 +9,7 @@ import { launch, write, writeConfig } from "./launch.mjs";
 import { Model } from "./model.mjs";
 import * as control from "./scenarios/control.mjs";
 import * as history from "./scenarios/history.mjs";
+import * as jobs from "./scenarios/jobs.mjs";
 import * as lifecycle from "./scenarios/lifecycle.mjs";
 import * as login from "./scenarios/login.mjs";
 import * as lookup from "./scenarios/lookup.mjs";
@@ -72,6 +73,7 @@ scenario("first, a missing binary says what to do", async () => {
   started = true;
 });
 for (const [name, run] of Object.entries({
+  ...jobs.opening,
   ...review.scenarios,
   ...tracking.scenarios,
   ...panel.scenarios,
@@ -80,6 +82,7 @@ for (const [name, run] of Object.entries({
   ...workflows.scenarios,
   ...lookup.scenarios,
   ...history.scenarios,
+  ...jobs.scenarios,
   ...login.scenarios,
   ...lifecycle.scenarios,
 })) {

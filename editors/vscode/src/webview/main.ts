@@ -7,6 +7,7 @@ import { changes } from "./changes";
 import { Composer } from "./composer";
 import { drawer, h, type Child } from "./dom";
 import { keep, kept, post } from "./host";
+import { jobs } from "./jobs";
 import { others, outcome, standing, welcome } from "./notices";
 import { question } from "./question";
 import { Steps } from "./steps";
@@ -24,6 +25,7 @@ const parts = {
   outcome: part({ class: "outcome", role: "status" }, outcome),
   question: part({ class: "card question", "aria-label": "Question" }, question),
   attempts: part({ class: "card attempts", "aria-label": "Attempts" }, attempts),
+  jobs: part({ class: "card jobs", "aria-label": "Jobs" }, jobs),
   changes: part({ class: "card changes", "aria-label": "Proposed changes" }, changes),
   usage: part({ class: "usage", "aria-label": "Usage" }, usage),
   others: part({ class: "others" }, others),
@@ -41,6 +43,7 @@ document.body.append(
     { class: "cards" },
     parts.question.element,
     parts.attempts.element,
+    parts.jobs.element,
     parts.changes.element,
   ),
   composer.element,
@@ -68,6 +71,7 @@ function draw(state: PanelState): void {
   parts.outcome.draw(standing(state));
   parts.question.draw(summary?.question ?? null);
   parts.attempts.draw({ all: summary?.attempts ?? [], active });
+  parts.jobs.draw(summary?.jobs ?? []);
   parts.changes.draw({
     files,
     check: summary?.check ?? null,
