@@ -77,8 +77,8 @@ class Trial:
         reach = f"(: <>/dev/tcp/127.0.0.1/{port}) 2>/dev/null && echo online || echo offline"
         place = f'[ "$(pwd -P)" = "$HOME/{self.user.project.relative_to(self.user.home)}" ]'
         shadow = f"{place} && echo overlay || echo mirror"
-        command = f'{line} && echo "passed $({reach}) in the $({shadow})"'
-        return call("bash_run", command=command, network=network, timeout=COMMAND_TIMEOUT_S)
+        command = f'{line} && echo "passed $( {reach}) in the $({shadow})"'
+        return call("bash_run", command=command, network=network, timeout_s=COMMAND_TIMEOUT_S)
 
     def converse(self, steps: Sequence[tuple[Call, Sequence[str]]]) -> str:
         """Makes each call, requires these words in its result, and returns the proposal's diff."""
