@@ -48,7 +48,7 @@ impl Engine {
             Some(conversation) => conversation,
             None => {
                 let new = self.new_conversation(self.require_scope()?);
-                new.name(&command);
+                new.begin_idle(&command);
                 self.put_last(&new);
                 new
             }

@@ -293,10 +293,13 @@ impl Conversation {
         self.commands.logs.path(job)
     }
 
-    /// For a conversation that begins with no run.
-    pub(super) fn name(&self, title: &str) {
-        self.record.lock().snapshot.title =
-            crate::text::ellipsize(&crate::text::one_line(title), 80);
+    /// Puts a conversation that begins with no run in the history, and readies it for a follow-up.
+    pub(super) fn begin_idle(&self, title: &str) {
+        let mut record = self.record.lock();
+        record.snapshot.title = crate::text::ellipsize(&crate::text::one_line(title), 80);
+        record.last_request.mode = crate::workflow::DEFAULT_MODE.into();
+        record.unstored_parts.insert(keeping::REQUEST.into());
+        self.save();
     }
 
     /// The parts of the snapshot that code actions depend on.

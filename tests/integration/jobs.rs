@@ -252,3 +252,17 @@ fn the_sandbox_tells_of_a_denial_and_words_do_not() {
         assert_eq!(question["kind"], "access");
     }
 }
+
+#[test]
+fn a_conversation_that_a_job_begins_is_like_any_other() {
+    let project = Project::new(&[]);
+    let mut editor = Editor::start(&project);
+    let conversation = editor.command("startJob", json!("sleep 100"))["conversation"].take();
+    assert_eq!(editor.command("history", json!({}))[0]["title"], "sleep 100");
+    editor.restart();
+    editor.command("resume", conversation);
+    assert_eq!(editor.status()["jobs"], json!([]));
+    project.model.script([Reply::text("Hi")]);
+    editor.command("steer", json!("go"));
+    assert_eq!(editor.finish()["text"], "Hi");
+}
