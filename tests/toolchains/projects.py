@@ -276,7 +276,7 @@ def from_registries() -> dict[str, Project]:
 
 def cheap() -> dict[str, Project]:
     """The same, with stand-ins for the dependencies. A mirror needs them inside the project."""
-    tarballs = {
+    tarballs: dict[str, str | bytes] = {
         "local/first.tgz": tarball("is-number", "module.exports = Number.isFinite;\n"),
         "local/second.tgz": tarball("ms", "module.exports = parseInt;\n"),
         ".npmrc": "offline=true\naudit=false\nupdate-notifier=false\n",
