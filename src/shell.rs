@@ -268,6 +268,7 @@ impl Shell {
             let (exit, mut output, report) =
                 shell.execute(&launch, environment, &invocation, &filter, &stream)?;
             output.take_in(report.denials, has_jobs);
+            notes.extend((!exit.is_success()).then(|| shadow.left_out()).flatten());
             notes.extend(left_running(exit, &report));
             if invocation.access.network && shadow.private_network().is_some() {
                 notes.push(

@@ -325,6 +325,19 @@ impl Shadow {
         folders.iter().filter(|_| self.method.is_overlay).filter_map(loosen).collect()
     }
 
+    /// For a command that has failed: a note of the user's ignored files that a mirror does not have.
+    pub(super) fn left_out(&self) -> Option<String> {
+        let ignored = self.ledger.workspace.ignored().filter(|_| !self.method.is_overlay);
+        let missing =
+            ignored.filter(|name| !name.contains('/') && !self.places.working.join(name).exists());
+        let names = crate::text::ellipsize(&missing.collect::<Vec<_>>().join(", "), 200);
+        (!names.is_empty()).then(|| {
+            format!(
+                "The copy lacks the ignored {names}. If it needs those, install or build first."
+            )
+        })
+    }
+
     pub(super) fn method(&self) -> &Method {
         &self.method
     }

@@ -182,3 +182,13 @@ fn the_terminal_names_the_install_that_an_accepted_manifest_needs() {
     project.model.will_call([replace("package.json", "{}", "{ \"dependencies\": {} }")]);
     assert_has(run(project.pairls().args(["run", "go", "--apply"])).stderr, "Run `pnpm install`");
 }
+
+#[test]
+fn a_failure_in_the_mirror_names_the_ignored_files_that_it_lacks() {
+    let project = Project::new(&[(".gitignore", ".pnp.*\n"), (".pnp.cjs", "")]);
+    project.configure("commands = { shadow = 'mirror', unasked = 'all' }");
+    assert_has(
+        Editor::start(&project).bash("cat .pnp.cjs"),
+        "The copy lacks the ignored .pnp.cjs.",
+    );
+}
