@@ -3,6 +3,7 @@
 //! A command passes the [`rules`] and any question, runs in a [`shadow`] through the [`launch`]er,
 //! and what it changed there joins the proposal.
 
+mod aside;
 mod branch;
 pub(crate) mod check;
 mod environment;
@@ -27,7 +28,10 @@ use std::{
     collections::BTreeSet,
     io,
     path::PathBuf,
-    sync::{Arc, OnceLock, Weak},
+    sync::{
+        Arc, OnceLock, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -35,6 +39,16 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use self::{
+    aside::Aside,
+    check::Checks,
+    jobs::Jobs,
+    launch::{Launch, Report, Walls},
+    log::Logs,
+    output::{Filter, Output},
+    process::Exit,
+    shadow::{GitStep, Shadow},
+};
 pub(crate) use self::{
     branch::{branch, is_branch_renamed},
     environment::for_workspace as environment,
@@ -43,15 +57,6 @@ pub(crate) use self::{
     process::output_without_terminal,
     sandbox::private_paths,
     shadow::{Method, cache::clean},
-};
-use self::{
-    check::Checks,
-    jobs::Jobs,
-    launch::{Launch, Report, Walls},
-    log::Logs,
-    output::{Filter, Output},
-    process::Exit,
-    shadow::Shadow,
 };
 use crate::{
     host::User,
@@ -68,6 +73,9 @@ pub(crate) struct Shell {
     pub(crate) memory: Arc<Memory>,
     /// Leased by the first command and kept for the run and its jobs, so that nobody else shares it.
     shadow: Arc<Lease>,
+    aside: Arc<Aside>,
+    /// Whether a command of this run has used the shadow.
+    has_run: Arc<AtomicBool>,
     /// The commands whose rerun the user has turned down, so as not to ask again.
     declined: Arc<Mutex<BTreeSet<String>>>,
 }
@@ -92,6 +100,8 @@ pub(crate) struct Invocation {
     pub(crate) timeout_s: Option<u64>,
     pub(crate) access: Access,
     pub(crate) redirect: Option<launch::Redirect>,
+    /// It runs in the background.
+    pub(crate) is_job: bool,
     /// The folders that it has git move.
     pub(crate) moved_folders: Vec<PathBuf>,
 }
@@ -151,14 +161,16 @@ impl Shell {
     ) -> Self {
         let shadow = memory.shadow.lock().upgrade().unwrap_or_default();
         *memory.shadow.lock() = Arc::downgrade(&shadow);
-        Self { settings, user, cancel, memory, shadow, declined: Arc::default() }
+        let (aside, has_run, declined) = Default::default();
+        Self { settings, user, cancel, memory, shadow, aside, has_run, declined }
     }
 
     /// For a fork of the proposal, with a shadow and a check's result of its own.
     pub(crate) fn fork(&self) -> Self {
         let (logs, hosts) = (self.memory.logs.clone(), self.memory.hosts.clone());
         let memory = Arc::new(Memory { logs, hosts, ..Memory::default() });
-        Self { memory, shadow: Arc::default(), ..self.clone() }
+        let (shadow, aside, has_run) = Default::default();
+        Self { memory, shadow, aside, has_run, ..self.clone() }
     }
 
     /// Runs `invocation` in the shadow of `view`.
@@ -210,7 +222,7 @@ impl Shell {
 
     /// Whether a command of this run may have left files in a `/tmp` that is not the real one.
     pub(crate) fn has_own_tmp(&self, view: &View) -> bool {
-        let has_run = self.shadow.try_lock().map_or(true, |shadow| shadow.is_some());
+        let has_run = self.has_run.load(Ordering::Relaxed);
         let method = Method::choose(view.scope().base(), &self.settings.commands);
         has_run
             && method.is_ok_and(|method| method.walls == Some(Walls::Namespaces))
@@ -248,6 +260,9 @@ impl Shell {
             (view.clone(), invocation.clone(), method.clone(), stream.clone());
         let work = blocking(move || {
             let shadow = Shadow::in_lease(&mut lease, view.scope().base(), &method)?;
+            if !shell.has_run.swap(true, Ordering::Relaxed) {
+                shadow.begin_run();
+            }
             let granted = shell.memory.jobs.granted(&invocation.access);
             let prepared = shadow.prepare(&view, &granted, &shell.cancel)?;
             let (mut texts, mut notes) = (prepared.texts, prepared.notes);
@@ -276,7 +291,21 @@ impl Shell {
                 );
             }
             let keeps = !shell.cancel.is_cancelled();
+            let before = texts.clone();
             notes.extend(shadow.harvest(keeps.then_some(&view), &mut texts, &filter)?);
+            match shadow.git_step() {
+                GitStep::Nothing => {}
+                GitStep::SetAside => {
+                    shell.aside.add(&view, &before, &texts);
+                    notes.extend([shadow::IN_A_COPY, aside::NOTE].map(String::from));
+                }
+                GitStep::Other => {
+                    if keeps {
+                        shell.aside.forget();
+                    }
+                    notes.push(shadow::IN_A_COPY.into());
+                }
+            }
             Ok(Outcome { exit, output, notes, was_denied_access: false, texts })
         });
         Ok(work.await?)
@@ -348,6 +377,12 @@ impl Shell {
 
     /// Gives the shadow back unless jobs run in it, and keeps the cache within its size.
     pub(crate) async fn finish(&self) {
+        if tokio::task::block_in_place(|| self.aside.put_back()) {
+            self.user.tell_once(
+                "The agent left a git stash or bisect unfinished, so its files were put back."
+                    .into(),
+            );
+        }
         if let Some(shadow) = self.shadow.lock().await.take_if(|shadow| !shadow.is_live()) {
             let max_bytes = self.settings.commands.cache_bytes();
             _ = blocking(move || shadow.release(max_bytes)).await;

@@ -66,6 +66,15 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
         Exit::Done
     };
     conversation.at_rest().await;
+    // What they have changed belongs in the diff.
+    for job in conversation.jobs().running() {
+        screen::warning(&format!(
+            "job {} ends with this run; `pairls chat` keeps jobs going",
+            job.id
+        ));
+        job.stop();
+        job.ended().await;
+    }
 
     let scope = conversation.scope();
     let is_for_reading = std::io::stdout().is_terminal() && !arguments.json;
@@ -125,12 +134,6 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
             );
         }
         None => {}
-    }
-    for job in conversation.jobs().running() {
-        screen::warning(&format!(
-            "job {} ends with this run; `pairls chat` keeps jobs going",
-            job.id
-        ));
     }
     engine.shut_down();
     screen::notices_of(&engine);

@@ -49,6 +49,13 @@ impl Holder {
         Ok(Self { child, line: line.into() })
     }
 
+    /// Has the overlay forget what it has seen of the disk, such as a folder that has been replaced.
+    pub(super) fn look_anew(&self) -> io::Result<()> {
+        let mut line = self.line.lock();
+        io::Write::write_all(&mut *line, &[0])?;
+        io::Read::read_exact(&mut *line, &mut [0])
+    }
+
     /// A new socket in the commands' network, of the kind that fits `address`.
     pub(super) fn socket(&self, address: SocketAddr) -> io::Result<TcpSocket> {
         use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
@@ -75,6 +82,10 @@ impl Holder {
 #[cfg(not(target_os = "linux"))]
 impl Holder {
     pub(super) fn start(_: &Launch) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(super) fn look_anew(&self) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -175,6 +175,7 @@ impl Shell {
             ))
         })?;
         let (verdict, method) = (self.judge(view, &mut invocation)?, self.method(view).await?);
+        invocation.is_job = true;
         // With no private network to listen on, a server needs the user's.
         invocation.access.network |= method.walls.is_some_and(|walls| walls != Walls::Namespaces);
         if !is_users {
@@ -212,7 +213,9 @@ impl Shell {
                 Arc::new(Job { id: log.id, invocation, hidden, stop, abandoned, ended, state });
             jobs.add(job.clone()).iter().for_each(|old| shell.memory.logs.release(old.id));
             view.proposal().announce();
-            tokio::spawn(shell.clone().attend(view, job.clone(), start, log));
+            // The job outlives the run, and must not put off its end.
+            let own = Self { aside: Arc::default(), ..shell.clone() };
+            tokio::spawn(own.attend(view, job.clone(), start, log));
             Ok(job)
         });
         Ok(start.await?)

@@ -130,8 +130,8 @@ pub(super) async fn run(
     }
     let mut errors = Vec::new();
     child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?.read_to_end(&mut errors).await?;
-    // An exit takes a while to undo the mounts, which matters only if the overlay is among them.
-    if launch.joins.is_none() {
+    // An exit takes a while to undo the mounts, which matters only if it has mounted a layer.
+    if !launch.mounts.is_empty() {
         child.wait().await?;
     }
     let report = report(&errors)?;

@@ -42,10 +42,14 @@ use self::{
     stale::BuiltFrom,
     tree::{Detail, Ignores, Tree},
 };
-pub(super) use self::{harvest::JOINED, secret_files::SecretFiles};
+pub(super) use self::{
+    git::{GitStep, IN_A_COPY},
+    harvest::JOINED,
+    secret_files::SecretFiles,
+};
 use super::{
     Invocation,
-    launch::{Launch, Walls},
+    launch::{Launch, Mount, Walls},
     output::replace_path,
     sandbox,
 };
@@ -182,10 +186,7 @@ impl Shadow {
                 (texts, notes)
             }
         };
-        // Under a mounted overlay, the repository's copy cannot be replaced.
-        if !(self.is_live() && self.method.is_overlay) {
-            self.git.sync(&self.places, &self.method)?;
-        }
+        self.git.sync(&self.places, &self.method)?;
         self.ledger.last_start = SystemTime::now();
         notes
             .extend((!self.method.is_overlay).then(|| "It ran in a copy of the workspace.".into()));
@@ -286,6 +287,9 @@ impl Shadow {
         // Writing the workspace for real would break the first promise.
         let mut opened = settings.writable();
         opened.retain(|folder| !root.starts_with(folder) && !folder.starts_with(root));
+        // A mounted layer would not follow the user's commits, so what lasts reads the real repository.
+        let git = layers::repository(root);
+        let is_lasting_git = |folder: &PathBuf| invocation.is_job && git.contains(folder);
         let sandbox = self.method.walls.map(|walls| {
             let mut sandbox =
                 sandbox::describe(&self.method, walls, root, working, own, access.network);
@@ -300,15 +304,25 @@ impl Shadow {
             sandbox.revealed.extend(shared.map(|name| (root.join(name), working.join(name))));
             // A mirror of a subfolder has the repository's copy above it.
             sandbox.writable.extend((!self.method.is_overlay).then(|| own.join("tree")));
+            sandbox.writable.retain(|folder| !is_lasting_git(folder));
             sandbox.writable.extend(opened.iter().cloned());
             sandbox
         });
         let kept = scope.all_roots().map(|folder| folder.to_path_buf()).chain(opened).collect();
+        let mut mounts = self.method.mounts(root, own, kept);
+        let lasting = mounts
+            .iter_mut()
+            .filter(|(folder, kind)| is_lasting_git(folder) && matches!(kind, Mount::Layer(_)));
+        lasting.for_each(|(_, kind)| *kind = Mount::ReadOnly);
+        // The holder has all the others.
+        mounts.retain(|(folder, kind)| {
+            joins.is_none() || (git.contains(folder) && matches!(kind, Mount::Layer(_)))
+        });
         Launch {
             command: Some(command),
             folder: working.clone(),
             redirect: invocation.redirect.clone(),
-            mounts: self.method.mounts(root, own, kept),
+            mounts,
             holds: false,
             joins,
             sandbox,
@@ -336,6 +350,15 @@ impl Shadow {
                 "The copy lacks the ignored {names}. If it needs those, install or build first."
             )
         })
+    }
+
+    /// Jobs may have kept the shadow since the last run, but not its copy of the repository.
+    pub(super) fn begin_run(&mut self) {
+        self.git = GitCopy::default();
+    }
+
+    pub(super) fn git_step(&mut self) -> GitStep {
+        self.git.step(&self.places, &self.method)
     }
 
     pub(super) fn method(&self) -> &Method {

@@ -109,3 +109,58 @@ fn a_command_in_the_real_workspace_need_not_accept_and_its_switch_parks_nothing(
     assert_eq!((editor.hunks().len(), project.read("a")), (1, "1\n\n\n2\n".into()));
     assert_eq!(project.git(&["branch", "--show-current"]), "topic\n");
 }
+
+#[test]
+fn an_unfinished_stash_or_bisect_is_put_back_when_the_run_ends_or_is_cancelled() {
+    for project in shadow_projects(&[("a", "1\n\n\n2\n"), ("b", "b\n")]) {
+        commit_all(&project, ".");
+        for text in ["second\n", "third\n"] {
+            project.write("b", text);
+            project.git(&["commit", "-qam", text]);
+        }
+        let mut editor = Editor::start(&project);
+        editor.bash("git bisect start HEAD HEAD~2");
+        assert_eq!(editor.hunks().len(), 0);
+
+        project.write("b", "the user's\n");
+        project.write("notes", "untracked\n");
+        let results = editor.call([
+            replace("a", "1", "one"),
+            bash("git stash -uq"),
+            replace("a", "2", "two"),
+        ]);
+        assert_has(&results[1], "stash or bisect is not finished");
+        let new_texts = |editor: &mut Editor| {
+            Value::from_iter(editor.hunks().iter().map(|hunk| hunk["newText"].clone()))
+        };
+        assert_eq!(new_texts(&mut editor), json!(["one\n", "two\n"]));
+
+        project.model.script([Reply::calls([bash("git stash -uq")]), Reply::deltas([]).hang()]);
+        editor.command("steer", json!("go"));
+        editor.wait(|message| message["params"]["value"]["hunks"].to_string().contains("notes"));
+        editor.command("cancel", json!({}));
+        editor.finish();
+        let editor = std::cell::RefCell::new(editor);
+        eventually(|| new_texts(&mut editor.borrow_mut()) == json!(["one\n", "two\n"]));
+    }
+}
+
+#[test]
+fn with_a_job_git_follows_the_user_and_each_run_has_a_new_copy() {
+    for project in shadow_projects(&[("web/a", "a\n"), ("b", "b\n")]) {
+        commit_all(&project, ".");
+        let mut editor = Editor::start(&project);
+        let job = json!({ "command": "git commit-tree -m x HEAD^{tree}; echo x > .git/mark; sleep 100", "background": true });
+        editor.call([("bash_run", job), bash("ls web; git status; git rm -q --cached b")]);
+        assert!(!project.has(".git/mark"));
+        assert_eq!(editor.output("git status -s"), "");
+
+        for words in [&["rm", "-rq", "web"][..], &["commit", "-qm", "second"]] {
+            project.git(words);
+        }
+        assert_eq!(editor.output("ls; git log -1 --format=%s"), "b\nsecond\n");
+        project.git(&["revert", "--no-edit", "HEAD"]);
+        assert_eq!(editor.output("ls web; git status -s"), "a\n");
+        assert_eq!(editor.hunks().len(), 0);
+    }
+}

@@ -266,3 +266,12 @@ fn a_conversation_that_a_job_begins_is_like_any_other() {
     editor.command("steer", json!("go"));
     assert_eq!(editor.finish()["text"], "Hi");
 }
+
+#[test]
+fn a_run_in_the_terminal_has_its_jobs_changes_in_the_result() {
+    let project = Project::new(&[]);
+    project.model.will_call([background("echo made > made; sleep 100")]);
+    let outcome = crate::cli::run(project.pairls().args(["run", "go", "--apply"]));
+    assert_has(outcome.stderr, "job 1 ends with this run");
+    assert_eq!(project.read("made"), "made\n");
+}

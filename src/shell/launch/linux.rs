@@ -42,10 +42,10 @@ pub(super) fn run(
         step("joining the live shadow", join(holder, has_own_network, sandbox.is_some()))?;
     } else if is_apart {
         step("entering a user namespace", enter(has_own_network, sandbox.is_some()))?;
-        mounts::make(&launch.mounts)?;
     }
+    mounts::make(&launch.mounts)?;
     if launch.holds {
-        return network::hand_out_sockets().map(|()| 0);
+        return hold(launch).map(|()| 0);
     } else if let Some(sandbox) = sandbox {
         step("mounting the sandbox", mounts::confine(sandbox, &revealed))?;
     }
@@ -58,6 +58,24 @@ pub(super) fn run(
     processes::kill_descendants();
     report.denials = before.and_then(network::denials_since);
     code
+}
+
+/// The standard input is a socket. This says that all is set up, and then answers each byte: 4 or 6
+/// with a new TCP socket of that version, and any other by having the overlay look at the disk anew.
+fn hold(launch: &Launch) -> io::Result<()> {
+    let (line, mut request) = (io::stdin(), [0]);
+    rustix::io::write(&line, &request)?;
+    while rustix::io::read(&line, &mut request)? == 1 {
+        match request {
+            [4 | 6] => network::send_socket(&line, request == [6])?,
+            _ => {
+                // A remount drops the names that the kernel has cached.
+                _ = mount::mount_remount(&launch.folder, mount::MountFlags::empty(), "");
+                rustix::io::write(&line, &request)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Restrictions bind a thread and its children. The supervisor stays outside them, where the command

@@ -89,7 +89,7 @@ pub(super) struct Held(
 
 impl Held {
     #[cfg(target_os = "linux")]
-    fn open(path: &Path) -> io::Result<Self> {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
         use rustix::fs::{FileType, Mode, OFlags};
         let entry = rustix::fs::open(
             path,
@@ -101,7 +101,7 @@ impl Held {
     }
 
     #[cfg(not(target_os = "linux"))]
-    fn open(path: &Path) -> io::Result<Self> {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
         if path.symlink_metadata()?.is_symlink() {
             Err(io::ErrorKind::InvalidInput.into())
         } else {

@@ -1,5 +1,5 @@
-//! A shadow's own copy of the repository, which lasts for a run. In the overlay it is what commands
-//! have written over the real one. The mirror has a `.git` that borrows the real one's objects.
+//! A shadow's own copy of the repository, which lasts for a run. With the overlay it is a layer
+//! over the real one, which each command mounts anew. The mirror has a `.git` that borrows the real one's objects.
 //!
 //! `GIT_DIR` would not do: it would lead a project's own tests, when they make a repository, into
 //! the user's.
@@ -21,7 +21,19 @@ const COPIED: [&str; 9] =
     ["HEAD", "index", "config", "packed-refs", "shallow", "refs", "reftable", "info", "logs"];
 
 /// What a repository points to. Its index is left out, as even reading may refresh that.
-const HISTORY: [&str; 6] = ["HEAD", "config", "packed-refs", "refs", "reftable", "worktrees"];
+const HISTORY: [&str; 7] =
+    ["HEAD", "BISECT_START", "config", "packed-refs", "refs", "reftable", "worktrees"];
+
+pub(in crate::shell) const IN_A_COPY: &str = "It changed only a copy of the git repository, which is thrown away \
+    when the run ends. Nothing was committed, stashed or switched in the user's own";
+
+/// What a command has done to the copy's history.
+pub(in crate::shell) enum GitStep {
+    Nothing,
+    /// It has left a stash or a bisect going.
+    SetAside,
+    Other,
+}
 
 #[derive(Default)]
 pub(super) struct GitCopy {
@@ -67,15 +79,12 @@ fn stamps(paths: impl Iterator<Item = PathBuf>) -> Vec<Stamp> {
 
 /// The folders that take what git writes.
 fn written(places: &Places, method: &Method) -> Vec<PathBuf> {
-    let Places { root, own, working, written } = places;
+    let Places { root, own, working, .. } = places;
     if !method.is_overlay {
         return folders(root, working).map(|(.., copy)| copy).into_iter().collect();
     }
-    let outside = layers::repository(root).into_iter();
-    outside
-        .map(|folder| layers::store(own, root, &folder).join("upper"))
-        .chain([written.join(".git")])
-        .collect()
+    let store = |folder: PathBuf| layers::store(own, root, &folder).join("upper");
+    layers::repository(root).into_iter().map(store).collect()
 }
 
 fn history(folders: &[PathBuf]) -> Vec<Stamp> {
@@ -92,7 +101,6 @@ impl GitCopy {
         }
         let written = written(places, method);
         if method.is_overlay {
-            files::remove(&places.written.join(".git"))?;
             let entries = written.iter().flat_map(|folder| folder.read_dir().into_iter().flatten());
             entries.flatten().try_for_each(|entry| files::remove(&entry.path()))?;
         } else {
@@ -102,12 +110,20 @@ impl GitCopy {
         Ok(())
     }
 
-    /// Whether the last command has changed the copy's history.
-    pub(super) fn has_changed(&mut self, places: &Places, method: &Method) -> bool {
-        let ours = history(&written(places, method));
-        let has_changed = std::mem::replace(&mut self.ours, ours) != self.ours;
-        self.is_written |= has_changed;
-        has_changed
+    pub(super) fn step(&mut self, places: &Places, method: &Method) -> GitStep {
+        let written = written(places, method);
+        if std::mem::replace(&mut self.ours, history(&written)) == self.ours {
+            return GitStep::Nothing;
+        }
+        self.is_written = true;
+        let stashes = |folder: &Path| {
+            let log = files::read(folder, "logs/refs/stash");
+            log.and_then(|log| Some(log.text()?.len_lines() - 1)).unwrap_or(0)
+        };
+        let users = real_folders(&places.root).map_or(0, |(_, shared)| stashes(&shared));
+        let is_going =
+            |copy: &PathBuf| stashes(copy) > users || copy.join("BISECT_START").is_file();
+        if written.iter().any(is_going) { GitStep::SetAside } else { GitStep::Other }
     }
 }
 

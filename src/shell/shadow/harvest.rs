@@ -12,8 +12,6 @@ use crate::{
 /// More than this is build output that nobody has ignored.
 const MAX_FILES: usize = 1_000;
 pub(in crate::shell) const JOINED: &str = "Its changes to these files joined the proposal";
-const IN_A_COPY: &str = "It changed only a copy of the git repository, which is thrown away when the run ends. \
-    Nothing was committed, stashed or switched in the user's own";
 
 /// What a command left behind.
 #[derive(Default)]
@@ -65,7 +63,7 @@ impl Shadow {
         texts: &mut Texts,
         filter: &Filter,
     ) -> io::Result<Vec<String>> {
-        let Self { places, ledger, live, git, method, .. } = self;
+        let Self { places, ledger, live, .. } = self;
         ledger.last_command = SystemTime::now();
         let Changes { touched, outputs, .. } = match (&mut ledger.backend, live.as_mut()) {
             (Backend::Overlay(overlay), None) => overlay.collect(places)?,
@@ -82,8 +80,7 @@ impl Shadow {
                 }
             }
         };
-        let mut notes =
-            Vec::from_iter(git.has_changed(places, method).then(|| IN_A_COPY.to_owned()));
+        let mut notes = Vec::new();
         if let Some(view) = view {
             let folder = live.as_ref().map_or(&places.written, |live| &live.folder);
             notes.extend(propose(view, folder, touched, texts, filter));

@@ -33,20 +33,19 @@ pub(super) fn wanted(root: &Path, is_overlay: bool, is_confined: bool) -> Vec<Pa
     homes.sort();
     homes.dedup_by(|inner, outer| inner.starts_with(outer));
     homes.push(TEMP.into());
-    homes.retain(|_| is_confined);
+    homes.retain(|folder| is_confined && !folder.starts_with(root));
     homes.extend(repository(root).into_iter().filter(|_| is_overlay));
-    homes
-        .retain(|folder| folder.is_dir() && !folder.starts_with(root) && folder.parent().is_some());
+    homes.retain(|folder| folder.is_dir() && folder.parent().is_some());
     homes.sort();
     homes.dedup();
     homes
 }
 
-/// The git folders that the overlay does not cover, as for a linked work tree or a subfolder.
+/// The git folders.
 pub(super) fn repository(root: &Path) -> Vec<PathBuf> {
     let Some((own, shared)) = git::real_folders(root) else { return Vec::new() };
     let own = (!own.starts_with(&shared)).then_some(own);
-    own.into_iter().chain([shared]).filter(|folder| !folder.starts_with(root)).collect()
+    own.into_iter().chain([shared]).filter(|folder| folder.is_dir()).collect()
 }
 
 #[cfg(unix)]

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     settings::Commands,
     shell::{
-        Access, Invocation,
+        Invocation,
         holder::Holder,
         launch::{Launch, Walls},
         output::Filter,
@@ -66,7 +66,7 @@ impl Shadow {
             self.ledger.workspace = Tree::default();
             self.ledger.workspace.scan(&root, &Ignores::of(&root, &[]), Detail::Files);
         }
-        let idle = Invocation { access: Access::default(), ..Invocation::default() };
+        let idle = Invocation { is_job: true, ..Invocation::default() };
         let launch = Launch {
             command: None,
             holds: true,
@@ -131,7 +131,13 @@ impl Shadow {
             live.next_scan = Instant::now() + MIN_SCAN_INTERVAL.max(started.elapsed() * SCAN_SHARE);
         }
         live.texts = texts.clone();
-        live.show(&root, wanted, on_disk).map(|()| (texts, notes))
+        let folders: BTreeSet<_> =
+            on_disk.iter().filter_map(|name| Some(name.rsplit_once('/')?.0.to_owned())).collect();
+        let shown = live.show(&root, wanted, on_disk);
+        if self.method.is_overlay {
+            live.mend_folders(&root, folders)?;
+        }
+        shown.map(|()| (texts, notes))
     }
 
     /// Proposes what the jobs have changed, or with no `view` drops that. Returns notes for the model.
@@ -196,6 +202,9 @@ impl Live {
             if is_written {
                 outcome = outcome.and(write(&self.folder, &name, file.as_ref()));
             }
+            if let Some((parent, _)) = name.rsplit_once('/').filter(|_| file.is_none()) {
+                self.remove_emptied(root, parent);
+            }
             match Stamp::of_entry(&self.folder.join(&name)) {
                 Some(stamp) if stamp.is_recent() && !is_written => self.given.insert(name, None),
                 stamp => self.given.insert(name, stamp),
@@ -203,6 +212,37 @@ impl Live {
         }
         (self.shown, self.touched) = (wanted, BTreeSet::new());
         outcome
+    }
+
+    /// Removes the folder and those above it, if they are empty and not on the disk.
+    fn remove_emptied(&self, root: &Path, folder: &str) {
+        let names =
+            [folder].into_iter().chain(folder.rmatch_indices('/').map(|(at, _)| &folder[..at]));
+        _ = names.take_while(|name| !root.join(name).exists()).try_for_each(|name| {
+            let (above, last) = files::open_parent(&self.folder, name, false)?;
+            fs::remove_dir(above.path().join(last))
+        });
+    }
+
+    /// The overlay holds on to a folder that the user has removed or replaced, and then lists nothing in it.
+    fn mend_folders(&self, root: &Path, mut folders: BTreeSet<String>) -> io::Result<()> {
+        const MAX_HELD: usize = 500;
+        folders.retain(|name| {
+            fs::read_dir(self.folder.join(name))
+                .is_ok_and(|mut entries| entries.next().is_none_or(|first| first.is_err()))
+        });
+        let Some(holder) = self.holder.as_ref().filter(|_| !folders.is_empty()) else {
+            return Ok(());
+        };
+        // A file that we have written would come back as another, which its watcher knows nothing of.
+        let is_sound =
+            |name: &&String| !folders.iter().any(|folder| Path::new(name).starts_with(folder));
+        let sound = self.given.keys().filter(is_sound).take(MAX_HELD);
+        let _held: Vec<_> =
+            sound.filter_map(|name| files::Held::open(&self.folder.join(name)).ok()).collect();
+        holder.look_anew()?;
+        folders.iter().rev().for_each(|folder| self.remove_emptied(root, folder));
+        Ok(())
     }
 
     /// What the commands have left at those of the `names` that are no longer as they were given.

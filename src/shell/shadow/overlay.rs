@@ -131,8 +131,6 @@ impl Overlay {
             for entry in fs::read_dir(written.join(&folder)).into_iter().flatten().flatten() {
                 let (path, is_dir) = (entry.path(), entry.file_type()?.is_dir());
                 let name = match entry.file_name().to_str() {
-                    // The repository's copy lasts for the run.
-                    Some(".git") if folder.is_empty() => continue,
                     Some(".git") | None => {
                         strays.push(path);
                         continue;

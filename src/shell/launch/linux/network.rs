@@ -25,20 +25,15 @@ pub(super) fn raise_loopback() -> io::Result<()> {
     Ok(())
 }
 
-/// The standard input is a socket. This says that all is set up, and then answers each byte, 4 or 6,
-/// with a new TCP socket of that version. A socket stays in the network where it was made.
-pub(super) fn hand_out_sockets() -> io::Result<()> {
-    let (line, mut version) = (io::stdin(), [0]);
-    rustix::io::write(&line, &version)?;
-    while rustix::io::read(&line, &mut version)? == 1 {
-        let family = if version == [6] { AddressFamily::INET6 } else { AddressFamily::INET };
-        let socket = net::socket(family, SocketType::STREAM, None).ok();
-        let sent: Vec<_> = socket.iter().map(AsFd::as_fd).collect();
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&sent));
-        net::sendmsg(&line, &[IoSlice::new(&version)], &mut control, SendFlags::empty())?;
-    }
+/// A socket stays in the network where it was made.
+pub(super) fn send_socket(line: impl AsFd, is_ipv6: bool) -> io::Result<()> {
+    let family = if is_ipv6 { AddressFamily::INET6 } else { AddressFamily::INET };
+    let socket = net::socket(family, SocketType::STREAM, None).ok();
+    let sent: Vec<_> = socket.iter().map(AsFd::as_fd).collect();
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&sent));
+    net::sendmsg(line, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())?;
     Ok(())
 }
 
