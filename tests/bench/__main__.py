@@ -8,17 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import (
-    agents,
-    attempts,
-    commands,
-    floor,
-    peers,
-    process,
-    review,
-    scale,
-    symbol_map,
-)
+from bench import agents, attempts, commands, floor, peers, process, review, scale, symbol_map
 from bench.setup import Bench
 from harness import Failure, pairls_binary, positive, require
 
@@ -38,21 +28,9 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("part", nargs="?", choices=PARTS, help="by default, every part")
     add("--binary", type=Path, metavar="PATH", help="by default, a release build")
-    add(
-        "--baseline",
-        type=Path,
-        metavar="PATH",
-        help="an older binary, for review to compare with",
-    )
-    add(
-        "--rounds", type=int, default=5, metavar="N", help="repeats of each measure (5)"
-    )
-    add(
-        "--size",
-        type=positive,
-        default=1.0,
-        help="scales the work: 0.02 is a quick check",
-    )
+    add("--baseline", type=Path, metavar="PATH", help="an older binary, for review to compare with")
+    add("--rounds", type=int, default=5, metavar="N", help="repeats of each measure (5)")
+    add("--size", type=positive, default=1.0, help="scales the work: 0.02 is a quick check")
     add("--aider", action="store_true", help="add Aider, slow to install, to the peers")
     add("--isolated", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -65,15 +43,9 @@ def run_isolated(part: str, binary: Path, arguments: argparse.Namespace) -> None
     """Starts this program again in a network namespace, where no peer can call home."""
     agents.install(arguments.aider)
     unshare = ["unshare", "--net"] + ["--map-root-user"] * (os.geteuid() != 0)
-    options = [
-        f"--binary={binary}",
-        f"--rounds={arguments.rounds}",
-        f"--size={arguments.size}",
-    ]
+    options = [f"--binary={binary}", f"--rounds={arguments.rounds}", f"--size={arguments.size}"]
     options += ["--isolated"] + ["--aider"] * arguments.aider
-    status = subprocess.run(
-        [*unshare, sys.executable, "-m", "bench", part, *options]
-    ).returncode
+    status = subprocess.run([*unshare, sys.executable, "-m", "bench", part, *options]).returncode
     require(status == 0, f"the part {part} failed")
 
 
@@ -94,12 +66,7 @@ def main() -> None:
         print(f"load {os.getloadavg()[0]:.1f} at the start.\n", flush=True)
         with tempfile.TemporaryDirectory(prefix="pairls-bench.") as scratch:
             bench = Bench(
-                binary,
-                Path(scratch),
-                arguments.rounds,
-                arguments.size,
-                arguments.aider,
-                baseline,
+                binary, Path(scratch), arguments.rounds, arguments.size, arguments.aider, baseline
             )
             try:
                 print(PARTS[part](bench), flush=True)

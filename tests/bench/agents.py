@@ -61,15 +61,11 @@ def install(with_aider: bool) -> None:
 def peer_environment(bench: Bench) -> tuple[dict[str, str], Path]:
     environment = bench.environment()
     # Codex starts through Node.js, and OpenCode downloads ripgrep if it finds none.
-    environment["PATH"] = (
-        f"{tool('node').parent}:{tool('rg').parent}:{environment['PATH']}"
-    )
+    environment["PATH"] = f"{tool('node').parent}:{tool('rg').parent}:{environment['PATH']}"
     return environment, Path(environment["HOME"])
 
 
-def pairls(
-    bench: Bench, url: str, *, by_command: bool = False, brief: bool = False
-) -> Agent:
+def pairls(bench: Bench, url: str, *, by_command: bool = False, brief: bool = False) -> Agent:
     def read(path: Path) -> Call:
         # By default, and with nobody to ask, a command runs only if it is confined.
         if by_command:
@@ -132,9 +128,7 @@ def aider(bench: Bench, url: str) -> Agent:
         "mode": "chat",
     }
     write(home / "models.json", json.dumps({"openai/mock": facts}))
-    environment.update(
-        OPENAI_API_BASE=url, OPENAI_API_KEY="x", LITELLM_LOCAL_MODEL_COST_MAP="True"
-    )
+    environment.update(OPENAI_API_BASE=url, OPENAI_API_KEY="x", LITELLM_LOCAL_MODEL_COST_MAP="True")
     options = (
         "--model openai/mock --edit-format diff --map-tokens 1024 --no-analytics --no-check-update "
         "--no-show-release-notes --no-show-model-warnings --no-detect-urls --disable-playwright "

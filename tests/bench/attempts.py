@@ -27,9 +27,7 @@ def best_of(bench: Bench, root: Path, url: str, count: int) -> float:
     environment = bench.pairls_environment(url, {"check": "grep -q new notes.txt"})
     line = [str(bench.binary), "run", "go", "--mode=best-of", f"--option=n={count}"]
     began = now()
-    run = subprocess.run(
-        line, cwd=root, env=environment, input="", capture_output=True, text=True
-    )
+    run = subprocess.run(line, cwd=root, env=environment, input="", capture_output=True, text=True)
     seconds = now() - began
     is_done = "+new" in run.stdout and run.stderr.count("[Exit code 0]") >= count
     require(is_done, f"not every attempt passed its check:\n{run.stderr}")
@@ -42,10 +40,7 @@ def measure(bench: Bench) -> str:
     workspaces.commit_and_settle(root)
     listener, url = listen()
     threading.Thread(target=serve, args=(listener, respond), daemon=True).start()
-    rounds = [
-        [best_of(bench, root, url, count) for count in (1, 4)]
-        for _ in range(bench.rounds)
-    ]
+    rounds = [[best_of(bench, root, url, count) for count in (1, 4)] for _ in range(bench.rounds)]
     one, four = (median(times) for times in zip(*rounds, strict=True))
     row = [figure(one, "s"), figure(four, "s"), *ratio_cells(four, one, 1.3)]
     return table(["One attempt", "Four", "Ratio", "Goal", "Holds"], [row])

@@ -40,9 +40,7 @@ class Document:
             # The files are ASCII, so a column is an index.
             head = lines[start["line"]][: start["character"]]
             tail = lines[end["line"]][end["character"] :]
-            lines[start["line"] : end["line"] + 1] = (
-                head + change["text"] + tail
-            ).split("\n")
+            lines[start["line"] : end["line"] + 1] = (head + change["text"] + tail).split("\n")
         self.base, self.changes = "\n".join(lines), []
         return self.base
 
@@ -54,11 +52,7 @@ def start_of(edit: Json) -> tuple[int, int]:
 class Editor:
     def __init__(self, server: "subprocess.Popen[bytes]") -> None:
         assert server.stdin and server.stdout
-        self.pid, self._input, self._output = (
-            server.pid,
-            server.stdin,
-            server.stdout.fileno(),
-        )
+        self.pid, self._input, self._output = server.pid, server.stdin, server.stdout.fileno()
         self._buffer = bytearray()
         self._unread: deque[tuple[float, bytes]] = deque()
         self._last_id = self._version = 0
@@ -69,12 +63,8 @@ class Editor:
 
     def send(self, *messages: Json) -> float:
         """Writes the messages at once, and returns when it began to."""
-        bodies = [
-            json.dumps({"jsonrpc": "2.0", **message}).encode() for message in messages
-        ]
-        frames = b"".join(
-            b"Content-Length: %d\r\n\r\n%s" % (len(body), body) for body in bodies
-        )
+        bodies = [json.dumps({"jsonrpc": "2.0", **message}).encode() for message in messages]
+        frames = b"".join(b"Content-Length: %d\r\n\r\n%s" % (len(body), body) for body in bodies)
         sent = now()
         self._input.write(frames)
         self._input.flush()
@@ -97,14 +87,10 @@ class Editor:
             del self._buffer[:end]
         return bodies
 
-    def round_trip(
-        self, method: str, params: Json, *before: Json
-    ) -> tuple[float, Json]:
+    def round_trip(self, method: str, params: Json, *before: Json) -> tuple[float, Json]:
         """Sends `before` and a request. Returns the seconds to its response, and the response."""
         self._last_id += 1
-        sent = self.send(
-            *before, {"id": self._last_id, "method": method, "params": params}
-        )
+        sent = self.send(*before, {"id": self._last_id, "method": method, "params": params})
         response = None
         while not response:
             require(now() < sent + TIMEOUT_S, f"no answer to {method}")
@@ -118,26 +104,15 @@ class Editor:
         return response
 
     def _check_decision(self, answer: Json) -> None:
-        require(
-            self._deciding and answer.get("id") == self._deciding,
-            f"a stray answer: {answer}",
-        )
-        require(
-            "error" not in answer, f"an accept or undo failed: {answer.get('error')}"
-        )
+        require(self._deciding and answer.get("id") == self._deciding, f"a stray answer: {answer}")
+        require("error" not in answer, f"an accept or undo failed: {answer.get('error')}")
 
     def begin_decision(self, name: str, **argument: object) -> None:
         """Sends an accept or an undo and does not wait, so that keys can be typed meanwhile."""
         self._last_id += 1
         self._deciding, self.decided = self._last_id, None
         params = {"command": f"pairls.{name}", "arguments": [argument]}
-        self.send(
-            {
-                "id": self._last_id,
-                "method": "workspace/executeCommand",
-                "params": params,
-            }
-        )
+        self.send({"id": self._last_id, "method": "workspace/executeCommand", "params": params})
 
     def decide(self, name: str, **argument: object) -> None:
         self.begin_decision(name, **argument)
@@ -161,9 +136,7 @@ class Editor:
     def command(self, name: str, **argument: object) -> Any:
         params = {"command": f"pairls.{name}", "arguments": [argument]}
         _, response = self.round_trip("workspace/executeCommand", params)
-        require(
-            "error" not in response, f"pairls.{name} failed: {response.get('error')}"
-        )
+        require("error" not in response, f"pairls.{name} failed: {response.get('error')}")
         return response["result"]
 
     def events(self, seconds: float) -> Iterator[tuple[float, Json]]:
@@ -181,14 +154,9 @@ class Editor:
                 self._serve(message)
             elif message["method"] == "window/showMessage" and self._deciding:
                 shown = message["params"]
-                require(
-                    shown["type"] == INFO_MESSAGE, f"pairls said: {shown['message']}"
-                )
+                require(shown["type"] == INFO_MESSAGE, f"pairls said: {shown['message']}")
                 self.decided = arrived
-            elif (
-                message["method"] == "$/progress"
-                and message["params"]["token"] == EVENT_TOKEN
-            ):
+            elif message["method"] == "$/progress" and message["params"]["token"] == EVENT_TOKEN:
                 yield arrived, message["params"]["value"]
 
     def _serve(self, request: Json) -> None:
@@ -200,9 +168,7 @@ class Editor:
                     self.open(Path(unquote(urlparse(uri).path)))
                 # From the end, so that no edit moves the next.
                 edits = reversed(sorted(document["edits"], key=start_of))
-                changes = [
-                    {"range": edit["range"], "text": edit["newText"]} for edit in edits
-                ]
+                changes = [{"range": edit["range"], "text": edit["newText"]} for edit in edits]
                 self.send(self.change(uri, changes))
             result = {"applied": True}
         self.send({"id": request["id"], "result": result})
@@ -213,11 +179,7 @@ class Editor:
                 continue
             if event["type"] == kind:
                 return arrived, event
-            if (
-                event["type"] == "run-end"
-                or event.get("question")
-                or not event.get("ok", True)
-            ):
+            if event["type"] == "run-end" or event.get("question") or not event.get("ok", True):
                 raise Failure(f"waiting for {kind}, got {event}")
         raise Failure(f"no {kind} came")
 
@@ -233,15 +195,8 @@ class Editor:
     def open(self, path: Path) -> None:
         text = path.read_text()
         self._documents[path.as_uri()] = Document(text)
-        document = {
-            "uri": path.as_uri(),
-            "languageId": "python",
-            "version": 0,
-            "text": text,
-        }
-        self.send(
-            {"method": "textDocument/didOpen", "params": {"textDocument": document}}
-        )
+        document = {"uri": path.as_uri(), "languageId": "python", "version": 0, "text": text}
+        self.send({"method": "textDocument/didOpen", "params": {"textDocument": document}})
 
     def save(self, path: Path) -> None:
         path.write_text(self._documents[path.as_uri()].text())
@@ -260,10 +215,7 @@ class Editor:
     def change(self, uri: str, changes: list[Json]) -> Json:
         self._documents[uri].changes += changes
         self._version += 1
-        params = {
-            "textDocument": {"uri": uri, "version": self._version},
-            "contentChanges": changes,
-        }
+        params = {"textDocument": {"uri": uri, "version": self._version}, "contentChanges": changes}
         return {"method": "textDocument/didChange", "params": params}
 
     def keystroke(self, path: Path, line: int, key: str) -> float:
@@ -271,24 +223,16 @@ class Editor:
         cursor = {"line": line, "character": 0}
         place = {"range": {"start": cursor, "end": cursor}}
         typed = self.change(path.as_uri(), [{**place, "text": key}])
-        params = {
-            "textDocument": {"uri": path.as_uri()},
-            **place,
-            "context": {"diagnostics": []},
-        }
+        params = {"textDocument": {"uri": path.as_uri()}, **place, "context": {"diagnostics": []}}
         seconds, response = self.round_trip("textDocument/codeAction", params, typed)
         require("error" not in response, f"codeAction failed: {response}")
         return seconds
 
 
 @contextmanager
-def start_editor(
-    binary: Path, root: Path, environment: Mapping[str, str]
-) -> Iterator[Editor]:
+def start_editor(binary: Path, root: Path, environment: Mapping[str, str]) -> Iterator[Editor]:
     pipe = subprocess.PIPE
-    with subprocess.Popen(
-        [binary], cwd=root, env=environment, stdin=pipe, stdout=pipe
-    ) as server:
+    with subprocess.Popen([binary], cwd=root, env=environment, stdin=pipe, stdout=pipe) as server:
         try:
             editor = Editor(server)
             params = {

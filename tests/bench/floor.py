@@ -65,9 +65,7 @@ def pause(editor: Editor, seconds: float) -> None:
         require(event["type"] != "run-end", f"a stream ended early with {event}")
 
 
-def typing_rows(
-    editor: Editor, path: Path, keys: list[tuple[int, str]], run: Json
-) -> list[Row]:
+def typing_rows(editor: Editor, path: Path, keys: list[tuple[int, str]], run: Json) -> list[Row]:
     before = editor.hunks(run)
     empty, typed = [], []
     for line, key in keys:
@@ -80,20 +78,14 @@ def typing_rows(
     after = editor.hunks(run)
     moved = after[-1]["range"]["start"]["line"] - before[-1]["range"]["start"]["line"]
     is_whole = len(after) == len(before) and not any(hunk["conflict"] for hunk in after)
-    require(
-        is_whole and moved == sum(key == "\n" for _, key in keys),
-        "the hunks went astray",
-    )
+    require(is_whole and moved == sum(key == "\n" for _, key in keys), "the hunks went astray")
 
     def cells(name: str, ours: float, floor: float) -> Row:
         against = f"empty request, {figure(floor, 'ms')}"
         return [f"Keystroke and `codeAction`, {name}", figure(ours, "ms"), against]
 
     return [
-        [
-            *cells("p99", p99(typed), p99(empty)),
-            *ratio_cells(p99(typed), p99(empty), 5),
-        ],
+        [*cells("p99", p99(typed), p99(empty)), *ratio_cells(p99(typed), p99(empty), 5)],
         [
             *cells("median", median(typed), median(empty)),
             f"{median(typed) / median(empty):.3g}",
@@ -117,10 +109,7 @@ def word_delays(editor: Editor, seconds: float) -> list[float]:
 
 
 def latency_row(name: str, samples: list[float]) -> Row:
-    goal = [
-        f"at most {LATENCY_GOAL_S * 1000:g} ms",
-        verdict(p99(samples) <= LATENCY_GOAL_S),
-    ]
+    goal = [f"at most {LATENCY_GOAL_S * 1000:g} ms", verdict(p99(samples) <= LATENCY_GOAL_S)]
     return [f"{name}, p99", figure(p99(samples), "ms"), "", "", *goal]
 
 
@@ -137,29 +126,20 @@ def editor_rows(bench: Bench, size: int, hunks: int) -> list[Row]:
     path = bench.folder("editor") / "long.py"
     functions = workspaces.long_file(path, size)
     with streaming_model() as url, mock.scripted_model() as script:
-        environment = bench.pairls_environment(
-            script.url, {"providers.stream.base_url": url}
-        )
+        environment = bench.pairls_environment(script.url, {"providers.stream.base_url": url})
         script.load([workspaces.spread_edits(path, functions, hunks)])
         with start_editor(bench.binary, path.parent, environment) as editor:
             editor.open(path)
             proposing = editor.run_to_end()
-            require(
-                len(editor.hunks(proposing)) == hunks,
-                f"the edits did not make {hunks} hunks",
-            )
+            require(len(editor.hunks(proposing)) == hunks, f"the edits did not make {hunks} hunks")
             streams = [start_stream(editor) for _ in range(STREAMS)]
 
             keys = workspaces.typing(functions, bench.rounds * 200)
             rows = typing_rows(editor, path, keys, proposing)
             rows.append(
-                latency_row(
-                    "Model byte to editor event", word_delays(editor, bench.rounds)
-                )
+                latency_row("Model byte to editor event", word_delays(editor, bench.rounds))
             )
-            cancels = [
-                cancel(editor, start_stream(editor)) for _ in range(bench.rounds * 40)
-            ]
+            cancels = [cancel(editor, start_stream(editor)) for _ in range(bench.rounds * 40)]
             rows.append(latency_row("Cancel to `run-end`", cancels))
             for run in streams:
                 cancel(editor, run)
@@ -178,45 +158,24 @@ def grep_row(bench: Bench) -> Row:
     # ripgrep takes turns with pairls, so that both meet the same load.
     def run_ripgrep(turn: int) -> None:
         if turn < searches:
-            command = [
-                str(ripgrep),
-                "--no-config",
-                "--line-number",
-                patterns[turn],
-                ".",
-            ]
+            command = [str(ripgrep), "--no-config", "--line-number", patterns[turn], "."]
             baseline.append(process.run(command, root))
 
     with mock.scripted_model() as script:
-        script.load(
-            [[mock.call("grep", pattern=pattern)] for pattern in patterns], run_ripgrep
-        )
+        script.load([[mock.call("grep", pattern=pattern)] for pattern in patterns], run_ripgrep)
         environment = bench.pairls_environment(script.url, NO_TURN_LIMIT)
         process.run([bench.binary, "run", "Search."], root, environment)
     # The first search of each fills the caches.
-    ours, floor = (
-        median(script.turn_times()[1:]),
-        median(run.seconds for run in baseline[1:]),
-    )
+    ours, floor = median(script.turn_times()[1:]), median(run.seconds for run in baseline[1:])
     for turn, number in enumerate(numbers):
         script.require_result(turn, f"50\\tline {number}")
-        require(
-            f"file{number}.txt:50:" in baseline[turn].output, "ripgrep missed a match"
-        )
-    cells = [
-        f"`grep` on {count:,} files",
-        figure(ours, "ms"),
-        f"ripgrep, {figure(floor, 'ms')}",
-    ]
+        require(f"file{number}.txt:50:" in baseline[turn].output, "ripgrep missed a match")
+    cells = [f"`grep` on {count:,} files", figure(ours, "ms"), f"ripgrep, {figure(floor, 'ms')}"]
     return [*cells, *ratio_cells(ours, floor, 1.2)]
 
 
 def measure(bench: Bench) -> str:
     size, hunks = bench.sized(10_000_000, least=10_000), bench.sized(100, least=10)
     rows = [*editor_rows(bench, size, hunks), grep_row(bench)]
-    setting = (
-        f"The editor has a {size / 1e6:g} MB file open, with {hunks} pending hunks.\n\n"
-    )
-    return setting + table(
-        ["Measure", "pairls", "Floor", "Ratio", "Goal", "Holds"], rows
-    )
+    setting = f"The editor has a {size / 1e6:g} MB file open, with {hunks} pending hunks.\n\n"
+    return setting + table(["Measure", "pairls", "Floor", "Ratio", "Goal", "Holds"], rows)

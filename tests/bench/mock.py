@@ -52,12 +52,7 @@ class Request:
 
 def chat_event(delta: Json, finish: str | None) -> bytes:
     choice = {"index": 0, "delta": delta, "finish_reason": finish}
-    chunk = {
-        "id": "r",
-        "object": "chat.completion.chunk",
-        "created": 1,
-        "model": "mock",
-    }
+    chunk = {"id": "r", "object": "chat.completion.chunk", "created": 1, "model": "mock"}
     return f"data: {json.dumps({**chunk, 'choices': [choice]})}\n\n".encode()
 
 
@@ -67,12 +62,7 @@ def function(made: Call) -> Json:
 
 def chat_reply(turn: int, calls: Sequence[Call]) -> bytes:
     listed = [
-        {
-            "index": index,
-            "id": f"c{turn}_{index}",
-            "type": "function",
-            "function": function(made),
-        }
+        {"index": index, "id": f"c{turn}_{index}", "type": "function", "function": function(made)}
         for index, made in enumerate(calls)
     ]
     delta: Json = {"tool_calls": listed} if calls else {"content": "done"}
@@ -83,11 +73,7 @@ def chat_reply(turn: int, calls: Sequence[Call]) -> bytes:
 def responses_reply(turn: int, calls: Sequence[Call]) -> bytes:
     text = [{"type": "output_text", "text": "done"}]
     items: list[Json] = [
-        {
-            "type": "function_call",
-            "id": f"f{turn}_{index}",
-            "call_id": f"c{turn}_{index}",
-        }
+        {"type": "function_call", "id": f"f{turn}_{index}", "call_id": f"c{turn}_{index}"}
         | function(made)
         for index, made in enumerate(calls)
     ] or [{"type": "message", "id": f"m{turn}", "role": "assistant", "content": text}]
@@ -97,9 +83,7 @@ def responses_reply(turn: int, calls: Sequence[Call]) -> bytes:
         *({"type": "response.output_item.done", "item": item} for item in items),
         {"type": "response.completed", "response": {"id": f"r{turn}", "usage": usage}},
     ]
-    return "".join(
-        f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in events
-    ).encode()
+    return "".join(f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in events).encode()
 
 
 def listen() -> tuple[socket.socket, str]:
@@ -113,17 +97,11 @@ def serve(listener: socket.socket, respond: Callable[[Request], None]) -> None:
         while True:
             connection, _ = listener.accept()
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            threading.Thread(
-                target=converse, args=(connection, respond), daemon=True
-            ).start()
+            threading.Thread(target=converse, args=(connection, respond), daemon=True).start()
 
 
 def converse(connection: socket.socket, respond: Callable[[Request], None]) -> None:
-    with (
-        connection,
-        connection.makefile("rb", 1 << 16) as reader,
-        suppress(ConnectionError),
-    ):
+    with connection, connection.makefile("rb", 1 << 16) as reader, suppress(ConnectionError):
         while first := reader.readline():
             length = 0
             while line := reader.readline().strip():
@@ -135,9 +113,7 @@ def converse(connection: socket.socket, respond: Callable[[Request], None]) -> N
             if method == "POST":
                 respond(Request(connection, path, body, arrived))
             else:
-                connection.sendall(
-                    b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
-                )
+                connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
 
 
 class Script:
@@ -148,9 +124,7 @@ class Script:
         self.load([])
 
     def load(
-        self,
-        turns: Sequence[Sequence[Call]],
-        before_reply: Callable[[int], None] = lambda _: None,
+        self, turns: Sequence[Sequence[Call]], before_reply: Callable[[int], None] = lambda _: None
     ) -> None:
         self.turns, self.before_reply = turns, before_reply
         self.requests: list[Request] = []
@@ -169,9 +143,7 @@ class Script:
         """From each reply's first byte to the next request's last."""
         made, due = len(self.requests), len(self.turns) + 1
         require(made == due, f"the model got {made} requests in place of {due}")
-        return [
-            after.arrived - before.answered for before, after in pairwise(self.requests)
-        ]
+        return [after.arrived - before.answered for before, after in pairwise(self.requests)]
 
     def require_result(self, turn: int, text: str) -> None:
         """A call that fails is quick too, so each must be seen to have done its job."""
@@ -185,9 +157,7 @@ def scripted_model() -> Iterator[Script]:
     script = Script()
     listener, script.url = listen()
     with listener:
-        server = threading.Thread(
-            target=serve, args=(listener, script.respond), daemon=True
-        )
+        server = threading.Thread(target=serve, args=(listener, script.respond), daemon=True)
         server.start()
         try:
             yield script

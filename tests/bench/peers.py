@@ -28,15 +28,9 @@ class Case:
     turn: list[float] = field(default_factory=list)
     memory: list[float] = field(default_factory=list)
 
-    def run(
-        self, script: Script, peak: process.PeakMemory | None = None
-    ) -> process.Finished:
+    def run(self, script: Script, peak: process.PeakMemory | None = None) -> process.Finished:
         read = self.agent.read
-        calls = (
-            [[read(self.root / f"f{turn}.py")] for turn in range(self.turns)]
-            if read
-            else []
-        )
+        calls = [[read(self.root / f"f{turn}.py")] for turn in range(self.turns)] if read else []
         # A short run could end between two timed samples, so each request takes one too.
         script.load(self.opening + calls, lambda _: peak.sample() if peak else None)
         environment = {**self.agent.environment, "PWD": str(self.root)}
@@ -65,9 +59,7 @@ class Case:
         path = self.agent.installed
         files = [file for file in (path, *path.rglob("*")) if file.is_file()]
         # By inode, so that links count once.
-        return [
-            sum({file.stat().st_ino: file.stat().st_size for file in files}.values())
-        ]
+        return [sum({file.stat().st_ino: file.stat().st_size for file in files}.values())]
 
 
 def new_case(bench: Bench, agent: agents.Agent, turns: int) -> Case:
@@ -84,9 +76,7 @@ def measure(bench: Bench) -> str:
     with scripted_model() as script:
         url = script.url
         ours = new_case(bench, agents.pairls(bench, url), turns)
-        ours_confined = new_case(
-            bench, agents.pairls(bench, url, by_command=True), turns
-        )
+        ours_confined = new_case(bench, agents.pairls(bench, url, by_command=True), turns)
         ours_live = new_case(bench, agents.pairls(bench, url, by_command=True), turns)
         ours_live.opening = [[call("bash_run", command="sleep 600", background=True)]]
         ours_brief = new_case(bench, agents.pairls(bench, url, brief=True), 0)
@@ -97,14 +87,7 @@ def measure(bench: Bench) -> str:
         }
         if bench.with_aider:
             peers["Aider"] = new_case(bench, agents.aider(bench, url), 0)
-        cases = [
-            ours,
-            ours_confined,
-            ours_live,
-            ours_brief,
-            codex_confined,
-            *peers.values(),
-        ]
+        cases = [ours, ours_confined, ours_live, ours_brief, codex_confined, *peers.values()]
         # The first run fills a new HOME, which a user does only once.
         for case in cases:
             case.run(script)
@@ -125,28 +108,15 @@ def measure(bench: Bench) -> str:
     confined = [ours_confined.turn, codex_confined.turn] + [[]] * (len(peers) - 1)
     requests = [ours.request, peers["Codex"].request] + [[]] * (len(peers) - 1)
     brief = median(ours_brief.request)
-    brief_goal = [
-        f"under {BRIEF_REQUEST_BYTES // 1000} KB",
-        verdict(brief < BRIEF_REQUEST_BYTES),
-    ]
+    brief_goal = [f"under {BRIEF_REQUEST_BYTES // 1000} KB", verdict(brief < BRIEF_REQUEST_BYTES)]
     rows = [
         row("Start to first request", "ms", 1 / 10, *(case.start for case in shown)),
         row("A turn that reads a file", "ms", 1 / 20, *(case.turn for case in shown)),
         row("A turn that runs a confined command", "ms", 1 / 5, *confined),
         row("The same, in a live shadow", "ms", 1 / 10, ours_live.turn, *confined[1:]),
-        row(
-            f"Peak memory over {turns} turns",
-            "MiB",
-            1 / 8,
-            *(case.memory for case in shown),
-        ),
+        row(f"Peak memory over {turns} turns", "MiB", 1 / 8, *(case.memory for case in shown)),
         row("First request, full tool docs, against Codex", "KB", 2 / 5, *requests),
-        [
-            "First request, brief tool docs",
-            figure(brief, "KB"),
-            *[""] * len(shown),
-            *brief_goal,
-        ],
+        ["First request, brief tool docs", figure(brief, "KB"), *[""] * len(shown), *brief_goal],
         row("Installed size", "MiB", 1 / 10, *(case.installed() for case in shown)),
     ]
     header = ["Measure", "pairls", *peers, "Ratio to the best peer", "Goal", "Holds"]

@@ -35,9 +35,7 @@ class Finished:
 
 
 def run(
-    command: Sequence[str | Path],
-    folder: Path,
-    environment: Mapping[str, str] | None = None,
+    command: Sequence[str | Path], folder: Path, environment: Mapping[str, str] | None = None
 ) -> Finished:
     # Files, since draining a pipe would take turns with the mock model's thread.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
@@ -127,17 +125,13 @@ def cpu_seconds(pid: int) -> float:
 
 def bytes_written(pid: int) -> int:
     """All that the process has passed to `write`, whether for a file or a pipe."""
-    counts = dict(
-        line.split(": ") for line in Path(f"/proc/{pid}/io").read_text().splitlines()
-    )
+    counts = dict(line.split(": ") for line in Path(f"/proc/{pid}/io").read_text().splitlines())
     return int(counts["wchar"])
 
 
 def adopt_orphans() -> None:
     """Keeps a peer's daemons among our descendants, to be counted and ended."""
-    require(
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0, "prctl failed"
-    )
+    require(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0, "prctl failed")
 
 
 def end_descendants() -> None:

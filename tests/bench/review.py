@@ -36,29 +36,21 @@ class Row:
     goal: tuple[str, ...] = ("", "")
 
     def cells(self) -> list[str]:
-        shown = [
-            figure(it, self.unit) if self.unit else f"{it:.3g}" for it in self.values
-        ]
+        shown = [figure(it, self.unit) if self.unit else f"{it:.3g}" for it in self.values]
         ratio = [f"{self.values[0] / baseline:.3g}" for baseline in self.values[1:]]
         return [self.name, *shown, *ratio, *self.goal]
 
 
 def in_turns(bench: Bench, job: Callable[[Bench], Figures]) -> list[Figures]:
     """The median of each of the job's figures, for each binary."""
-    benches = (
-        [bench, replace(bench, binary=bench.baseline)] if bench.baseline else [bench]
-    )
+    benches = [bench, replace(bench, binary=bench.baseline)] if bench.baseline else [bench]
     rounds = [[job(each) for each in benches] for _ in range(bench.rounds)]
-    medians = [
-        map(median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True)
-    ]
+    medians = [map(median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True)]
     return list(zip(*medians, strict=True))
 
 
 @contextmanager
-def editing(
-    bench: Bench, path: Path, turns: list[list[Call]]
-) -> Iterator[tuple[Editor, Path]]:
+def editing(bench: Bench, path: Path, turns: list[list[Call]]) -> Iterator[tuple[Editor, Path]]:
     """A new server that has `path` open, and its HOME."""
     with scripted_model() as script:
         script.load(turns)
@@ -84,9 +76,7 @@ def peak_memory(bench: Bench, size: int) -> Figures:
     with editing(bench, path, [edits]) as (editor, _):
         run = editor.run_to_end()
         for done, hunk in enumerate(require_hunks(editor, run, len(edits)), 1):
-            editor.decide(
-                "accept", conversation=run["conversation"], hunks=[hunk["id"]]
-            )
+            editor.decide("accept", conversation=run["conversation"], hunks=[hunk["id"]])
             require_hunks(editor, run, len(edits) - done)
         editor.require_text(path, workspaces.edited(path.read_text(), edits))
         editor.listen(STORE_DELAY_S)
@@ -132,9 +122,7 @@ def storage(bench: Bench, size: int, count: int, is_one_conversation: bool) -> F
 
 def storage_rows(bench: Bench, is_one_conversation: bool) -> list[Row]:
     size, count = bench.sized(1_000_000, least=10_000), bench.sized(100, least=2)
-    job = partial(
-        storage, size=size, count=count, is_one_conversation=is_one_conversation
-    )
+    job = partial(storage, size=size, count=count, is_one_conversation=is_one_conversation)
     # One round, since sizes hardly move with the load.
     growth, written = in_turns(replace(bench, rounds=1), job)
     where = "one conversation" if is_one_conversation else "a new conversation each"
@@ -142,9 +130,7 @@ def storage_rows(bench: Bench, is_one_conversation: bool) -> list[Row]:
     goal = f"under {STORE_GOAL_MB} MB", verdict(growth[0] < STORE_GOAL_MB * 1e6)
     return [
         Row(name, "MB", growth, goal),
-        Row(
-            "Bytes that the server wrote in that job, to files and pipes", "MB", written
-        ),
+        Row("Bytes that the server wrote in that job, to files and pipes", "MB", written),
     ]
 
 
@@ -212,10 +198,7 @@ def typing_delays(bench: Bench, size: int, hunks: int) -> Figures:
             # The first sample after a command or an edit waits behind it, so each kind leads as
             # often as the other.
             for is_key_first in (True, False):
-                for decision, texts, left in (
-                    ("accept", new, 0),
-                    ("undo", old, len(calls)),
-                ):
+                for decision, texts, left in (("accept", new, 0), ("undo", old, len(calls))):
                     typist.sample_during(decision, run, is_key_first)
                     for path, text in texts.items():
                         editor.require_text(path, text)
@@ -223,9 +206,7 @@ def typing_delays(bench: Bench, size: int, hunks: int) -> Figures:
                     for path in closed:
                         editor.close(path)
                     require_hunks(editor, run, left)
-        seen = editor.command(
-            "preview", conversation=run["conversation"], uri=other.as_uri()
-        )
+        seen = editor.command("preview", conversation=run["conversation"], uri=other.as_uri())
         expected = workspaces.typed(other.read_text(), typist.pressed)
         require(seen["oldText"] == expected, "the server lost keystrokes")
     typed, empty = p99(typist.typed), p99(typist.empty)
@@ -234,9 +215,7 @@ def typing_delays(bench: Bench, size: int, hunks: int) -> Figures:
 
 def typing_rows(bench: Bench) -> list[Row]:
     size, hunks = bench.sized(1_000_000, least=10_000), bench.sized(1000, least=10)
-    typed, empty, ratios, slowest = in_turns(
-        bench, partial(typing_delays, size=size, hunks=hunks)
-    )
+    typed, empty, ratios, slowest = in_turns(bench, partial(typing_delays, size=size, hunks=hunks))
     total = hunks + CLOSED_FILES * HUNKS_PER_CLOSED_FILE
     during = f"while {total:,} hunks in {CLOSED_FILES + 1} files are accepted or undone"
     goal = tuple(ratio_cells(ratios[0], 1, 2)[1:])
@@ -258,6 +237,4 @@ def measure(bench: Bench) -> str:
         *typing_rows(bench),
     ]
     compared = ["Baseline", "Ratio"] if bench.baseline else []
-    return table(
-        ["Measure", "pairls", *compared, "Goal", "Holds"], [row.cells() for row in rows]
-    )
+    return table(["Measure", "pairls", *compared, "Goal", "Holds"], [row.cells() for row in rows])

@@ -49,10 +49,7 @@ def many_files(root: Path, count: int) -> Job:
 
 
 def long_file(root: Path, kilobytes: int) -> Job:
-    calls = [
-        call("read_file", file_path="long.py"),
-        call("grep", pattern="compute_7\\("),
-    ]
+    calls = [call("read_file", file_path="long.py"), call("grep", pattern="compute_7\\(")]
     return edit_job(root, kilobytes * 1000, 10, [[made] for made in calls])
 
 
@@ -64,8 +61,7 @@ def many_hunks(root: Path, count: int, most: int) -> Job:
 def many_turns(root: Path, count: int) -> Job:
     write(root / "notes.txt", "".join(f"note {number}\n" for number in range(count)))
     reads = [
-        call("read_file", file_path="notes.txt", offset=at + 1, limit=1)
-        for at in range(count)
+        call("read_file", file_path="notes.txt", offset=at + 1, limit=1) for at in range(count)
     ]
     return edit_job(root, 1000, 1, [[read] for read in reads])
 
@@ -88,8 +84,7 @@ def carry_out(bench: Bench, job: Job) -> tuple[float, int]:
             for line, key in job.keys:
                 editor.keystroke(job.opened, line, key)
             require(
-                len(editor.hunks(run)) == job.hunks,
-                f"the edits did not make {job.hunks} hunks",
+                len(editor.hunks(run)) == job.hunks, f"the edits did not make {job.hunks} hunks"
             )
             accept_all(editor, run)
             require(not editor.hunks(run), "hunks are left after the accept")
@@ -99,9 +94,7 @@ def carry_out(bench: Bench, job: Job) -> tuple[float, int]:
             return seconds, peak
 
 
-def row(
-    bench: Bench, name: str, usual: int, make: Callable[[Path, int], Job]
-) -> list[str]:
+def row(bench: Bench, name: str, usual: int, make: Callable[[Path, int], Job]) -> list[str]:
     jobs = [make(bench.folder("job"), amount) for amount in (usual, usual * GROWTH)]
     rounds = [[carry_out(bench, job) for job in jobs] for _ in range(bench.rounds)]
     cells, holds = [f"{usual:,} and {usual * GROWTH:,} {name}"], True

@@ -74,28 +74,20 @@ LANGUAGES = [
     Language(
         "js",
         "export class $type {\n    limit = 0;\n}\n",
-        braces(
-            "export function $name(values, limit)",
-            "let total",
-            "for (const value of values)",
-        ),
+        braces("export function $name(values, limit)", "let total", "for (const value of values)"),
     ),
     Language(
         "go",
         "package shop\n\ntype $type struct {\n    limit int\n}\n",
         braces(
-            "func $name(values []int, limit int) int",
-            "var total",
-            "for _, value := range values",
+            "func $name(values []int, limit int) int", "var total", "for _, value := range values"
         ),
     ),
     Language(
         "java",
         "package shop;\n\nclass $type {\n    int limit;\n",
         braces(
-            "static int $name(int[] values, int limit)",
-            "int total",
-            "for (int value : values)",
+            "static int $name(int[] values, int limit)", "int total", "for (int value : values)"
         ),
         "}\n",
     ),
@@ -128,8 +120,6 @@ def source_files(root: Path, count: int) -> int:
     chance, size = random.Random(0), 0
     for file in range(count):
         text = source(file, count, chance)
-        write(
-            root / nested_path(file, LANGUAGES[file % len(LANGUAGES)].extension), text
-        )
+        write(root / nested_path(file, LANGUAGES[file % len(LANGUAGES)].extension), text)
         size += len(text)
     return size

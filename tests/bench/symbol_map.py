@@ -13,15 +13,11 @@ from harness import require, table
 MEMORY_GOAL_MIB = 200
 
 
-def print_map(
-    bench: Bench, root: Path, environment: dict[str, str]
-) -> tuple[float, int]:
+def print_map(bench: Bench, root: Path, environment: dict[str, str]) -> tuple[float, int]:
     peak = process.PeakMemory()
     with peak.watching():
         finished = process.run([bench.binary, "context", "--map"], root, environment)
-    require(
-        re.search(sources.FUNCTION_NAME, finished.output), "the map names no function"
-    )
+    require(re.search(sources.FUNCTION_NAME, finished.output), "the map names no function")
     require(peak.bytes, "it ended before its memory could be read; raise --size")
     return finished.seconds, peak.bytes
 
@@ -40,16 +36,9 @@ def measure(bench: Bench) -> str:
 
     times = [median(seconds for seconds, _ in runs) for runs in (cold, warm)]
     peaks = [median(peak for _, peak in runs) for runs in (cold, warm)]
-    memory_goal = [
-        f"under {MEMORY_GOAL_MIB} MiB",
-        verdict(max(peaks) < MEMORY_GOAL_MIB * 2**20),
-    ]
+    memory_goal = [f"under {MEMORY_GOAL_MIB} MiB", verdict(max(peaks) < MEMORY_GOAL_MIB * 2**20)]
     rows = [
-        [
-            "Time",
-            *(figure(time, "s") for time in times),
-            *ratio_cells(times[1], times[0], 1 / 10),
-        ],
+        ["Time", *(figure(time, "s") for time in times), *ratio_cells(times[1], times[0], 1 / 10)],
         ["Peak memory", *(figure(peak, "MiB") for peak in peaks), "", *memory_goal],
     ]
     setting = f"{count:,} source files, {figure(size, 'MiB')} in all.\n\n"

@@ -7,15 +7,15 @@ from bench.mock import Call, call
 from harness import commit_all, git, write
 
 FILES_PER_FOLDER = 20
-FUNCTION = "def compute_{0}(value):\n    total = value * {0} + offset_{0}_old\n    return total\n\n\n"
+FUNCTION = (
+    "def compute_{0}(value):\n    total = value * {0} + offset_{0}_old\n    return total\n\n\n"
+)
 FUNCTION_LINES = FUNCTION.count("\n")
 
 
 def nested_path(number: int, extension: str) -> Path:
     folder = number // FILES_PER_FOLDER
-    return Path(
-        f"package{folder // 32}", f"module{folder}", f"file{number}.{extension}"
-    )
+    return Path(f"package{folder // 32}", f"module{folder}", f"file{number}.{extension}")
 
 
 def text_files(root: Path, count: int) -> None:
@@ -45,12 +45,7 @@ def spread_edits(path: Path, functions: int, count: int) -> list[Call]:
     """Calls that each make one hunk in a `long_file`."""
     names = [f"offset_{index * functions // count}" for index in range(count)]
     return [
-        call(
-            "edit_file",
-            file_path=path.name,
-            old_string=f"{name}_old",
-            new_string=f"{name}_new",
-        )
+        call("edit_file", file_path=path.name, old_string=f"{name}_old", new_string=f"{name}_new")
         for name in names
     ]
 
