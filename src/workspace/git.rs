@@ -41,6 +41,14 @@ pub(crate) fn compare(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     run(folder, arguments, &filters)
 }
 
+/// Its first two numbers.
+pub(super) fn version() -> Option<(u32, u32)> {
+    let output = read(&std::env::temp_dir(), &["version"])?;
+    let text = decode(&output).text;
+    let mut numbers = text.split_whitespace().nth(2)?.split('.').map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+}
+
 /// The entries of an output that `-z` asked for.
 pub(crate) fn names(output: Vec<u8>) -> Vec<String> {
     decode(&output).text.split_terminator('\0').map(Into::into).collect()

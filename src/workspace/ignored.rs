@@ -10,10 +10,14 @@ use std::{
     ffi::OsString,
     hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
-use gix_glob::{Pattern, wildmatch::Mode};
+use gix_glob::{
+    Pattern,
+    pattern::{Case, Mode as Shape},
+    wildmatch::Mode,
+};
 use parking_lot::Mutex;
 
 use self::repository::{Repository, patterns_in};
@@ -142,8 +146,13 @@ impl Rules {
             let name = repository::name_in(&list.folder, path)?;
             let last_name = name.iter().rposition(|byte| *byte == b'/').map(|slash| slash + 1);
             let matches = |pattern: &&Pattern| {
+                let cut = as_older_git_reads(pattern, &name, self.repository.case);
+                let (pattern, name, last_name) = match &cut {
+                    Some((pattern, rest)) => (pattern, *rest, None),
+                    None => (*pattern, &*name, last_name),
+                };
                 pattern.matches_repo_relative_path(
-                    (&*name).into(),
+                    name.into(),
                     last_name,
                     Some(is_folder),
                     self.repository.case,
@@ -154,4 +163,34 @@ impl Rules {
         };
         self.is_excluded || self.lists.iter().find_map(verdict).unwrap_or(false)
     }
+}
+
+/// Before 2.52, git cut the plain start off both a rule and a path. So in `/a**` the stars came first,
+/// and matched folders too. This gives what is left of both, if that matters here.
+fn as_older_git_reads<'a>(
+    pattern: &Pattern,
+    name: &'a [u8],
+    case: Case,
+) -> Option<(Pattern, &'a [u8])> {
+    static IS_OLDER: LazyLock<bool> =
+        LazyLock::new(|| git::version().is_some_and(|version| version < (2, 52)));
+    let (start, rest) = pattern.text.split_at(pattern.first_wildcard_pos?);
+    let is_for_paths =
+        !pattern.mode.contains(Shape::NO_SUB_DIR) || pattern.mode.contains(Shape::ABSOLUTE);
+    if !rest.starts_with(b"**")
+        || start.last().is_none_or(|last| *last == b'/')
+        || !is_for_paths
+        || !*IS_OLDER
+    {
+        return None;
+    }
+    let (own, name) = name.split_at_checked(start.len())?;
+    let is_same = own == start || (case == Case::Fold && own.eq_ignore_ascii_case(start));
+    let cut = Pattern {
+        text: rest.into(),
+        mode: pattern.mode | Shape::ABSOLUTE,
+        first_wildcard_pos: Some(0),
+    };
+    // `**/b` matches `/b` just as it does `b`, and the matcher takes no leading slash.
+    is_same.then_some((cut, name.strip_prefix(b"/").unwrap_or(name)))
 }

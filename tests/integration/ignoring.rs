@@ -93,7 +93,11 @@ fn searches_list_what_git_lists() {
         let expected =
             project.git(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
         let expected: BTreeSet<_> = expected.split_terminator('\0').map(String::from).collect();
-        assert_eq!(listed(&mut Editor::start(&project)), expected, "seed {seed}");
+        let found = listed(&mut Editor::start(&project));
+        if let Some(name) = found.symmetric_difference(&expected).next() {
+            let rule = project.command("git").args(["check-ignore", "-vn", name]).output().unwrap();
+            panic!("seed {seed}: for git, {}", String::from_utf8_lossy(&rule.stdout));
+        }
     }
 }
 
