@@ -10,6 +10,7 @@ mod environment;
 mod grants;
 mod holder;
 mod hook;
+mod invocation;
 pub(crate) mod jobs;
 pub(crate) mod launch;
 mod line;
@@ -27,7 +28,6 @@ mod shadow;
 use std::{
     collections::BTreeSet,
     io,
-    path::PathBuf,
     sync::{
         Arc, OnceLock, Weak,
         atomic::{AtomicBool, Ordering},
@@ -36,7 +36,6 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use self::{
@@ -53,6 +52,7 @@ pub(crate) use self::{
     branch::{branch, is_branch_renamed},
     environment::for_workspace as environment,
     grants::Grants,
+    invocation::{Access, Invocation},
     launch::kill_group,
     process::output_without_terminal,
     sandbox::private_paths,
@@ -92,27 +92,6 @@ pub(crate) struct Memory {
     shadow: Mutex<Weak<Lease>>,
     /// The hosts that the user has let the conversation fetch from.
     pub(crate) hosts: Arc<Mutex<BTreeSet<String>>>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Invocation {
-    pub(crate) command: String,
-    pub(crate) timeout_s: Option<u64>,
-    pub(crate) access: Access,
-    pub(crate) redirect: Option<launch::Redirect>,
-    /// It runs in the background.
-    pub(crate) is_job: bool,
-    /// The folders that it has git move.
-    pub(crate) moved_folders: Vec<PathBuf>,
-}
-
-/// What a confined command gets beyond its shadow.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Access {
-    pub(crate) network: bool,
-    /// By their names in the scope.
-    pub(crate) secret_files: BTreeSet<String>,
 }
 
 /// What a command in the real workspace needs from the user.
@@ -407,34 +386,6 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
-}
-
-impl Invocation {
-    pub(crate) fn check(command: &str) -> Result<(), &'static str> {
-        // Linux takes no longer argument, and the launcher's has more in it than the command.
-        const MAX_BYTES: usize = 48 << 10;
-        match command.trim().is_empty() || command.contains('\0') || command.len() > MAX_BYTES {
-            true => Err("`command` must be text of at most 48 KiB, and not empty"),
-            false => Ok(()),
-        }
-    }
-}
-
-impl Access {
-    fn covers(&self, other: &Self) -> bool {
-        (self.network || !other.network) && self.secret_files.is_superset(&other.secret_files)
-    }
-
-    fn extend(&mut self, other: &Self) {
-        self.network |= other.network;
-        self.secret_files.extend(other.secret_files.iter().cloned());
-    }
-
-    fn describe(&self) -> String {
-        let network = self.network.then(|| "the network".to_owned());
-        let secrets = self.secret_files.iter().map(|name| format!("the secret file {name}"));
-        network.into_iter().chain(secrets).collect::<Vec<_>>().join(" and ")
-    }
 }
 
 impl Outcome {
