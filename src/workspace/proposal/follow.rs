@@ -229,7 +229,12 @@ impl Proposal {
                     documents.buffer(path).is_some_and(|own| lines::is_blank(&own.text));
                 let is_undone = (is_unsaved || is_emptied)
                     && earlier.current(path).is_some_and(|was| words(&was) == words(file));
-                ((is_undone || !is_saved) && is_free()).then_some(Outcome::TakenBack)
+                // A later rename or deletion becomes one operation with it.
+                let joins = self.operation_on(path).is_some_and(|later| {
+                    later.path == *path
+                        && matches!(later.action, Action::RenameTo(_) | Action::Delete(_))
+                });
+                ((is_undone || !is_saved) && (is_free() || joins)).then_some(Outcome::TakenBack)
             }
             Fate::Rejected { .. } => None,
         }
