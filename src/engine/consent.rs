@@ -33,14 +33,19 @@ impl Consent {
     pub(super) fn choose(&self, items: Vec<Item>, proposal: &ProposalHandle) -> Choice {
         let named = self.told.iter().filter(|_| self.hunks.is_some());
         let told: HashMap<_, _> = named.map(|hunk| (&*hunk.id, hunk)).collect();
+        let has_seen_text =
+            !told.is_empty() || self.conflicts.iter().any(|shown| !shown.is_empty());
         let mut replaced =
-            proposal.replaced_texts(items.iter().filter(|item| item.conflict || !told.is_empty()));
+            proposal.replaced_texts(items.iter().filter(|item| item.conflict || has_seen_text));
         let mut choice = Choice::default();
         for item in items {
             let (id, text) = (item.id.to_string(), replaced.remove(&item.id).unwrap_or_default());
             let told = told.get(&*id).filter(|told| told.conflict == item.conflict);
             let shown = match &self.conflicts {
-                Some(conflicts) if item.conflict => conflicts.get(&id),
+                // A conflict that has healed since may stand on other text than it was shown on.
+                Some(conflicts) if item.conflict || conflicts.contains_key(&id) => {
+                    conflicts.get(&id)
+                }
                 _ => told.map(|told| &told.old_text),
             };
             if !shown.map_or(!item.conflict, |shown| lines::same(shown, &text)) {
