@@ -69,13 +69,18 @@ export class Workbench {
   }
 
   /** A toast may go before it is seen, so this reads the list that keeps them. */
-  async notified(hasText) {
+  async notification(hasText) {
     const center = this.page.locator(".notifications-center");
     await until(`the notification "${hasText}"`, async () => {
       // A click on the bell does not always leave the list open.
       if (!(await center.isVisible())) await this.page.locator("#status\\.notifications").click();
       return center.locator(".monaco-list-row", { hasText }).first().isVisible();
     });
+    return center;
+  }
+
+  async notified(hasText) {
+    await this.notification(hasText);
     await this.command("notifications.clearAll");
   }
 

@@ -24,10 +24,11 @@ export const scenarios = {
       await code.dialog("the key was not stored", "Try Another Key");
       await key.fill(model.key);
       await key.press("Enter");
-      await code.page.getByRole("button", { name: "Retry the Request" }).waitFor();
+      const offer = await code.notification("Retry the Request");
       await code.defaultModel("groq/");
       await code.screenshot("logged-in");
-      await code.page.getByRole("button", { name: "Retry the Request" }).click();
+      await offer.getByRole("button", { name: "Retry the Request" }).click();
+      await code.command("notifications.clearAll");
       await finish(world);
       assert.match(model.heard, /My first request/);
       assert.equal(model.authorization, `Bearer ${model.key}`);
