@@ -76,10 +76,9 @@ fn cursor_rules_apply_always_by_their_globs_or_on_request() {
     ]);
     let mut editor = Editor::start(&project);
     let results = editor.call([read("src/a.py"), read("src/a.tsx"), read("src/a.tsx")]);
-    assert_eq!(
-        results.iter().map(|result| result.contains("Script rule.")).collect::<Vec<_>>(),
-        [false, true, false]
-    );
+    let has_rule: Vec<_> = results.iter().map(|result| result.contains("Script rule.")).collect();
+    // The reads of one reply run side by side, so either of the two may bring the rule.
+    assert!(matches!(has_rule[..], [false, true, false] | [false, false, true]), "{results:?}");
     let first = &project.model.heard("user")[0];
     assert_in_order(first, &["Always rule.", ".cursor/rules/c.mdc: For: migrations"]);
     assert!(!first.contains("Script rule") && !first.contains("Requested rule"), "{first}");
