@@ -15,6 +15,7 @@ mod indent;
 pub(crate) mod lines;
 pub(crate) mod matching;
 pub(crate) mod notebook;
+pub(crate) mod pairing;
 pub(crate) mod patch;
 pub(crate) mod placeholder;
 pub(crate) mod position;

@@ -11,7 +11,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, ser::PrettyFormatter, value::RawValue};
 
-use super::lines;
+use super::{
+    lines,
+    pairing::{Test, pair_up},
+};
 
 pub(crate) const HOW_TO_EDIT: &str = "Edit this text as any other; a line `# %% [cell: code]` or `# %% [cell: markdown]` starts a new cell";
 /// What a new notebook starts from.
@@ -111,31 +114,25 @@ impl<'a> Notebook<'a> {
     /// Which old cell each wanted one is, and so whose outputs it keeps. Models renumber cells, so the
     /// source counts before the number.
     fn origins(&self, wanted: &[Wanted]) -> Vec<Option<usize>> {
-        type Test<'a> = &'a dyn Fn(&str, &str, bool) -> bool;
-        let is_alike = |old: &str, new: &str| strsim::sorensen_dice(old, new) > 0.5;
+        let shown: Vec<_> = self.cells.iter().map(Cell::shown).collect();
+        let sources = |new: usize, old: usize| {
+            (self.cells[old].kind == wanted[new].kind)
+                .then(|| (shown[old].trim_end(), wanted[new].source.trim_end()))
+        };
+        let has_number = |new: usize, old: usize| wanted[new].number == Some(old + 1);
+        let is_same = |new, old| sources(new, old).is_some_and(|(a, b)| a == b);
+        let is_alike =
+            |new, old| sources(new, old).is_some_and(|(a, b)| strsim::sorensen_dice(a, b) > 0.5);
         let tests: [Test; 5] = [
-            &|old, new, has_number| has_number && old == new,
-            &|old, new, _| old == new,
-            &|old, new, has_number| has_number && is_alike(old, new),
-            &|old, new, _| is_alike(old, new),
-            &|_, _, has_number| has_number,
+            &|new, old| has_number(new, old) && is_same(new, old),
+            &is_same,
+            &|new, old| has_number(new, old) && is_alike(new, old),
+            &is_alike,
+            &|new, old| has_number(new, old) && sources(new, old).is_some(),
         ];
-        let mut unused: Vec<_> = self.cells.iter().map(Cell::shown).enumerate().collect();
         let mut origins = vec![None; wanted.len()];
-        for test in tests {
-            for (cell, origin) in
-                wanted.iter().zip(&mut origins).filter(|(_, origin)| origin.is_none())
-            {
-                let fits = |(at, source): &(usize, String)| {
-                    self.cells[*at].kind == cell.kind
-                        && test(
-                            source.trim_end(),
-                            cell.source.trim_end(),
-                            cell.number == Some(at + 1),
-                        )
-                };
-                *origin = unused.iter().position(fits).map(|found| unused.remove(found).0);
-            }
+        for (new, old) in pair_up(wanted.len(), shown.len(), &tests) {
+            origins[new] = Some(old);
         }
         origins
     }
