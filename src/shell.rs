@@ -42,7 +42,7 @@ use self::{
     aside::Aside,
     check::Checks,
     jobs::Jobs,
-    launch::{Launch, Report, Walls},
+    launch::{Launch, Report},
     log::Logs,
     output::{Filter, Output},
     process::Exit,
@@ -201,11 +201,10 @@ impl Shell {
 
     /// Whether a command of this run may have left files in a `/tmp` that is not the real one.
     pub(crate) fn has_own_tmp(&self, view: &View) -> bool {
-        let has_run = self.has_run.load(Ordering::Relaxed);
-        let method = Method::choose(view.scope().base(), &self.settings.commands);
-        has_run
-            && method.is_ok_and(|method| method.walls == Some(Walls::Namespaces))
-            && sandbox::has_private_tmp(view.scope().base())
+        let root = view.scope().base();
+        self.has_run.load(Ordering::Relaxed)
+            && Method::choose(root, &self.settings.commands)
+                .is_ok_and(|method| method.has_own_tmp(root))
     }
 
     async fn method(&self, view: &View) -> Result<Method, Refusal> {

@@ -72,8 +72,7 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
             "job {} ends with this run; `pairls chat` keeps jobs going",
             job.id
         ));
-        job.stop();
-        job.ended().await;
+        job.stop_and_wait().await;
     }
 
     let scope = conversation.scope();

@@ -94,8 +94,7 @@ impl Engine {
         );
         tokio::spawn(async move {
             if let Some(old) = replaced {
-                old.stop();
-                old.ended().await;
+                old.stop_and_wait().await;
             }
             if let Err(refusal) = shell.start_job(&view, invocation, true).await {
                 engine.notify(Level::Error, format!("The job did not start: {refusal}"));
@@ -121,9 +120,12 @@ impl Engine {
         self.show_page(&format!("job-{job}"), "log", &log_end(conversation, job)?)
     }
 
-    /// Says once of each job what it cannot read, and with no panel, where it listens and how it ended.
+    /// For an editor with no panel: says once of each job what it cannot read, where it listens and how it ended.
     pub(super) fn tell_of_jobs(&self, conversation: &Arc<Conversation>) {
-        for info in conversation.jobs().list().into_iter().filter(|_| self.editor.is_interactive) {
+        if !self.editor.is_interactive || self.editor.draws_events {
+            return;
+        }
+        for info in conversation.jobs().list() {
             let is_new = |what: &str| {
                 self.shared
                     .told_of_jobs
@@ -131,14 +133,10 @@ impl Engine {
                     .insert(format!("{} {} {what}", conversation.id, info.id))
             };
             let has_news = !info.urls.is_empty() || info.exit_code.is_some();
-            if !self.editor.draws_events && has_news && is_new(&info.to_string()) {
+            if has_news && is_new(&info.to_string()) {
                 self.notify(Level::Info, info.to_string());
             }
-            if !self.editor.draws_events
-                && info.running
-                && !info.hidden.is_empty()
-                && is_new("hidden")
-            {
+            if info.running && !info.hidden.is_empty() && is_new("hidden") {
                 let (names, (reply, pressed)) = (info.hidden.join(", "), oneshot::channel());
                 let message =
                     format!("Job {} cannot read {names}, which may hold secrets.", info.id);

@@ -17,7 +17,7 @@ use self::ports::{Listeners, Ports};
 use super::{
     Access, Invocation, Refusal, Shell, blocking,
     environment::{self, Variables},
-    launch::{Launch, Walls},
+    launch::Launch,
     output::{Collector, Filter},
     process::{self, Exit},
     shadow::Shadow,
@@ -121,6 +121,11 @@ impl Job {
         self.stop.cancel();
     }
 
+    pub(crate) async fn stop_and_wait(&self) {
+        self.stop();
+        self.ended().await;
+    }
+
     /// Returns once its changes have joined the proposal.
     pub(crate) async fn ended(&self) {
         self.ended.cancelled().await;
@@ -177,7 +182,7 @@ impl Shell {
         let (verdict, method) = (self.judge(view, &mut invocation)?, self.method(view).await?);
         invocation.is_job = true;
         // With no private network to listen on, a server needs the user's.
-        invocation.access.network |= method.walls.is_some_and(|walls| walls != Walls::Namespaces);
+        invocation.access.network |= method.is_confined() && !method.has_namespaces();
         if !is_users {
             self.permit(view, &mut invocation, &verdict, method.is_confined()).await?;
         }

@@ -58,7 +58,7 @@ pub(super) fn describe(
     network: bool,
 ) -> Sandbox {
     let (home, cargo) = (std::env::home_dir(), cargo_home());
-    let has_own_tmp = walls == Walls::Namespaces && has_private_tmp(root);
+    let has_own_tmp = method.has_own_tmp(root);
     let mut writable = vec![if has_own_tmp { "/tmp".into() } else { own.join("tmp") }];
     writable.extend(
         method.layered.iter().cloned().chain([working_folder.to_owned(), own.join("tools")]),

@@ -48,7 +48,6 @@ pub(super) use self::{
     harvest::JOINED,
     secret_files::SecretFiles,
 };
-use super::{launch::Walls, sandbox};
 use crate::workspace::{File, FilePath, Texts, View};
 
 pub(super) struct Shadow {
@@ -307,7 +306,7 @@ impl Shadow {
     }
 
     pub(super) fn temp_folder(&self) -> PathBuf {
-        if self.method.walls == Some(Walls::Namespaces) && sandbox::has_private_tmp(self.root()) {
+        if self.method.has_own_tmp(self.root()) {
             "/tmp".into()
         } else {
             self.places.own.join("tmp")

@@ -35,8 +35,7 @@ impl Call for BashStop {
                 jobs.running().iter().map(|job| format!("\n{}", job.info())).collect();
             ToolError(format!("there is no job {}{running}", self.id))
         })?;
-        job.stop();
-        job.ended().await;
+        job.stop_and_wait().await;
         Ok(bash_log::last_lines(&context, &job))
     }
 }

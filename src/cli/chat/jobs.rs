@@ -30,8 +30,7 @@ impl Chat {
             }
             "/stop" => {
                 if let Some(job) = self.current()?.jobs().get(self.chosen_job(rest)?.id) {
-                    job.stop();
-                    job.ended().await;
+                    job.stop_and_wait().await;
                     show(&job.info());
                 }
             }

@@ -18,12 +18,7 @@ use super::{
 };
 use crate::{
     settings::Commands,
-    shell::{
-        Invocation,
-        holder::Holder,
-        launch::{Launch, Walls},
-        output::Filter,
-    },
+    shell::{Invocation, holder::Holder, launch::Launch, output::Filter},
     workspace::{File, Stamp, Texts, View},
 };
 
@@ -72,8 +67,7 @@ impl Shadow {
             holds: true,
             ..self.launch(view.scope(), &idle, &secrets, settings)
         };
-        let needs_holder =
-            !launch.mounts.is_empty() || self.method.walls == Some(Walls::Namespaces);
+        let needs_holder = !launch.mounts.is_empty() || self.method.has_namespaces();
         let holder = needs_holder.then(|| Holder::start(&launch)).transpose()?.map(Arc::new);
         let working = &self.places.working;
         let folder = holder
@@ -90,7 +84,7 @@ impl Shadow {
 
     pub(in crate::shell) fn private_network(&self) -> Option<Weak<Holder>> {
         let holder = self.live.as_ref()?.holder.as_ref()?;
-        (self.method.walls == Some(Walls::Namespaces)).then(|| Arc::downgrade(holder))
+        self.method.has_namespaces().then(|| Arc::downgrade(holder))
     }
 
     /// Writes what has changed in the view, and now and then what has on the disk.
@@ -118,7 +112,7 @@ impl Shadow {
             false => BTreeSet::new(),
         };
         let (mut wanted, notes) = self.wanted(view, &texts, granted, secrets);
-        if self.method.walls == Some(Walls::Namespaces) {
+        if self.method.has_namespaces() {
             // All commands share these files. The launcher shows one's text to those that may have it.
             let granted = wanted.iter_mut().filter(|(name, _)| granted.contains(*name));
             granted.for_each(|(_, file)| *file = file.take().map(|_| File::plain("".into())));

@@ -80,8 +80,7 @@ impl Method {
         }
         // A folder with a mount in it cannot have a layer, but its tools' folders still may.
         let can_layer = |folder: &PathBuf| works(false, None, vec![folder.clone()]).is_ok();
-        let wanted =
-            layers::wanted(root, method.is_overlay, method.walls == Some(Walls::Namespaces));
+        let wanted = layers::wanted(root, method.is_overlay, method.has_namespaces());
         let (layered, refused): (Vec<_>, Vec<_>) = wanted.into_iter().partition(can_layer);
         let in_home = layers::home().filter(|home| refused.contains(home));
         let in_home =
@@ -106,6 +105,14 @@ impl Method {
 
     pub(crate) fn is_confined(&self) -> bool {
         self.walls.is_some()
+    }
+
+    pub(in crate::shell) fn has_namespaces(&self) -> bool {
+        self.walls == Some(Walls::Namespaces)
+    }
+
+    pub(in crate::shell) fn has_own_tmp(&self, root: &Path) -> bool {
+        self.has_namespaces() && sandbox::has_private_tmp(root)
     }
 
     pub(in crate::shell) fn has_layer_over(&self, path: &Path) -> bool {
@@ -250,8 +257,8 @@ impl Method {
                 .filter(|folder| !self.layered.contains(folder));
             mounts.extend(unlayered.map(|folder| (folder, Mount::ReadOnly)));
         }
-        if self.walls == Some(Walls::Namespaces) {
-            if sandbox::has_private_tmp(root) && !self.layered.contains(&layers::TEMP.into()) {
+        if self.has_namespaces() {
+            if self.has_own_tmp(root) && !self.layered.contains(&layers::TEMP.into()) {
                 mounts.push((layers::TEMP.into(), Mount::Other(own.join("tmp"))));
             }
             let top = crate::workspace::git::top(root).unwrap_or(root);
