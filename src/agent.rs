@@ -28,7 +28,7 @@ pub(crate) use self::{
     guard::Guard,
     opening::Preview,
     replies::json_in,
-    session::{Session, SessionState},
+    session::{SavedSteering, Session, SessionState},
     turns::tool_loop,
 };
 use crate::{
@@ -44,6 +44,8 @@ pub(crate) struct Task {
     pub(crate) prompt: String,
     pub(crate) selection: Option<Selection>,
     pub(crate) images: Vec<Image>,
+    /// An earlier run began this request.
+    pub(crate) is_resumed: bool,
     pub(crate) session: Arc<Session>,
     /// The conversation's own, where the user's messages arrive.
     pub(crate) main: Arc<Session>,
@@ -94,7 +96,7 @@ pub(crate) enum Halt {
     /// It reached a limit, or the user or a hook ended it.
     Stopped(String),
     Failed(String),
-    /// It could not start.
+    /// It cannot go on until the user has set something up.
     Unready(Failure, String),
 }
 
@@ -131,6 +133,7 @@ impl From<ModelError> for Halt {
     fn from(error: ModelError) -> Self {
         match error {
             ModelError::Budget { .. } => Self::Stopped(error.to_string()),
+            _ if error.status() == Some(401) => Self::Unready(Failure::BadKey, error.to_string()),
             _ => Self::Failed(error.to_string()),
         }
     }

@@ -142,7 +142,8 @@ enum Exit {
 impl From<Failure> for Exit {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::Settings => Self::BadInput,
+            Failure::Settings | Failure::NoKey => Self::BadInput,
+            Failure::BadKey => Self::Failed,
             Failure::NoModel => Self::NoModel,
         }
     }

@@ -60,7 +60,8 @@ use self::{
     runs::Runs, snapshot::ModeInfo, work::Worker,
 };
 use crate::{
-    host::Editor,
+    host::{Editor, Titler},
+    model,
     settings::{self, trust::Sensitive},
     store::Store,
     workspace::{FilePath, Workspace},
@@ -86,7 +87,7 @@ pub(crate) struct Engine {
 const PUBLISH_PAUSE: Duration = Duration::from_millis(30);
 
 impl Engine {
-    pub(crate) fn new(editor: Editor, folder_uris: &[String]) -> Self {
+    pub(crate) fn new(editor: Editor, titler: Titler, folder_uris: &[String]) -> Self {
         let (outbox, workspace) = (Arc::<Outbox>::default(), Workspace::new(editor));
         workspace.change_folders(folder_uris, &[]);
         let warnings = outbox.clone();
@@ -94,7 +95,7 @@ impl Engine {
         let config = Arc::new(Config::new(&outbox));
         let catalogs = Arc::new(Catalogs::new(&workspace, &outbox));
         let conversations =
-            Arc::new(Conversations::new(editor, &workspace, &config, &store, &outbox));
+            Arc::new(Conversations::new(editor, titler, &workspace, &config, &store, &outbox));
         let reviews = Reviews::new(Courier::new(editor, &workspace, &outbox), &outbox);
         let questions = Arc::new(Questions::new(editor, &conversations, &reviews, &outbox));
         let worker = Arc::new(Worker::new(editor, &config, &catalogs, &store, &outbox));
@@ -157,6 +158,8 @@ impl Engine {
             description: description.into(),
         };
         snapshot.modes = self.catalogs.last().library.modes().into_iter().map(describe).collect();
+        let scope = conversation.map(Conversation::scope).or_else(|| self.workspace.usual_scope());
+        snapshot.root = scope.map(|scope| self.workspace.uri(scope.base()));
         snapshot.models = self.config.models();
         snapshot
             .models
@@ -165,6 +168,16 @@ impl Engine {
             self.conversations.open().into_iter().filter(|conversation| conversation.is_live());
         snapshot.conversations = live.map(|conversation| conversation.id.clone()).collect();
         snapshot
+    }
+
+    /// The model that a run would use. Only if the settings offer none does this ask any server.
+    pub(crate) async fn usual_model(&self) -> Option<String> {
+        let scope = self.workspace.usual_scope();
+        let loaded = self.config.load(scope.as_ref().map(|scope| scope.base()), None).ok()?;
+        match model::choices(&loaded.settings).into_iter().next() {
+            Some(name) => Some(name),
+            None => Some(model::resolve(&loaded.settings).await.ok()?.name.to_string()),
+        }
     }
 
     /// All that the workspace's files set that needs trust.

@@ -1,6 +1,7 @@
 //! What lower modules tell the user and ask of the editor, without knowing which front end draws
 //! it. The serialised forms here are the public protocol.
 
+mod call;
 mod event;
 mod outcome;
 mod question;
@@ -9,9 +10,11 @@ mod step;
 mod todo;
 
 pub(crate) use self::{
+    call::{CallEnd, CallFacts, CallKind, CallResult, FileChange, Titler},
     event::{
-        Block, CHATGPT_USAGE_PAGE, Check, CheckState, ContextUse, Event, Events, Failure, HunkInfo,
-        HunkKind, JobInfo, Parked, Problem, RunState, UsageInfo, Wait, WaitCause,
+        Block, CHATGPT_USAGE_PAGE, Check, CheckState, ContextUse, Ending, Event, Events, Failure,
+        HunkInfo, HunkKind, JobInfo, Parked, Picture, Problem, RunState, UsageInfo, Wait,
+        WaitCause, WordChange,
     },
     outcome::{Action, Left, LeftCause, Outcome},
     question::{Answer, Ask, Choice, Question, QuestionKind, User},

@@ -2,12 +2,15 @@
 //! commands as the protocol names them. It decides nothing about a conversation.
 
 mod actions;
+mod calls;
 mod command;
 mod dispatch;
+mod exports;
 mod messages;
 mod pages;
 mod stream;
 mod transcript;
+mod words;
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -18,6 +21,7 @@ pub(crate) use self::{
     command::{Command, ExportFormat},
     stream::{Output, Shown},
     transcript::export,
+    words::with_words,
 };
 use self::{pages::Pages, stream::Queue};
 use crate::{
@@ -41,7 +45,10 @@ pub(crate) struct Presenter {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Audience {
     /// An editor whose plugin draws the events in a panel.
-    Plugin,
+    Plugin {
+        /// It shows by itself that a decision went well.
+        is_quiet: bool,
+    },
     /// An editor that has only LSP's messages, code actions and pages.
     PlainEditor,
     /// The terminal or an ACP client, where events and messages share one stream of text.
@@ -51,7 +58,8 @@ pub(crate) enum Audience {
 impl Presenter {
     pub(crate) fn new(editor: Editor, audience: Audience, folder_uris: &[String]) -> Self {
         let (queue, pages, told) = Default::default();
-        let (engine, previews_edits) = (Engine::new(editor, folder_uris), editor.previews_edits);
+        let (engine, previews_edits) =
+            (Engine::new(editor, calls::title, folder_uris), editor.previews_edits);
         Self { engine, audience, previews_edits, queue, pages, told }
     }
 

@@ -10,6 +10,7 @@ pub(crate) mod compare;
 mod decode;
 pub(crate) mod diff;
 pub(crate) mod envelope;
+pub(crate) mod excerpt;
 pub(crate) mod fence;
 mod indent;
 pub(crate) mod json;

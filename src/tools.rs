@@ -61,7 +61,7 @@ use self::{docs::Docs, todos::TodoList};
 use crate::{
     analysis::{Analysis, Caller},
     context::{Budget, map::SymbolMap, piece::Sources},
-    host::{Editor, Event, Events, User},
+    host::{CallEnd, Editor, Event, Events, FileChange, User},
     model::{Image, Model},
     settings::Settings,
     shell::{Shell, Stream},
@@ -155,6 +155,9 @@ pub(crate) struct CallState {
     pub(crate) signal: Mutex<Option<Signal>>,
     /// For the model, after the result.
     pub(crate) images: Mutex<Vec<Image>>,
+    /// These two are for the user.
+    pub(crate) changes: Mutex<Vec<FileChange>>,
+    pub(crate) end: Mutex<CallEnd>,
 }
 
 /// What a call asks of the loop, or of the workflow around it.

@@ -10,6 +10,7 @@ mod disk;
 mod document;
 mod documents;
 mod fork;
+mod generated;
 pub(crate) mod git;
 mod handle;
 mod ignored;
@@ -47,6 +48,7 @@ pub(crate) use self::{
     buffer::TextChange,
     disk::{File, MAX_FILE_BYTES, Stamp},
     fork::{Clash, Fork},
+    generated::is_generated,
     handle::ProposalHandle,
     ignored::{IGNORE_FILE, Ignored},
     listing::{Listed, Skip, Skipped},

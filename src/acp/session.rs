@@ -203,7 +203,7 @@ impl Session {
                     Event::Question { question: Some(question) } => {
                         Some(Milestone::Question(question))
                     }
-                    Event::RunEnd { state, reason, failure } => Some(Milestone::RunEnd {
+                    Event::RunEnd { state, reason, failure, .. } => Some(Milestone::RunEnd {
                         run: envelope.run.clone(),
                         state,
                         reason,

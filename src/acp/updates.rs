@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{
     engine::{Conversation, Entry, Envelope, Snapshot},
-    host::{Event, StepState, Todo, TodoStatus},
+    host::{CallKind, Event, StepState, Todo, TodoStatus},
     text::{fence, when},
     tools,
     workspace::{DiffStyle, FilePath},
@@ -30,8 +30,6 @@ pub(super) struct Updates {
     jobs: HashMap<usize, String>,
     /// The text of the steps that are writing, which is sent when it is whole, as they may run at once.
     step_texts: HashMap<String, String>,
-    cost_of_earlier_runs: f64,
-    cost_of_run: f64,
 }
 
 struct Call {
@@ -50,12 +48,9 @@ impl Updates {
         let call_id = |id: &str| format!("{run}/{id}");
         let step_id = || call_id(&format!("step/{}", step.as_deref().unwrap_or_default()));
         let update = match event {
-            Event::RunStart { .. } => {
-                self.cost_of_earlier_runs += std::mem::take(&mut self.cost_of_run);
-                SessionUpdate::SessionInfoUpdate(
-                    SessionInfoUpdate::new().title(conversation.title()),
-                )
-            }
+            Event::RunStart { .. } => SessionUpdate::SessionInfoUpdate(
+                SessionInfoUpdate::new().title(conversation.title()),
+            ),
             Event::ReasoningDelta { id, content } => {
                 SessionUpdate::AgentThoughtChunk(chunk(&id, content))
             }
@@ -71,7 +66,7 @@ impl Updates {
                 SessionUpdate::AgentMessageChunk(chunk(&id, text + "\n\n"))
             }
             Event::TextWasReasoning { .. } => note("(That was reasoning. The answer follows.)"),
-            Event::ToolStart { id, name, title, arguments } => {
+            Event::ToolStart { id, name, title, arguments, .. } => {
                 let (call, paths) = tool_call(conversation, call_id(&id), &name, title, arguments);
                 self.calls.insert(id, Call { kind: call.kind, paths, output: String::new() });
                 SessionUpdate::ToolCall(call.status(ToolCallStatus::InProgress))
@@ -92,7 +87,7 @@ impl Updates {
                     ToolCallUpdateFields::new().content(vec![fenced(&call.output)]),
                 )
             }
-            Event::ToolEnd { id, ok, .. } => {
+            Event::ToolEnd { id, ok, title, .. } => {
                 let Some(Call { kind, paths, output }) = self.calls.remove(&id) else {
                     return Vec::new();
                 };
@@ -104,7 +99,7 @@ impl Updates {
                 content.extend((content.is_empty() && !output.is_empty()).then(|| fenced(&output)));
                 change(
                     call_id(&id),
-                    ToolCallUpdateFields::new().status(status(ok)).content(content),
+                    ToolCallUpdateFields::new().title(title).status(status(ok)).content(content),
                 )
             }
             Event::StepStart { name, .. } => SessionUpdate::ToolCall(
@@ -123,10 +118,8 @@ impl Updates {
                 )
             }
             Event::Todos { todos, .. } => plan(&todos),
-            Event::Usage { usage, context: Some(context) } => {
-                self.cost_of_run = usage.cost.unwrap_or_default();
-                let cost =
-                    usage.cost.map(|cost| Cost::new(self.cost_of_earlier_runs + cost, "USD"));
+            Event::Usage { total, context: Some(context), .. } => {
+                let cost = total.cost.map(|cost| Cost::new(cost, "USD"));
                 SessionUpdate::UsageUpdate(
                     UsageUpdate::new(context.used, context.window).cost(cost),
                 )
@@ -231,19 +224,16 @@ fn tool_call(
     title: String,
     arguments: Value,
 ) -> (ToolCall, Vec<FilePath>) {
-    let kind = match name {
-        "delete_file" => ToolKind::Delete,
-        "move_file" => ToolKind::Move,
-        "edit_file" | "write_file" | "apply_patch" | "rename_symbol" | "write_notes"
-        | "write_artifact" => ToolKind::Edit,
-        "read_file" | "outline" | "read_notes" | "read_artifact" | "bash_log" | "use_skill" => {
-            ToolKind::Read
-        }
-        "grep" | "find_files" | "lookup" | "diagnostics" => ToolKind::Search,
-        "web_fetch" => ToolKind::Fetch,
-        "write_todos" | "delegate" | "compact" => ToolKind::Think,
-        "bash_run" | "check" | "run" | "install" => ToolKind::Execute,
-        _ => ToolKind::Other,
+    let kind = match (name, CallKind::of(name)) {
+        ("delete_file", _) => ToolKind::Delete,
+        ("move_file", _) => ToolKind::Move,
+        ("web_fetch", _) => ToolKind::Fetch,
+        ("write_notes", _) | (_, CallKind::Edit) => ToolKind::Edit,
+        ("bash_log" | "use_skill", _) | (_, CallKind::Read) => ToolKind::Read,
+        ("delegate" | "compact", _) | (_, CallKind::Plan) => ToolKind::Think,
+        (_, CallKind::Search) => ToolKind::Search,
+        (_, CallKind::Command) => ToolKind::Execute,
+        (_, CallKind::Other) => ToolKind::Other,
     };
     let scope = conversation.scope();
     let paths: Vec<_> =

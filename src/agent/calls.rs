@@ -11,7 +11,7 @@ use super::{
     hooks,
 };
 use crate::{
-    host::Event,
+    host::{CallKind, Event},
     model::{ToolCall, ToolResult},
     settings::HookPoint,
     tools::{self, Effect, Signal, ToolContext, ToolError, ToolSet, todos},
@@ -266,13 +266,13 @@ pub(super) fn of_our_own(context: &ToolContext, name: &str) -> ToolContext {
 }
 
 pub(super) fn start(context: &ToolContext, name: &str, arguments: Value) {
-    let patched = (name == "apply_patch").then(|| tools::paths_in(&arguments).join(", "));
-    context.events.send(Event::tool_start(
-        context.call.id.clone(),
-        name.to_owned(),
+    context.events.send(Event::ToolStart {
+        id: context.call.id.clone(),
+        name: name.to_owned(),
+        kind: CallKind::of(name),
+        title: String::new(),
         arguments,
-        patched,
-    ));
+    });
 }
 
 pub(super) fn end(context: &ToolContext, name: &str, outcome: &Result<String, ToolError>) {
@@ -284,5 +284,8 @@ pub(super) fn end(context: &ToolContext, name: &str, outcome: &Result<String, To
         id: context.call.id.clone(),
         name: name.to_owned(),
         ok: outcome.is_ok(),
+        title: String::new(),
+        changes: std::mem::take(&mut context.call.changes.lock()),
+        end: *context.call.end.lock(),
     });
 }

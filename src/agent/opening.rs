@@ -60,7 +60,9 @@ impl Task {
         said.extend(parts.into_iter().map(|(_, _, text)| text));
         self.session.note_request(&self.prompt);
         self.session.say(said);
-        self.session.show(images.into_iter().chain(self.images.clone()));
+        let mut images: Vec<_> = images.into_iter().chain(self.images.clone()).collect();
+        images.retain(|image| !(self.is_resumed && self.session.has_image(image)));
+        self.session.show(images);
         Ok(())
     }
 

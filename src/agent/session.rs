@@ -36,6 +36,13 @@ struct State {
 
 type Steering = (String, Vec<Image>);
 
+/// What the user has said during the last request, for when that is taken up after a restart.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct SavedSteering {
+    said: Vec<Steering>,
+    heard: (usize, usize),
+}
+
 /// What is stored beside the history.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -100,8 +107,9 @@ impl Session {
     }
 
     /// What was said to a run that then failed or was cancelled still counts, and came first.
-    pub(crate) fn begin_run(&self) {
-        let (texts, images): (_, Vec<_>) = self.take_late_steering().into_iter().unzip();
+    pub(crate) fn begin_request(&self) {
+        let (texts, images): (_, Vec<_>) = self.take_late_steering(0).into_iter().unzip();
+        self.restore_steering(SavedSteering::default());
         self.say(texts);
         self.show(images.into_iter().flatten());
     }
@@ -110,11 +118,28 @@ impl Session {
         self.state.lock().steering.push((text, images));
     }
 
-    /// Ends the run's steering, and returns what no agent has heard.
-    pub(crate) fn take_late_steering(&self) -> Vec<Steering> {
-        let mut state = self.state.lock();
-        let (heard, _) = std::mem::take(&mut state.heard);
-        std::mem::take(&mut state.steering).into_iter().skip(heard).collect()
+    pub(crate) fn steering_count(&self) -> usize {
+        self.state.lock().steering.len()
+    }
+
+    /// Takes out what no agent has heard, but for the first `kept` messages.
+    pub(crate) fn take_late_steering(&self, kept: usize) -> Vec<Steering> {
+        let State { steering, heard: (heard, _), .. } = &mut *self.state.lock();
+        steering.split_off(kept.max(*heard).min(steering.len()))
+    }
+
+    /// It is stored at every step, so only the images that no agent has had are in it.
+    pub(crate) fn saved_steering(&self) -> SavedSteering {
+        let State { steering, heard, .. } = &*self.state.lock();
+        let said = steering.iter().enumerate().map(|(index, (text, images))| {
+            (text.clone(), if index < heard.0 { Vec::new() } else { images.clone() })
+        });
+        SavedSteering { said: said.collect(), heard: *heard }
+    }
+
+    pub(crate) fn restore_steering(&self, SavedSteering { said, heard }: SavedSteering) {
+        let state = &mut *self.state.lock();
+        (state.steering, state.heard) = (said, heard);
     }
 
     pub(super) fn unheard(&self, main: &Self) -> Vec<Steering> {
@@ -138,6 +163,11 @@ impl Session {
 
     pub(crate) fn history(&self) -> Vec<Arc<Message>> {
         self.state.lock().history.clone()
+    }
+
+    pub(super) fn has_image(&self, image: &Image) -> bool {
+        let history = &self.state.lock().history;
+        history.iter().any(|message| matches!(&**message, Message::Image(own) if own == image))
     }
 
     pub(super) fn show(&self, images: impl IntoIterator<Item = Image>) {

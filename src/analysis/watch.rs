@@ -236,7 +236,7 @@ impl Task {
 }
 
 fn has_changed(texts: &mut Texts, view: &View) -> bool {
-    tokio::task::block_in_place(|| !texts.same(&view.proposal().texts_now(true)))
+    tokio::task::block_in_place(|| !texts.same(&view.proposal().texts_now(true), view.scope()))
 }
 
 fn change_of<'a>(changes: &'a [Change], path: &FilePath) -> Option<&'a Change> {

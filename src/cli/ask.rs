@@ -30,16 +30,7 @@ pub(super) fn ask(question: &Question, read: Reader) -> Option<Answer> {
         let (typed, rest) = line.split_once(' ').filter(|_| !is_open).unwrap_or((&line, ""));
         let typed = match typed.to_lowercase().as_str() {
             // Enter alone refuses a command, but does not end a run.
-            "" if matches!(
-                question.kind,
-                QuestionKind::Command
-                    | QuestionKind::Access
-                    | QuestionKind::Workspace
-                    | QuestionKind::External
-            ) =>
-            {
-                "n".into()
-            }
+            "" if question.kind.is_permission() => "n".into(),
             word @ ("yes" | "no") if !is_open => word[..1].to_owned(),
             other => other.to_owned(),
         };

@@ -78,7 +78,7 @@ impl Screen {
             }
             Event::TextComplete { .. } if self.is_mid_line => self.reply("\n"),
             Event::ReasoningComplete { .. } if self.is_mid_line => self.stream(PLAIN, "\n"),
-            Event::ToolStart { id, name, title, arguments } => {
+            Event::ToolStart { id, name, title, arguments, .. } => {
                 self.calls.insert(id.clone(), arguments.get("command").is_none().then(String::new));
                 if name != "write_todos" {
                     line(CYAN, &format!("{owner}· {title}"));

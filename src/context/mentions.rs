@@ -35,6 +35,10 @@ pub(crate) struct Completion {
     /// Replaces the word that was typed.
     pub(crate) text: String,
     pub(crate) detail: String,
+    /// A command that the client carries out, and does not send as a prompt.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, ts(as = "Option<bool>", optional))]
+    pub(crate) builtin: bool,
 }
 
 /// What follows each `@` that starts a word. A name with spaces is in double quotes.
@@ -218,6 +222,7 @@ pub(crate) fn complete(view: &View, map: &SymbolMap, typed: &str) -> Vec<Complet
     found.sort_unstable();
     found.dedup();
     let completion = |(.., name, detail): (bool, bool, usize, String, String)| Completion {
+        builtin: false,
         text: if name.contains(' ') { format!("@\"{name}\"") } else { format!("@{name}") },
         detail,
     };

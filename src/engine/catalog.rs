@@ -91,6 +91,7 @@ impl Catalogs {
         let commands = catalog.prompts.iter().map(|(name, file)| Completion {
             text: format!("/{name}"),
             detail: file.description.clone(),
+            builtin: false,
         });
         commands.filter(|command| !word.is_empty() && command.text.starts_with(word)).collect()
     }

@@ -30,7 +30,10 @@ use super::{
 use crate::{
     agent::Session,
     analysis::Analysis,
-    host::{Answer, Check, Event, Failure, HunkInfo, Outcome, Problem, Question, RunState, Todo},
+    host::{
+        Answer, Check, Ending, Event, Failure, HunkInfo, Outcome, Problem, Question, RunState,
+        Titler, Todo, UsageInfo,
+    },
     model::Image,
     settings::{ModelName, Settings},
     shell,
@@ -68,6 +71,7 @@ pub(super) struct Window {
     pub(super) store: Store,
     /// The window opens its unfinished conversations again at its next start.
     pub(super) reopens: bool,
+    pub(super) titler: Titler,
 }
 
 /// One lock covers these, so that an event changes all of them at once.
@@ -80,6 +84,10 @@ struct Record {
     archive: Archive,
     branch: Branch,
     marks: Vec<Mark>,
+    /// How the last request ended, or would if it were cut short now. `None` once it is done.
+    unfinished: Option<Ending>,
+    /// Of the runs before this one.
+    earlier_usage: UsageInfo,
     answer_to: Option<oneshot::Sender<Answer>>,
     offered_install: Option<String>,
     /// Until then, edits send no event of their own.
@@ -114,6 +122,8 @@ impl Conversation {
             timeline: Timeline::default(),
             archive: Archive::default(),
             marks: Vec::new(),
+            unfinished: None,
+            earlier_usage: UsageInfo::default(),
             answer_to: None,
             offered_install: None,
             quiet_until: Instant::now(),
@@ -148,12 +158,17 @@ impl Conversation {
         if let Some(scope) = scope {
             record.scope.update(scope);
         }
-        self.session.begin_run();
         self.session.todos.begin_run(matches!(run.job, Job::Continue));
         record.run = run.clone();
         let (mode, prompt) = run.job.heading(record.archive.request());
-        let mut number = None;
+        record.earlier_usage = record.timeline.snapshot.total_usage;
+        if run.job.is_request() {
+            record.unfinished = Some(Ending::interrupted());
+        }
+        let (mut number, mut images) = (None, Vec::new());
         if let Job::Prompt(request) = &run.job {
+            self.session.begin_request();
+            images.extend(request.images.iter().map(Image::picture));
             *record.archive.request_mut() = (**request).clone();
             number = Some(self.mark(record));
             self.progress.start_over();
@@ -165,20 +180,22 @@ impl Conversation {
             mode: mode.clone(),
             time,
         });
-        self.send(record, Event::RunStart { mode, prompt, number });
+        self.send(record, Event::RunStart { mode, prompt, number, images });
         if number.is_some() {
             self.forget_results(record);
         }
         true
     }
 
-    /// Queues `text` for the run that is going, and says whether there is one.
-    pub(super) fn steer(&self, text: &str, images: &[Image]) -> bool {
+    /// Queues `text` for the run that is going, and says whether there is one. The user `typed` it
+    /// otherwise if it is a prompt file's.
+    pub(super) fn steer(&self, typed: &str, text: &str, images: &[Image]) -> bool {
         let mut record = self.record.lock();
         let is_going = record.timeline.snapshot.state.is_going();
         if is_going {
             self.session.steer(text.to_owned(), images.to_vec());
-            self.send(&mut record, Event::Steer { text: text.to_owned() });
+            let images = images.iter().map(Image::picture).collect();
+            self.send(&mut record, Event::Steer { text: typed.to_owned(), images });
         }
         is_going
     }
@@ -224,7 +241,11 @@ impl Conversation {
                 json!(question.choices)
             )));
         }
-        self.send(&mut record, Event::Question { question: None });
+        for event in
+            question.record(&answer).into_iter().chain([Event::Question { question: None }])
+        {
+            self.send(&mut record, event);
+        }
         if let Some(answer_to) = record.answer_to.take() {
             _ = answer_to.send(answer);
         }
@@ -252,7 +273,13 @@ impl Conversation {
             status: state.name(),
             reason: reason.clone(),
         });
-        self.send(&mut record, Event::RunEnd { state, reason, failure });
+        let is_request = record.run.job.is_request();
+        if is_request {
+            let ending = Ending { state, reason: reason.clone(), failure };
+            record.unfinished = (state != RunState::Done).then_some(ending);
+        }
+        let standing = record.unfinished.clone().filter(|_| !is_request);
+        self.send(&mut record, Event::RunEnd { state, reason, failure, standing });
         true
     }
 
@@ -393,6 +420,15 @@ impl Conversation {
         self.send(&mut self.record.lock(), Event::Outcome { outcome });
     }
 
+    pub(super) fn note_answer(&self, about: String, text: String) {
+        self.send(&mut self.record.lock(), Event::Answer { about, text });
+    }
+
+    /// The `data:` URL of an image in the transcript.
+    pub(crate) fn image_url(&self, id: &str) -> Option<Arc<str>> {
+        self.record.lock().timeline.transcript.picture(id)?.url.clone()
+    }
+
     pub(crate) fn snapshot(&self) -> Snapshot {
         self.follow_branch();
         self.proposal.sync();
@@ -403,6 +439,7 @@ impl Conversation {
             conversation,
             run,
             seq: self.window.outbox.seal(&record.run.id),
+            last_request: Some(record.archive.request().info()),
             ..record.timeline.whole()
         };
         let ticket = record.archive.hunks_stored;

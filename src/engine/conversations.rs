@@ -12,7 +12,7 @@ use super::{
     outbox::{News, Outbox},
 };
 use crate::{
-    host::{Editor, fresh_id},
+    host::{Editor, Titler, fresh_id},
     store::{Lease, Reopens, Store, StoreError, Summary, Table},
     workspace::{Scope, Workspace},
 };
@@ -32,13 +32,18 @@ pub(crate) struct Conversations {
 impl Conversations {
     pub(super) fn new(
         editor: Editor,
+        titler: Titler,
         workspace: &Workspace,
         config: &Arc<Config>,
         store: &Store,
         outbox: &Arc<Outbox>,
     ) -> Self {
-        let window =
-            Window { outbox: outbox.clone(), store: store.clone(), reopens: editor.stays_open };
+        let window = Window {
+            outbox: outbox.clone(),
+            store: store.clone(),
+            reopens: editor.stays_open,
+            titler,
+        };
         Self {
             open: Mutex::default(),
             window,

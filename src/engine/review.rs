@@ -17,7 +17,7 @@ use super::{
 use crate::{
     context::{self, playbook},
     host::{Action, Left, LeftCause, Outcome},
-    text::patch::HunkId,
+    text::{counted, ellipsize, patch::HunkId},
     workspace::{Delivery, Item, Note, Undo, Verdict},
 };
 
@@ -111,6 +111,11 @@ impl Reviews {
             .decisions()
             .reject(&chosen.iter().map(|item| item.id).collect::<Vec<_>>(), reason.as_deref());
         conversation.publish_hunks();
+        if let Some(reason) = reason.filter(|_| !chosen.is_empty()) {
+            let files = conversation.names(chosen.iter().map(|item| &item.path)).join(", ");
+            let about = format!("Rejected {} in {files}", counted(chosen.len(), "change"));
+            conversation.note_answer(ellipsize(&about, 300), reason);
+        }
         Ok(id_strings(&chosen))
     }
 

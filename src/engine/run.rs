@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
+use super::snapshot::RequestInfo;
 use crate::{
     host::fresh_id,
     model::Image,
@@ -27,6 +28,12 @@ pub(crate) struct RunArguments {
     /// In base64.
     #[serde(default)]
     pub(crate) images: Vec<String>,
+    /// With no `conversation`, it goes to the one that has changes pending in the file, if any has.
+    #[serde(default)]
+    pub(crate) join: bool,
+    /// `range` is in the file as the conversation's proposal makes it.
+    #[serde(default, rename = "inProposal")]
+    pub(crate) is_in_proposal: bool,
 }
 
 /// What a run was asked, which a follow-up inherits.
@@ -34,6 +41,8 @@ pub(crate) struct RunArguments {
 #[serde(default)]
 pub(crate) struct RunRequest {
     pub(super) prompt: String,
+    /// The slash command that `prompt` was made from.
+    pub(super) typed: Option<String>,
     pub(super) mode: String,
     pub(super) traits: Traits,
     pub(super) options: Map<String, Value>,
@@ -72,10 +81,17 @@ impl Run {
 }
 
 impl Job {
+    /// Whether it works on the user's request, and is no errand between two.
+    pub(super) fn is_request(&self) -> bool {
+        matches!(self, Self::Prompt(_) | Self::Continue)
+    }
+
     /// The mode and the prompt that the user sees.
     pub(super) fn heading(&self, last: &RunRequest) -> (String, String) {
         let (mode, prompt) = match self {
-            Self::Prompt(request) => (&*request.mode, request.prompt.clone()),
+            Self::Prompt(request) => {
+                (&*request.mode, request.typed.as_ref().unwrap_or(&request.prompt).clone())
+            }
             Self::Continue => (&*last.mode, "Continue".into()),
             Self::Check { accepted: false } => ("check", "Run the check".into()),
             Self::Check { accepted: true } => ("check", "Check what I accepted".into()),
@@ -102,9 +118,14 @@ impl RunRequest {
         Ok(request)
     }
 
+    pub(super) fn info(&self) -> RequestInfo {
+        let model = self.model.as_ref().map(ToString::to_string);
+        RequestInfo { mode: self.mode.clone(), options: self.options.clone(), model }
+    }
+
     /// Only an edit cannot do without its selection; the other modes have the history.
     pub(super) fn follow_up(self, prompt: String, images: Vec<Image>) -> Self {
         let selection = self.selection.filter(|_| self.traits.is_one_edit);
-        Self { prompt, images, selection, ..self }
+        Self { prompt, typed: None, images, selection, ..self }
     }
 }

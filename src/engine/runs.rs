@@ -24,9 +24,9 @@ use crate::{
     model::Image,
     settings::{ModelName, Review},
     store::Store,
-    text::{ellipsize, fence},
+    text::{diff, ellipsize, fence},
     workflow::DEFAULT_MODE,
-    workspace::{FilePath, Workspace},
+    workspace::{FilePath, View, Workspace},
 };
 
 const MAX_RUNS: usize = 16;
@@ -52,7 +52,24 @@ impl Runs {
     ) -> Result<Arc<Conversation>, CommandError> {
         let conversation =
             arguments.conversation.take().map(|id| self.conversations.require(Some(&id)));
-        self.run_in(conversation.transpose()?, arguments)
+        let conversation = conversation.transpose()?.or_else(|| self.to_join(&arguments));
+        self.run_in(conversation, arguments)
+    }
+
+    /// Of the conversations with changes in the request's file, the latest with one in its range,
+    /// or else the latest that is at rest.
+    fn to_join(&self, arguments: &RunArguments) -> Option<Arc<Conversation>> {
+        let path = FilePath::from_uri(arguments.uri.as_ref().filter(|_| arguments.join)?)?;
+        let selected = self.workspace.select(&path, arguments.range).ok()?.lines();
+        let candidates = self.conversations.open().into_iter().filter_map(|conversation| {
+            let mut items = conversation.proposal.items();
+            items.retain(|item| item.path == path);
+            let is_rival = items.iter().any(|item| diff::overlap(&item.lines, &selected));
+            let is_free = !items.is_empty() && !conversation.is_running();
+            (is_rival || is_free).then_some((is_rival, conversation))
+        });
+        let candidates = candidates.filter(|(_, own)| own.parked().is_none());
+        candidates.max_by_key(|(is_rival, _)| *is_rival).map(|(_, conversation)| conversation)
     }
 
     /// With no `conversation`, it begins one.
@@ -77,15 +94,26 @@ impl Runs {
         arguments: RunArguments,
         conversation: Option<&Conversation>,
     ) -> Result<RunRequest, CommandError> {
-        let RunArguments { prompt, mode, uri, range, model, options, images: pasted, .. } =
-            arguments;
+        let RunArguments {
+            prompt,
+            mode,
+            uri,
+            range,
+            model,
+            options,
+            images: pasted,
+            is_in_proposal,
+            ..
+        } = arguments;
         let selection = uri.map(|uri| {
             let path = FilePath::from_uri(&uri).ok_or_else(|| {
                 CommandError::invalid(format!("{uri} is not a file; save it first"))
             })?;
-            self.workspace
-                .select(&path, range)
-                .map_err(|reason| CommandError::invalid(format!("{} {reason}", path.display())))
+            match conversation.filter(|_| is_in_proposal) {
+                Some(own) => View::new(own.proposal.clone(), own.scope()).select(&path, range),
+                None => self.workspace.select(&path, range),
+            }
+            .map_err(|reason| CommandError::invalid(format!("{} {reason}", path.display())))
         });
         let mode = mode.unwrap_or_else(|| DEFAULT_MODE.into());
         let request = RunRequest {
@@ -116,7 +144,8 @@ impl Runs {
         if let Some((name, file, arguments)) =
             prompts::invoked(&catalog.prompts, &request.prompt).map_err(CommandError::invalid)?
         {
-            request.prompt = file.expand(arguments);
+            let expanded = file.expand(arguments);
+            request.typed = Some(request.prompt.clone());
             if let Some(mode) = file.mode.clone().filter(|mode| *mode != request.mode) {
                 let in_file = |problem| {
                     CommandError::invalid(format!("in the prompt file {name}.md: {problem}"))
@@ -128,6 +157,7 @@ impl Runs {
                     None => (request.mode, request.options) = (mode, Default::default()),
                 }
             }
+            request.prompt = expanded;
         }
         request.traits = catalog.library.traits(&request.mode).map_err(CommandError::invalid)?;
         catalog.library.options(&request.mode, &request.options).map_err(CommandError::invalid)?;
@@ -152,7 +182,7 @@ impl Runs {
             (prompts::invoked(&self.catalogs.read(Some(conversation.scope())).prompts, &text)
                 .map_err(CommandError::invalid)?)
             .map(|(_, file, arguments)| file.expand(arguments));
-        if !conversation.steer(expanded.as_ref().unwrap_or(&text), &images) {
+        if !conversation.steer(&text, expanded.as_ref().unwrap_or(&text), &images) {
             let request = self.check_request(
                 conversation.last_request().follow_up(text, images),
                 Some(&conversation),
@@ -188,7 +218,7 @@ impl Runs {
                 conversation.place(item)
             );
         }
-        if !conversation.steer(&prompt, &[]) {
+        if !conversation.steer(&prompt, &prompt, &[]) {
             let mut request = conversation.last_request().follow_up(prompt, Vec::new());
             if !request.traits.is_one_edit {
                 (request.mode, request.options) = (DEFAULT_MODE.into(), Default::default());
@@ -249,17 +279,20 @@ impl Runs {
             Some(conversation) => conversation,
             None => self.conversations.create(scope.clone())?,
         };
+        // What was said to an unfinished request waits for that request.
+        let earlier_steering =
+            if job.is_request() { 0 } else { conversation.session.steering_count() };
         let run = Run::new(job);
         if !conversation.begin(&run, scope) {
             return Err(ErrorCode::RunGoing
                 .with("that conversation has a run going; steer it or cancel it"));
         }
         self.conversations.put_last(&conversation);
-        tokio::spawn(self.clone().drive(conversation.clone(), run));
+        tokio::spawn(self.clone().drive(conversation.clone(), run, earlier_steering));
         Ok(conversation)
     }
 
-    async fn drive(self, conversation: Arc<Conversation>, run: Run) {
+    async fn drive(self, conversation: Arc<Conversation>, run: Run, earlier_steering: usize) {
         let turn = conversation.task_turn.lock().await;
         let (user, mut asks) = User::channel();
         let work = async {
@@ -299,22 +332,26 @@ impl Runs {
             return;
         }
         if outcome.is_ok()
-            && let Err(error) = self.conclude(&conversation, run.job)
+            && let Err(error) = self.conclude(&conversation, run.job, earlier_steering)
         {
             self.outbox.tell(News::Failed(error));
         }
     }
 
-    fn conclude(&self, conversation: &Arc<Conversation>, job: Job) -> Result<(), CommandError> {
+    fn conclude(
+        &self,
+        conversation: &Arc<Conversation>,
+        job: Job,
+        earlier_steering: usize,
+    ) -> Result<(), CommandError> {
         let (too_late, images): (Vec<_>, Vec<_>) =
-            conversation.session.take_late_steering().into_iter().unzip();
+            conversation.session.take_late_steering(earlier_steering).into_iter().unzip();
         if !too_late.is_empty() {
             return self
                 .steer(too_late.join("\n\n"), images.concat(), Some(&conversation.id))
                 .map(drop);
         }
-        let has_edited =
-            matches!(job, Job::Prompt(_) | Job::Continue) && conversation.traits().edits;
+        let has_edited = job.is_request() && conversation.traits().edits;
         let applies = self.applies_when_done && conversation.settings().review == Review::Apply;
         if has_edited && applies && !conversation.proposal.items().is_empty() {
             return self.reviews.accept(conversation, &Consent::default()).map(drop);

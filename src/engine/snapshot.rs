@@ -28,6 +28,8 @@ pub(crate) struct Snapshot {
     pub(crate) ended_at: Option<u64>,
     pub(crate) todos: Vec<Todo>,
     pub(crate) usage: UsageInfo,
+    /// Of all the conversation's runs.
+    pub(crate) total_usage: UsageInfo,
     pub(crate) context: Option<ContextUse>,
     #[serde(deserialize_with = "afresh")]
     pub(crate) question: Option<Question>,
@@ -52,6 +54,11 @@ pub(crate) struct Snapshot {
     #[serde(deserialize_with = "afresh")]
     pub(crate) modes: Vec<ModeInfo>,
     pub(crate) models: Vec<String>,
+    /// The URI of the folder that paths start from.
+    #[serde(deserialize_with = "afresh")]
+    pub(crate) root: Option<String>,
+    #[serde(deserialize_with = "afresh")]
+    pub(crate) last_request: Option<RequestInfo>,
     /// Those in this window that have a run or a job going, or pending or parked hunks.
     pub(crate) conversations: Vec<String>,
 }
@@ -77,6 +84,16 @@ pub(crate) struct ModeInfo {
     pub(crate) description: String,
 }
 
+/// What the user chose for their last request.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct RequestInfo {
+    pub(crate) mode: String,
+    pub(crate) options: serde_json::Map<String, serde_json::Value>,
+    /// `None` is the one that the settings give.
+    pub(crate) model: Option<String>,
+}
+
 /// For what is worked out again when a conversation is restored.
 fn afresh<'a, D: serde::Deserializer<'a>, T: Default>(stored: D) -> Result<T, D::Error> {
     serde::de::IgnoredAny::deserialize(stored).map(|_| T::default())
@@ -96,7 +113,9 @@ impl Snapshot {
                     self.title = crate::text::ellipsize(&crate::text::one_line(prompt), 80);
                 }
             }
-            (Event::RunEnd { state, reason, .. }, _) => {
+            (Event::RunEnd { state, reason, standing, .. }, _) => {
+                let (state, reason) =
+                    standing.as_ref().map_or((state, reason), |own| (&own.state, &own.reason));
                 (self.state, self.reason, self.ended_at) = (*state, reason.clone(), Some(time))
             }
             (Event::Iteration { model, .. } | Event::Retry { model, .. }, _) => {
@@ -109,8 +128,9 @@ impl Snapshot {
             (Event::Todos { todos, .. }, _) => self.todos.clone_from(todos),
             (Event::Proposal { hunks }, _) => self.hunks.clone_from(hunks),
             (Event::Check { check }, _) => self.check.clone_from(check),
-            (Event::Usage { usage, context }, _) => {
-                (self.usage, self.context) = (*usage, context.or(self.context))
+            (Event::Usage { usage, context, total }, _) => {
+                (self.usage, self.total_usage) = (*usage, *total);
+                self.context = context.or(self.context);
             }
             (Event::Parked { parked }, _) => self.parked.clone_from(parked),
             (Event::Jobs { jobs }, _) => self.jobs.clone_from(jobs),
@@ -148,8 +168,9 @@ mod tests {
         context::mentions::Completion,
         engine::{Envelope, ErrorCode},
         host::{
-            Action, CheckState, Choice, Failure, HunkKind, Left, LeftCause, Lookup, LookupKind,
-            LookupResult, Outcome, QuestionKind, Severity, TodoStatus, Wait, WaitCause,
+            Action, CallKind, CheckState, Choice, Ending, Failure, FileChange, HunkKind, Left,
+            LeftCause, Lookup, LookupKind, LookupResult, Outcome, Picture, QuestionKind, Severity,
+            TodoStatus, Wait, WaitCause,
         },
         store::Summary,
         text::position::{Position, Range},
@@ -165,6 +186,11 @@ mod tests {
             Snapshot,
             Entry,
             ModeInfo,
+            RequestInfo,
+            CallKind,
+            FileChange,
+            Ending,
+            Picture,
             Envelope,
             Event,
             RunState,

@@ -10,7 +10,7 @@ use super::{
     transcript::{Entry, Transcript},
 };
 use crate::{
-    host::{Block, Event, StepState},
+    host::{Block, CallEnd, Event, StepState},
     text::ellipsize,
 };
 
@@ -92,9 +92,14 @@ impl Timeline {
         let open = self.open.iter().map(|(step, open)| {
             let event = match open {
                 Open::Block(block, id) => block.complete(id.clone()),
-                Open::Call { id, name, .. } => {
-                    Event::ToolEnd { id: id.clone(), name: name.clone(), ok: false }
-                }
+                Open::Call { id, name, .. } => Event::ToolEnd {
+                    id: id.clone(),
+                    name: name.clone(),
+                    ok: false,
+                    title: String::new(),
+                    changes: Vec::new(),
+                    end: CallEnd::Cut,
+                },
             };
             (step.clone(), event)
         });
@@ -109,6 +114,7 @@ impl Timeline {
 
     /// The snapshot with its transcript.
     pub(super) fn whole(&self) -> Snapshot {
-        Snapshot { transcript: self.transcript.entries.clone(), ..self.snapshot.clone() }
+        let transcript = self.transcript.entries.iter().map(Entry::to_shown).collect();
+        Snapshot { transcript, ..self.snapshot.clone() }
     }
 }

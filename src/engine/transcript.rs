@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::host::Event;
+use crate::host::{CallKind, Ending, Event, FileChange, Picture, RunState};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -15,26 +15,61 @@ pub(crate) enum Entry {
     User {
         text: String,
         number: Option<usize>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[cfg_attr(test, ts(as = "Option<Vec<Picture>>", optional))]
+        images: Vec<Picture>,
+        /// The question or the hunks that it answers.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        about: Option<String>,
     },
     Reasoning {
         id: String,
         text: String,
         step: Option<String>,
     },
+    /// One with an `ending` has no text, and stands where a run ended that is not done.
     Text {
         id: String,
         text: String,
         step: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        ending: Option<Ending>,
     },
     Tool {
         id: String,
         name: String,
+        #[serde(default)]
+        kind: CallKind,
         title: String,
         arguments: Value,
         output: String,
         ok: Option<bool>,
         step: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[cfg_attr(test, ts(as = "Option<Vec<FileChange>>", optional))]
+        changes: Vec<FileChange>,
     },
+}
+
+impl Entry {
+    pub(super) fn of_ending(ending: Ending) -> Self {
+        Self::Text { id: "end".into(), text: String::new(), step: None, ending: Some(ending) }
+    }
+
+    fn of_user(text: &str, number: Option<usize>, images: &[Picture]) -> Self {
+        Self::User { text: text.to_owned(), number, images: images.to_vec(), about: None }
+    }
+
+    /// Without the bytes of its images.
+    pub(super) fn to_shown(&self) -> Self {
+        let mut entry = self.clone();
+        if let Self::User { images, .. } = &mut entry {
+            images.iter_mut().for_each(|image| image.url = None);
+        }
+        entry
+    }
 }
 
 #[derive(Default)]
@@ -58,18 +93,31 @@ impl Transcript {
                 self.request_starts.insert(step, self.entries.len());
                 return None;
             }
-            Event::RunStart { prompt, number, .. } => {
+            Event::RunStart { prompt, number, images, .. } => {
                 self.request_starts.clear();
-                Entry::User { text: prompt.clone(), number: *number }
+                Entry::of_user(prompt, *number, images)
             }
-            Event::Steer { text } => Entry::User { text: text.clone(), number: None },
+            Event::RunEnd { state, reason, failure, .. } if *state != RunState::Done => {
+                Entry::of_ending(Ending {
+                    state: *state,
+                    reason: reason.clone(),
+                    failure: *failure,
+                })
+            }
+            Event::Steer { text, images } => Entry::of_user(text, None, images),
+            Event::Answer { about, text } => {
+                let (text, about) = (text.clone(), Some(about.clone()));
+                Entry::User { text, number: None, images: Vec::new(), about }
+            }
             Event::ReasoningStart { id } => Entry::Reasoning { id: id.clone(), text, step },
-            Event::TextStart { id } => Entry::Text { id: id.clone(), text, step },
-            Event::ToolStart { id, name, title, arguments } => {
+            Event::TextStart { id } => Entry::Text { id: id.clone(), text, step, ending: None },
+            Event::ToolStart { id, name, kind, title, arguments } => {
                 let [id, name, title] = [id, name, title].map(String::clone);
                 Entry::Tool {
                     id,
                     name,
+                    kind: *kind,
+                    changes: Vec::new(),
                     title,
                     arguments: arguments.clone(),
                     output: text,
@@ -90,15 +138,15 @@ impl Transcript {
             }
             Event::TextWasReasoning { id } => {
                 let entry = self.change(id)?;
-                if let Entry::Text { id, text, step } = entry.clone() {
+                if let Entry::Text { id, text, step, .. } = entry.clone() {
                     *entry = Entry::Reasoning { id, text, step };
                 }
                 return Some(entry);
             }
-            Event::ToolEnd { id, ok: outcome, .. } => {
+            Event::ToolEnd { id, ok: outcome, title: last_title, changes: made, .. } => {
                 let entry = self.change(id)?;
-                if let Entry::Tool { ok, .. } = entry {
-                    *ok = Some(*outcome);
+                if let Entry::Tool { ok, title, changes, .. } = entry {
+                    (*ok, *title, *changes) = (Some(*outcome), last_title.clone(), made.clone());
                 }
                 return Some(entry);
             }
@@ -127,13 +175,32 @@ impl Transcript {
         replies
     }
 
-    fn change(&mut self, wanted: &str) -> Option<&mut Entry> {
-        let index = self.entries.iter().rposition(|entry| match entry {
+    /// The arguments and the output so far.
+    pub(super) fn call(&self, id: &str) -> Option<(&Value, &str)> {
+        match &self.entries[self.position(id)?] {
+            Entry::Tool { arguments, output, .. } => Some((arguments, output)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn picture(&self, id: &str) -> Option<&Picture> {
+        self.entries.iter().find_map(|entry| match entry {
+            Entry::User { images, .. } => images.iter().find(|image| image.id == id),
+            _ => None,
+        })
+    }
+
+    fn position(&self, wanted: &str) -> Option<usize> {
+        self.entries.iter().rposition(|entry| match entry {
             Entry::Reasoning { id, .. } | Entry::Text { id, .. } | Entry::Tool { id, .. } => {
                 id == wanted
             }
             Entry::User { .. } => false,
-        })?;
+        })
+    }
+
+    fn change(&mut self, wanted: &str) -> Option<&mut Entry> {
+        let index = self.position(wanted)?;
         self.unstored.insert(index);
         self.entries.get_mut(index)
     }

@@ -262,6 +262,7 @@ impl Worker {
             prompt: request.prompt,
             selection: request.selection,
             images: request.images,
+            is_resumed: matches!(run.job, Job::Continue),
             session: conversation.session.clone(),
             main: conversation.session.clone(),
             guard: Guard::for_run(&context.settings),

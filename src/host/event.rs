@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Finding, Outcome, Question, StepState, Todo};
+use super::{Attempt, CallEnd, CallKind, FileChange, Finding, Outcome, Question, StepState, Todo};
 use crate::text::position::Range;
 
 /// Where a run reports its events.
@@ -26,6 +26,9 @@ pub(crate) enum Event {
         prompt: String,
         /// The number by which a rewind names this message.
         number: Option<usize>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[cfg_attr(test, ts(as = "Option<Vec<Picture>>", optional))]
+        images: Vec<Picture>,
     },
     RunEnd {
         state: RunState,
@@ -33,8 +36,20 @@ pub(crate) enum Event {
         #[serde(skip_serializing_if = "Option::is_none")]
         #[cfg_attr(test, ts(optional))]
         failure: Option<Failure>,
+        /// After a check, an install or a compaction: how the last request ended, if it is unfinished.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        standing: Option<Ending>,
     },
     Steer {
+        text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[cfg_attr(test, ts(as = "Option<Vec<Picture>>", optional))]
+        images: Vec<Picture>,
+    },
+    /// What the user has said at a question, or of hunks that they reject.
+    Answer {
+        about: String,
         text: String,
     },
     Question {
@@ -89,6 +104,7 @@ pub(crate) enum Event {
     ToolStart {
         id: String,
         name: String,
+        kind: CallKind,
         title: String,
         arguments: serde_json::Value,
     },
@@ -100,6 +116,13 @@ pub(crate) enum Event {
         id: String,
         name: String,
         ok: bool,
+        /// It takes the place of the title that the call started with.
+        title: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[cfg_attr(test, ts(as = "Option<Vec<FileChange>>", optional))]
+        changes: Vec<FileChange>,
+        #[serde(skip)]
+        end: CallEnd,
     },
     /// The conversation's list.
     Todos {
@@ -155,7 +178,35 @@ pub(crate) enum Event {
     Usage {
         usage: UsageInfo,
         context: Option<ContextUse>,
+        /// Of all the conversation's runs.
+        total: UsageInfo,
     },
+}
+
+/// How a run ended that is not done.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct Ending {
+    pub(crate) state: RunState,
+    pub(crate) reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub(crate) failure: Option<Failure>,
+}
+
+/// An image that the user has sent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Picture {
+    /// For `pairls.image`.
+    pub(crate) id: String,
+    pub(crate) media_type: String,
+    pub(crate) bytes: usize,
+    /// Its `data:` URL, which is stored but too long for a snapshot or an event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(skip))]
+    pub(crate) url: Option<Arc<str>>,
 }
 
 /// How full the model's context window was after its last reply, in tokens.
@@ -308,12 +359,15 @@ pub(crate) enum RunState {
 }
 
 /// The failures that a front end can help with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Failure {
     Settings,
     NoModel,
+    NoKey,
+    /// The provider has turned down the key or the sign-in.
+    BadKey,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -355,7 +409,17 @@ pub(crate) struct HunkInfo {
     pub(crate) old_text: String,
     pub(crate) new_text: String,
     pub(crate) conflict: bool,
+    /// A program writes its file, so all hunks there are one decision.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, ts(as = "Option<bool>", optional))]
+    pub(crate) generated: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<Vec<WordChange>>", optional))]
+    pub(crate) words: Vec<WordChange>,
 }
+
+/// The start and end in a hunk's old text, and then in its new text, in code points.
+pub(crate) type WordChange = [usize; 4];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS, serde::Deserialize))]
@@ -374,6 +438,12 @@ impl RunState {
 
     pub(crate) fn name(self) -> &'static str {
         ["idle", "running", "waiting", "done", "stopped", "cancelled", "failed"][self as usize]
+    }
+}
+
+impl Ending {
+    pub(crate) fn interrupted() -> Self {
+        Self { state: RunState::Stopped, reason: Some("it was interrupted".into()), failure: None }
     }
 }
 
@@ -422,27 +492,19 @@ impl Events {
     }
 }
 
-impl Event {
-    /// Its title is the call in a few words, such as `read_file src/main.rs`.
-    /// With no `subject`, the title takes one from the arguments.
-    pub(crate) fn tool_start(
-        id: String,
-        name: String,
-        arguments: serde_json::Value,
-        subject: Option<String>,
-    ) -> Self {
-        let named = ["file_path", "command", "pattern", "symbol", "url", "path", "name", "agent"]
-            .iter()
-            .find_map(|key| arguments[key].as_str());
-        let words: Vec<_> = [&name, subject.as_deref().or(named).unwrap_or_default()]
-            .into_iter()
-            .flat_map(str::split_whitespace)
-            .collect();
-        Self::ToolStart {
-            id,
-            title: crate::text::ellipsize(&words.join(" "), 100),
-            name,
-            arguments,
+impl std::ops::Add for UsageInfo {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        // Where nothing was used, no price is missing.
+        let cost =
+            |own: Self| own.cost.or((own.input_tokens + own.output_tokens == 0).then_some(0.0));
+        Self {
+            input_tokens: self.input_tokens + other.input_tokens,
+            cached_tokens: self.cached_tokens + other.cached_tokens,
+            output_tokens: self.output_tokens + other.output_tokens,
+            cost: cost(self).zip(cost(other)).map(|(own, other)| own + other),
+            on_chatgpt_plan: self.on_chatgpt_plan || other.on_chatgpt_plan,
         }
     }
 }

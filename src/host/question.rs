@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Lookup, LookupResult};
+use super::{Event, Lookup, LookupResult};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS, serde::Deserialize))]
@@ -21,6 +21,10 @@ pub(crate) struct Question {
     pub(crate) drafts: BTreeMap<Choice, String>,
     /// Ready answers. Picking one is `continue` with it as the text.
     pub(crate) options: Vec<String>,
+    /// The choice that words typed in the prompt are the text of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub(crate) typed: Option<Choice>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -104,7 +108,8 @@ impl Question {
         let labels: BTreeMap<_, _> = choices.into_iter().collect();
         let (choices, drafts, options) =
             (labels.keys().copied().collect(), BTreeMap::new(), Vec::new());
-        Self { id, kind, title, detail, choices, labels, drafts, options }
+        let typed = kind.is_permission().then_some(Choice::Stop);
+        Self { id, kind, title, detail, choices, labels, drafts, options, typed }
     }
 
     /// Adds a choice after all others, so that those keep their numbers whether or not it is there.
@@ -114,10 +119,11 @@ impl Question {
         self
     }
 
-    /// Adds a choice that needs a text.
+    /// Adds a choice that needs a text. The last such is the one that typed words stand for.
     pub(crate) fn with_text(mut self, choice: Choice, label: &str, draft: &str) -> Self {
         self.labels.insert(choice, label.to_owned());
         self.drafts.insert(choice, draft.to_owned());
+        self.typed = Some(choice);
         self.choices = self.labels.keys().copied().collect();
         self
     }
@@ -141,9 +147,32 @@ impl Question {
             .collect()
     }
 
+    /// What to keep of `answer` in the transcript. A bare leave to go on is not worth a line.
+    pub(crate) fn record(&self, Answer { choice, text }: &Answer) -> Option<Event> {
+        let label = self.labels.get(choice)?;
+        let is_talk = matches!(self.kind, QuestionKind::Ask | QuestionKind::Review);
+        let text = match text {
+            Some(text) if self.kind == QuestionKind::Ask || *choice == Choice::Feedback => {
+                text.clone()
+            }
+            Some(text) => format!("{label}: {text}"),
+            None if is_talk || matches!(choice, Choice::Stop | Choice::Skip) => label.clone(),
+            None => return None,
+        };
+        let about = if self.kind.is_permission() { self.text() } else { self.title.clone() };
+        Some(Event::Answer { about: crate::text::ellipsize(&about, 300), text })
+    }
+
     /// The title and the detail, for a place that takes only one text.
     pub(crate) fn text(&self) -> String {
         format!("{} {}", self.title, self.detail.replace('\n', " ⏎ ")).trim_end().to_owned()
+    }
+}
+
+impl QuestionKind {
+    /// Whether `stop` refuses one call, with its text as the reason, and the run goes on.
+    pub(crate) fn is_permission(self) -> bool {
+        matches!(self, Self::Command | Self::Access | Self::Workspace | Self::External)
     }
 }
 

@@ -19,6 +19,7 @@ use crate::{
 pub(super) struct Abilities {
     pub(super) editor: Editor,
     pub(super) event_token: Option<Value>,
+    is_quiet: bool,
     pub(super) shows_progress: bool,
     pub(super) takes_document_changes: bool,
     pub(super) takes_action_literals: bool,
@@ -87,6 +88,10 @@ impl Abilities {
                     .is_some_and(|options| options["lookup"] == true),
             },
             event_token,
+            is_quiet: params
+                .initialization_options
+                .as_ref()
+                .is_some_and(|options| options["quiet"] == true),
             shows_progress: capabilities
                 .window
                 .as_ref()
@@ -103,7 +108,11 @@ impl Abilities {
     }
 
     pub(super) fn audience(&self) -> Audience {
-        if self.event_token.is_some() { Audience::Plugin } else { Audience::PlainEditor }
+        if self.event_token.is_some() {
+            Audience::Plugin { is_quiet: self.is_quiet }
+        } else {
+            Audience::PlainEditor
+        }
     }
 
     pub(super) fn server_capabilities(&self) -> ServerCapabilities {

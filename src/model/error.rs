@@ -154,7 +154,7 @@ impl ModelError {
             || matches!(self, Self::Budget { .. })
     }
 
-    pub(super) fn status(&self) -> Option<u16> {
+    pub(crate) fn status(&self) -> Option<u16> {
         if let Self::Provider(objection) = self { objection.status } else { None }
     }
 

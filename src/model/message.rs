@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json::plain_id;
+use crate::host::{Picture, fresh_id};
 use crate::settings::ModelName;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -134,6 +135,13 @@ impl Image {
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "webp",
             _ => return None,
         })
+    }
+
+    /// As the transcript keeps it.
+    pub(crate) fn picture(&self) -> Picture {
+        let bytes = self.data.trim_end_matches('=').len() * 3 / 4;
+        let (id, url) = (fresh_id("i"), Some(self.url().into()));
+        Picture { id, media_type: self.media_type.clone(), bytes, url }
     }
 
     pub(super) fn url(&self) -> String {

@@ -116,7 +116,9 @@ impl Meter {
         shown.cost =
             cost.filter(|_| !*has_unknown_cost).map(|cost| cost + shown.cost.unwrap_or_default());
         match (&self.parent, self.events.step()) {
-            (None, _) => self.events.send(Event::Usage { usage: *shown, context: *context }),
+            (None, _) => {
+                self.events.send(Event::Usage { usage: *shown, context: *context, total: *shown })
+            }
             (Some(_), Some(_)) => self.events.send(Event::StepUsage { usage: *shown }),
             (Some(_), None) => {}
         }

@@ -38,7 +38,11 @@ pub(crate) enum ResolveError {
 
 impl ResolveError {
     pub(crate) fn failure(&self) -> Failure {
-        if matches!(self, Self::NoModel) { Failure::NoModel } else { Failure::Settings }
+        match self {
+            Self::NoModel => Failure::NoModel,
+            Self::NoKey { .. } => Failure::NoKey,
+            Self::UnknownProvider { .. } | Self::Unusable { .. } => Failure::Settings,
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{
         placeholder,
         position::Range,
     },
-    workspace::{DecisionKind, Item, Selection},
+    workspace::{DecisionKind, Item, Selection, is_generated},
 };
 
 pub(crate) struct Action {
@@ -192,6 +192,9 @@ fn panel_actions(
     if is_latest && matches!(state, RunState::Stopped | RunState::Cancelled | RunState::Failed) {
         add("Continue the last run", "pairls.continue", json!({}));
     }
+    if is_latest || has_others {
+        add("Follow up", "pairls.steer", json!({}));
+    }
     if !has_others {
         return;
     }
@@ -270,12 +273,16 @@ fn review_actions(conversation: &Conversation, selection: &Selection, actions: &
 
     let can_check = conversation.check().is_some() && !conversation.is_running();
     let pending = conversation.proposal.items();
+    let is_one_decision = pending.iter().any(|item| is_here(&item))
+        && is_generated(&selection.path, Some(&selection.text));
+    let is_meant = |item: &&Item| is_here(item) || (is_one_decision && item.path == selection.path);
     let (conflicts, plain): (Vec<_>, Vec<_>) =
-        pending.iter().filter(is_here).partition(|item| item.conflict);
+        pending.iter().filter(is_meant).partition(|item| item.conflict);
     // A file's deletion or rename is decided apart from the lines under the cursor.
     for group in plain.chunk_by(|a, b| a.is_operation == b.is_operation) {
         let subject = match group[0].kind {
             HunkKind::Edit if group[0].is_operation => " the change to this whole file",
+            HunkKind::Edit if is_one_decision => " this generated file",
             HunkKind::Edit | HunkKind::Create => "",
             HunkKind::Delete => " deleting this file",
             HunkKind::Rename => " renaming this file",
@@ -337,7 +344,10 @@ fn request_actions(
     actions: &mut Vec<Action>,
 ) {
     let mut add = |title: &str, mode: &str, kind, prompt: &str, range: Range| {
-        let argument = json!({ "prompt": prompt, "mode": mode, "uri": uri, "range": range });
+        let mut argument = json!({ "prompt": prompt, "mode": mode, "uri": uri, "range": range });
+        if mode == "edit" {
+            argument["join"] = true.into();
+        }
         actions.push(action(title, kind, "pairls.run", argument));
     };
     let length = selection.chars.as_ref().map_or(0, ExactSizeIterator::len);

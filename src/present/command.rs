@@ -18,7 +18,7 @@ pub(crate) enum Command {
     Run(RunArguments),
     #[serde(rename = "pairls.steer")]
     Steer {
-        text: String,
+        text: Option<String>,
         #[serde(default)]
         images: Vec<String>,
         conversation: Option<String>,
@@ -98,7 +98,15 @@ pub(crate) enum Command {
     #[serde(rename = "pairls.delete")]
     Delete { conversation: String },
     #[serde(rename = "pairls.complete")]
-    Complete { text: String },
+    Complete {
+        text: String,
+        #[serde(default)]
+        builtin: bool,
+    },
+    #[serde(rename = "pairls.image")]
+    Image { id: String, conversation: Option<String> },
+    #[serde(rename = "pairls.model")]
+    Model {},
     #[serde(rename = "pairls.playbook")]
     Playbook {},
     #[serde(rename = "pairls.startJob")]
@@ -127,7 +135,7 @@ pub(crate) enum ExportFormat {
 }
 
 impl Command {
-    pub(crate) const NAMES: [&str; 31] = [
+    pub(crate) const NAMES: [&str; 33] = [
         "pairls.run",
         "pairls.steer",
         "pairls.cancel",
@@ -153,6 +161,8 @@ impl Command {
         "pairls.export",
         "pairls.delete",
         "pairls.complete",
+        "pairls.image",
+        "pairls.model",
         "pairls.playbook",
         "pairls.startJob",
         "pairls.stopJob",
@@ -163,7 +173,10 @@ impl Command {
 
     /// Whether it may take long, and changes nothing that a later command depends on.
     pub(crate) fn may_be_answered_later(&self) -> bool {
-        matches!(self, Self::History {} | Self::Export { .. } | Self::Complete { .. })
+        matches!(
+            self,
+            Self::History {} | Self::Export { .. } | Self::Complete { .. } | Self::Model {}
+        )
     }
 
     pub(crate) fn parse(name: &str, arguments: Vec<Value>) -> Result<Self, CommandError> {

@@ -8,8 +8,9 @@ use serde_json::json;
 use super::{
     Audience, Presenter,
     command::{Command, ExportFormat},
+    exports,
     stream::Shown,
-    transcript,
+    transcript, with_words,
 };
 use crate::{
     context::mentions::Completion,
@@ -40,7 +41,15 @@ pub(crate) enum Response {
     Completions(Vec<Completion>),
     JobStarted { conversation: String },
     Url { url: String },
+    Model { model: Option<String> },
 }
+
+/// A prompt file of the same name comes first.
+const PLUGIN_COMMANDS: [(&str, &str); 3] = [
+    ("/clear", "Start a new conversation"),
+    ("/compact", "Shorten the history"),
+    ("/help", "List the commands"),
+];
 
 impl Presenter {
     pub(crate) fn execute(&self, command: Command) -> Result<Response, CommandError> {
@@ -53,7 +62,13 @@ impl Presenter {
         Ok(match command {
             Command::Run(arguments) => started(runs.run(arguments)?),
             Command::Steer { text, images, conversation } => {
-                started(runs.steer(text, engine::images(&images)?, conversation.as_deref())?)
+                let conversation = conversation.as_deref();
+                let text = match text {
+                    Some(text) => Some(text),
+                    None => self.follow_up(&conversations.require(conversation)?.id)?,
+                };
+                let Some(text) = text else { return Ok(Response::Nothing) };
+                started(runs.steer(text, engine::images(&images)?, conversation)?)
             }
             Command::Cancel { conversation } => Response::Cancelled {
                 cancelled: conversations
@@ -64,11 +79,14 @@ impl Presenter {
                 self.answer(&choice, text, question.as_deref(), conversation.as_deref())?;
                 Response::Nothing
             }
-            Command::Status { conversation } => Response::Snapshot(
-                self.engine
-                    .snapshot(conversations.find(conversation.as_deref())?.as_deref())
-                    .into(),
-            ),
+            Command::Status { conversation } => {
+                let mut snapshot =
+                    self.engine.snapshot(conversations.find(conversation.as_deref())?.as_deref());
+                if matches!(self.audience, Audience::Plugin { .. }) {
+                    snapshot.hunks = with_words(&snapshot.hunks);
+                }
+                Response::Snapshot(snapshot.into())
+            }
             Command::Transcript { conversation } => page(
                 "conversation",
                 "md",
@@ -130,9 +148,11 @@ impl Presenter {
             Command::Continue { model, conversation } => {
                 started(runs.go_on(require(conversation)?, model)?)
             }
-            Command::Attempt { number, swap: false, conversation } => {
-                page("attempt", "diff", &require(conversation)?.attempt_diff(number)?)?
-            }
+            Command::Attempt { number, swap: false, conversation } => page(
+                &format!("attempt-{number}"),
+                "diff",
+                &require(conversation)?.attempt_diff(number)?,
+            )?,
             Command::Attempt { number, swap: true, conversation } => {
                 require(conversation)?.swap_in(number)?;
                 Response::Nothing
@@ -149,23 +169,29 @@ impl Presenter {
                 let id = conversation
                     .map_or_else(|| require(None).map(|latest| latest.id.clone()), Ok)?;
                 let extension = if matches!(format, ExportFormat::Json) { "json" } else { "md" };
-                page(
-                    "export",
-                    extension,
-                    transcript::export(conversations, &id, format)?.as_bytes(),
-                )?
+                let content = transcript::export(conversations, &id, format)?;
+                let path = exports::write(&conversations.peek(&id)?.title(), extension, &content)
+                    .map_err(|error| {
+                    ErrorCode::Storage.with(format!("cannot export: {error}"))
+                })?;
+                self.show_file(path)
             }
             Command::Delete { conversation } => {
                 conversations.delete(&conversation)?;
                 Response::Nothing
             }
-            Command::Complete { text } => Response::Completions(catalogs.complete(&text)),
-            Command::Playbook {} => {
-                let path = catalogs.playbook()?;
-                let uri = path_to_uri(&path);
-                self.show(Shown::File { path });
-                Response::Page { uri }
+            Command::Complete { text, builtin } => {
+                Response::Completions(self.complete(&text, builtin))
             }
+            Command::Image { id, conversation } => {
+                let unknown = || CommandError::invalid(format!("there is no image `{id}`"));
+                let url = require(conversation)?.image_url(&id).ok_or_else(unknown)?;
+                Response::Url { url: url.to_string() }
+            }
+            Command::Model {} => Response::Model {
+                model: tokio::runtime::Handle::current().block_on(self.engine.usual_model()),
+            },
+            Command::Playbook {} => self.show_file(catalogs.playbook()?),
             Command::StartJob { command, network, conversation } => {
                 let conversation =
                     jobs.start(conversations.find(conversation.as_deref())?, command, network)?;
@@ -194,6 +220,32 @@ impl Presenter {
                 page(&format!("job-{id}"), "log", &engine::log_end(&conversation, id)?)?
             }
         })
+    }
+
+    fn show_file(&self, path: std::path::PathBuf) -> Response {
+        let uri = path_to_uri(&path);
+        self.show(Shown::File { path });
+        Response::Page { uri }
+    }
+
+    fn complete(&self, word: &str, with_builtin: bool) -> Vec<Completion> {
+        let mut found = self.engine.catalogs.complete(word);
+        for (text, detail) in
+            PLUGIN_COMMANDS.into_iter().filter(|_| with_builtin && !word.is_empty())
+        {
+            if text.starts_with(word) && found.iter().all(|own| own.text != text) {
+                found.push(Completion { text: text.into(), detail: detail.into(), builtin: true });
+            }
+        }
+        found
+    }
+
+    /// With no plugin, the user writes it on a page. `None` until they have.
+    fn follow_up(&self, conversation: &str) -> Result<Option<String>, CommandError> {
+        if self.audience != Audience::PlainEditor {
+            return Err(CommandError::invalid("pairls.steer: missing field `text`"));
+        }
+        self.written(&format!("{conversation} follow-up"), "Follow up", "")
     }
 
     /// Shows the proposal in the best way that the editor has.

@@ -10,7 +10,7 @@ use crate::{
         QuestionKind, RunState,
     },
     shell::project,
-    text::{counted, ellipsize, when},
+    text::{counted, ellipsize, fence, one_line, when},
 };
 
 /// A longer reply is opened as a page, since editors show a message on one line.
@@ -128,23 +128,35 @@ impl Presenter {
             Job::Prompt(_) | Job::Continue
                 if conversation.traits().edits && !conversation.proposal.items().is_empty() =>
             {
-                self.tell_of_proposal(conversation, label);
+                self.tell_of_proposal(conversation, label)?;
             }
             _ if conversation.traits().is_one_edit => {
                 self.notify(Level::Info, "The model left the code as it was.")
             }
-            _ if self.audience == Audience::Plugin => {}
-            _ => match conversation.reply().trim() {
-                reply if reply.chars().count() <= MAX_REPLY_CHARS && !reply.contains('\n') => {
-                    self.notify(Level::Info, reply)
+            _ if self.audience != Audience::PlainEditor => {}
+            _ => {
+                if let Some(reply) = self.short_or_on_page(&conversation.reply())? {
+                    self.notify(Level::Info, reply);
                 }
-                reply => _ = self.show_page("reply", "md", format!("{reply}\n").as_bytes())?,
-            },
+            }
         }
         Ok(())
     }
 
-    fn tell_of_proposal(&self, conversation: &Conversation, check: Option<String>) {
+    /// Returns a reply that fits in a message, and opens any other as a page.
+    fn short_or_on_page(&self, reply: &str) -> Result<Option<String>, CommandError> {
+        let reply = reply.trim();
+        if reply.chars().count() <= MAX_REPLY_CHARS && !reply.contains('\n') {
+            return Ok(Some(reply.to_owned()));
+        }
+        self.show_page("reply", "md", format!("{reply}\n").as_bytes()).map(|_| None)
+    }
+
+    fn tell_of_proposal(
+        &self,
+        conversation: &Conversation,
+        check: Option<String>,
+    ) -> Result<(), CommandError> {
         let root = conversation.scope().base().clone();
         if check.is_none() && project::suggest_check(&root).is_some() {
             let advice = format!("To have proposals tested, {}.", project::check_advice(&root));
@@ -163,8 +175,17 @@ impl Presenter {
                 counted(items.len(), "change"),
                 listed(&conversation.names(items.iter().map(|item| &item.path))),
             );
-            self.notify(Level::Info, format!("Proposed {changes} in {files}{check}.{errors} The code actions there review, accept and reject."));
+            // The code in a one-call edit's reply is the proposal itself.
+            let reply = match conversation.reply() {
+                reply if conversation.traits().is_one_edit => one_line(&fence::prose(&reply)),
+                reply => reply,
+            };
+            // It shares the message, since some editors show only the latest.
+            let reply = self.short_or_on_page(&reply)?.filter(|reply| !reply.is_empty());
+            let reply = reply.map(|reply| format!(" “{reply}”")).unwrap_or_default();
+            self.notify(Level::Info, format!("Proposed {changes} in {files}{check}.{errors}{reply} The code actions there review, accept, reject and follow up."));
         }
+        Ok(())
     }
 
     fn tell_outcome(&self, conversation: &str, outcome: &Outcome) {
@@ -176,7 +197,9 @@ impl Presenter {
             }
             None => {}
         };
+        let is_quiet = self.audience == Audience::Plugin { is_quiet: true };
         match (action, count) {
+            (_, 1..) if is_quiet && left.is_empty() => {}
             (Action::UndoReject, _) => {
                 let back = format!("Brought back {}", counted(*count, "rejected change"));
                 match left.first() {

@@ -22,7 +22,7 @@ pub(super) struct Pages {
 }
 
 impl Pages {
-    /// Every page gets a new name, because editors do not reload a file that they have open.
+    /// Every page gets a folder of its own, because editors do not reload a file that they have open.
     fn write(&self, name: &str, extension: &str, content: &[u8]) -> io::Result<PathBuf> {
         let mut pages = self.folder.lock();
         let (folder, count) = match &mut *pages {
@@ -30,7 +30,9 @@ impl Pages {
             other => other.insert((stored::scratch_dir("pages-")?, 0)),
         };
         *count += 1;
-        let path = folder.path().join(format!("{name}-{count}.{extension}"));
+        let own_folder = folder.path().join(count.to_string());
+        std::fs::create_dir(&own_folder)?;
+        let path = own_folder.join(format!("{name}.{extension}"));
         std::fs::write(&path, content).map(|()| path)
     }
 

@@ -5,10 +5,10 @@ use std::{collections::VecDeque, path::PathBuf};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 
-use super::Presenter;
+use super::{Audience, Presenter, with_words};
 use crate::{
     engine::{self, Envelope},
-    host::{Level, Request},
+    host::{Event, Level, Request},
 };
 
 pub(crate) enum Output {
@@ -93,7 +93,12 @@ impl Presenter {
             engine::Output::News(news) => self.tell_news(news),
             engine::Output::Request(request) => self.push(Output::Request(request)),
             // The words come first, so that whoever waits for the event has had them.
-            engine::Output::Event(envelope) => {
+            engine::Output::Event(mut envelope) => {
+                if let (Event::Proposal { hunks }, Audience::Plugin { .. }) =
+                    (&mut envelope.event, self.audience)
+                {
+                    *hunks = with_words(hunks);
+                }
                 self.tell_event(&envelope);
                 self.push(Output::Event(envelope));
             }

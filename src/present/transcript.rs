@@ -7,8 +7,8 @@ use serde_json::json;
 use super::command::ExportFormat;
 use crate::{
     engine::{CommandError, Conversations, Entry, Snapshot, Step},
-    host::{Problem, Question},
-    text::{decode, ellipsize, fence},
+    host::{Ending, Problem, Question},
+    text::{counted, decode, ellipsize, fence, one_line},
     tools::todos,
 };
 
@@ -76,11 +76,20 @@ pub(super) fn page(snapshot: &Snapshot, is_whole: bool) -> String {
     snapshot.attempts.iter().for_each(|attempt| _ = writeln!(page, "{attempt}"));
     for entry in &snapshot.transcript {
         _ = match entry {
-            Entry::User { text, number } => {
+            Entry::User { text, about: Some(about), .. } => {
+                writeln!(page, "\n## You\n\n> {}\n\n{}\n\n## pairls", one_line(about), text.trim())
+            }
+            Entry::User { text, number, images, .. } => {
+                let images = (!images.is_empty()).then(|| counted(images.len(), "image"));
+                let images = images.map(|count| format!("\n\n*With {count}.*")).unwrap_or_default();
                 let number = number.map(|number| format!(" ({number})")).unwrap_or_default();
-                writeln!(page, "\n## You{number}\n\n{}\n\n## pairls", text.trim())
+                writeln!(page, "\n## You{number}\n\n{}{images}\n\n## pairls", text.trim())
             }
             Entry::Reasoning { .. } => Ok(()),
+            Entry::Text { ending: Some(Ending { state, reason, .. }), .. } => {
+                let reason = reason.as_ref().map(|reason| format!(": {reason}"));
+                writeln!(page, "\n**{}**{}", state.name(), reason.unwrap_or_default())
+            }
             Entry::Text { text, .. } if text.is_empty() => Ok(()),
             Entry::Text { text, step: Some(step), .. } => {
                 writeln!(page, "\n*{step}:* {}", text.trim())
@@ -88,12 +97,7 @@ pub(super) fn page(snapshot: &Snapshot, is_whole: bool) -> String {
             Entry::Text { text, .. } => writeln!(page, "\n{}", text.trim()),
             Entry::Tool { title, output, ok, .. } if is_whole || *ok == Some(false) => {
                 let output = ellipsize(output, if is_whole { usize::MAX } else { 2_000 });
-                writeln!(
-                    page,
-                    "\n- {title}{}\n\n{}",
-                    if *ok == Some(false) { " (failed)" } else { "" },
-                    fence::wrap(&output, "text")
-                )
+                writeln!(page, "\n- {title}\n\n{}", fence::wrap(&output, "text"))
             }
             Entry::Tool { title, .. } => writeln!(page, "\n- {title}"),
         };

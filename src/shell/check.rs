@@ -6,7 +6,7 @@ use super::{Invocation, Outcome, Refusal, Shell, Stream};
 use crate::{
     host::{Check, CheckState},
     text::counted,
-    workspace::{ProposalHandle, Texts, View},
+    workspace::{ProposalHandle, Scope, Texts, View},
 };
 
 #[derive(Default)]
@@ -23,6 +23,7 @@ struct CheckResult {
     command: String,
     passed: bool,
     texts: Texts,
+    scope: Scope,
     pending: usize,
 }
 
@@ -66,6 +67,7 @@ impl Shell {
                 command,
                 passed: outcome.exit.is_success(),
                 texts: outcome.texts.clone(),
+                scope: view.scope().clone(),
                 pending,
             };
             self.memory.checks.0.lock().results[usize::from(view.is_throwaway())] = Some(result);
@@ -137,7 +139,8 @@ impl State {
         without_pending: bool,
     ) -> Option<(bool, usize)> {
         let result = self.results[usize::from(without_pending)].as_mut()?;
-        (result.command == command && result.texts.same(&proposal.texts_now(!without_pending)))
-            .then_some((result.passed, result.pending))
+        (result.command == command
+            && result.texts.same(&proposal.texts_now(!without_pending), &result.scope))
+        .then_some((result.passed, result.pending))
     }
 }

@@ -36,6 +36,16 @@ impl Exit {
     }
 }
 
+impl From<Exit> for crate::host::CallEnd {
+    fn from(exit: Exit) -> Self {
+        match exit {
+            Exit::Code(code) => Self::Exited(code),
+            Exit::TimedOut(_) => Self::TimedOut,
+            Exit::Cancelled => Self::Cut,
+        }
+    }
+}
+
 impl fmt::Display for Exit {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

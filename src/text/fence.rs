@@ -11,10 +11,23 @@ pub(crate) fn wrap(code: &str, language: &str) -> String {
 
 /// The contents of the closed fenced blocks of `reply`, in order.
 pub(crate) fn blocks(reply: &str) -> Vec<String> {
-    let mut blocks = Vec::new();
+    split(reply).0
+}
+
+/// What `reply` says outside its fenced blocks. Empty if it has none, as it may then be bare code.
+pub(crate) fn prose(reply: &str) -> String {
+    let (blocks, prose) = split(reply);
+    if blocks.is_empty() { String::new() } else { prose }
+}
+
+fn split(reply: &str) -> (Vec<String>, String) {
+    let (mut blocks, mut prose) = (Vec::new(), String::new());
     let mut reply_lines = lines::split(reply);
     while let Some(line) = reply_lines.next() {
-        let Some((fence, _)) = marker(line) else { continue };
+        let Some((fence, _)) = marker(line) else {
+            prose.push_str(line);
+            continue;
+        };
         let margin = lines::indentation(line);
         let (mut block, mut nested) = (String::new(), 0);
         for line in reply_lines.by_ref() {
@@ -35,7 +48,7 @@ pub(crate) fn blocks(reply: &str) -> Vec<String> {
             block.push_str(line.strip_prefix(margin).unwrap_or(line));
         }
     }
-    blocks
+    (blocks, prose)
 }
 
 /// Whether an odd number of lines start with one of `markers`, which leaves a block open.

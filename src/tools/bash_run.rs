@@ -119,6 +119,7 @@ async fn start_job(context: &ToolContext, invocation: Invocation, is_real: bool)
 pub(crate) fn report(context: &ToolContext, outcome: &Outcome) -> ToolResult {
     let footer = outcome.footer();
     context.conclude_stream(&footer);
+    *context.call.end.lock() = outcome.exit.into();
     let result =
         outcome.output.summary(context.budget().bytes().saturating_sub(footer.len()).max(1_000))
             + &footer;

@@ -4,17 +4,19 @@ use ropey::Rope;
 
 use super::{ToolContext, ToolError, ToolResult, seen};
 use crate::{
-    context, syntax,
+    context,
+    host::FileChange,
+    syntax,
     text::{
         counted,
         diff::{self, FinalNewline, LineEdit},
-        ellipsize,
+        ellipsize, excerpt,
         lines::{self, LineRange},
         matching::MatchError,
         notebook::{self, Notebook},
         placeholder,
     },
-    workspace::{ChangeError, FilePath},
+    workspace::{ChangeError, FilePath, path_to_uri},
 };
 
 /// A refusal shows this many lines that the model lacked. For more, it says what to read.
@@ -253,7 +255,21 @@ impl Checked {
             (self.edits, self.after) =
                 (diff::diff_ropes(&self.before, &cells, FinalNewline::Counts), cells);
         }
+        context.call.changes.lock().extend(self.for_user());
         Ok(conflicts)
+    }
+
+    fn for_user(&self) -> Option<FileChange> {
+        let Self { target: Target { path, name, exists, .. }, before, after, edits, .. } = self;
+        Some(FileChange {
+            uri: path_to_uri(path),
+            path: name.clone(),
+            created: !exists,
+            line: edits.first()?.new.start,
+            added: edits.iter().map(|edit| edit.new.len()).sum(),
+            removed: edits.iter().map(|edit| edit.old.len()).sum(),
+            diff: excerpt::unified(before, after, edits),
+        })
     }
 
     /// Proposes a change from [`Target::rewrite`], and says what came of it.

@@ -45,6 +45,7 @@ impl Changes<'_> {
             let path = &group[0].path;
             let (uri, name) = (documents.uri(path), scope.name(path));
             let text = self.edits.get(path).map(|edits| edits.patch.text());
+            let generated = documents.is_generated(path);
             let text = text.map(|text| (text, documents.coordinates(path, text)));
             hunks.extend(group.iter().map(|item| {
                 let Shown { chars, old_text, new_text } = self.shown(documents, item);
@@ -64,9 +65,12 @@ impl Changes<'_> {
                     old_text,
                     new_text,
                     conflict: item.conflict,
+                    generated,
+                    words: Vec::new(),
                 }
             }));
         }
+        hunks.sort_by_key(|hunk| hunk.generated);
         hunks
     }
 }

@@ -64,6 +64,20 @@ impl Workspace {
     }
 }
 
+impl View {
+    /// As [`Workspace::select`], in the text that the proposal gives the file.
+    pub(crate) fn select(
+        &self,
+        path: &FilePath,
+        range: Option<Range>,
+    ) -> Result<Selection, String> {
+        let text = self.read(path).map_err(|error| error.to_string())?;
+        let coordinates = self.proposal().workspace().documents().coordinates(path, &text);
+        let chars = range.map(|range| coordinates.offsets(&text, range));
+        Ok(Selection { chars, ..Selection::of_lines(path.clone(), text, None) })
+    }
+}
+
 impl Selection {
     pub(crate) fn of_lines(path: FilePath, text: Rope, wanted: Option<&LineRange>) -> Self {
         let language = path.extension().unwrap_or_default().to_string_lossy().into_owned();

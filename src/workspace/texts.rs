@@ -5,7 +5,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{disk::File, documents::Documents, path::FilePath, proposal::Proposal};
+use super::{disk::File, documents::Documents, path::FilePath, proposal::Proposal, scope::Scope};
 
 /// The files that are open or proposed. All others are as on the disk at the time.
 #[derive(Clone, Debug)]
@@ -64,16 +64,24 @@ impl Texts {
             .is_ok_and(|modified| modified > self.taken && modified <= SystemTime::now())
     }
 
-    /// Whether `later` is the same text, as far as the files in either show.
-    pub(crate) fn same(&mut self, later: &Self) -> bool {
+    /// Whether `later` is the same text, as far as the files in either show. Files outside `scope`,
+    /// such as a diff that the user is reading, are no part of it.
+    pub(crate) fn same(&mut self, later: &Self, scope: &Scope) -> bool {
+        let is_inside = |path: &&FilePath| scope.all_roots().any(|root| path.starts_with(root));
         let same = |a: &Option<File>, b: &Option<File>| match (a, b) {
             (Some(a), Some(b)) => a.same(b) && a.is_executable() == b.is_executable(),
             _ => a.is_none() && b.is_none(),
         };
-        self.watched
-            .extend(later.files.keys().filter(|path| !self.files.contains_key(*path)).cloned());
+        self.watched.extend(
+            later
+                .files
+                .keys()
+                .filter(is_inside)
+                .filter(|path| !self.files.contains_key(*path))
+                .cloned(),
+        );
         self.watched.iter().all(|path| !later.differing.contains(path) && !self.is_older_than(path))
-            && self.files.iter().all(|(path, file)| {
+            && self.files.iter().filter(|(path, _)| is_inside(path)).all(|(path, file)| {
                 same(file, &later.file(path).unwrap_or_else(|| File::read(path)))
             })
     }

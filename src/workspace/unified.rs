@@ -34,6 +34,9 @@ pub(super) fn render(
     let operations = changes.operations.iter().map(|(operation, _)| &operation.path);
     let paths: BTreeSet<&FilePath> = changes.edits.keys().copied().chain(operations).collect();
 
+    let mut paths = Vec::from_iter(paths);
+    paths.sort_by_cached_key(|path| style == DiffStyle::Reading && documents.is_generated(path));
+
     let mut output = Vec::new();
     for path in paths {
         let (old, new) = sides(changes, documents, path, style);

@@ -4,7 +4,11 @@ export type Snapshot = { conversation: string | null, run: string | null,
 /**
  * The run's last event that this reflects.
  */
-seq: number, title: string, state: RunState, reason: string | null, mode: string | null, model: string | null, text: string, startedAt: number | null, endedAt: number | null, todos: Array<Todo>, usage: UsageInfo, context: ContextUse | null, question: Question | null, check: Check | null, hunks: Array<HunkInfo>, parked: Parked | null, jobs: Array<JobInfo>, problems: Array<Problem>, 
+seq: number, title: string, state: RunState, reason: string | null, mode: string | null, model: string | null, text: string, startedAt: number | null, endedAt: number | null, todos: Array<Todo>, usage: UsageInfo, 
+/**
+ * Of all the conversation's runs.
+ */
+totalUsage: UsageInfo, context: ContextUse | null, question: Question | null, check: Check | null, hunks: Array<HunkInfo>, parked: Parked | null, jobs: Array<JobInfo>, problems: Array<Problem>, 
 /**
  * A sentence for each reason why there may be more.
  */
@@ -14,13 +18,51 @@ problemsUnknown: Array<string>,
  */
 steps: Array<Step>, attempts: Array<Attempt>, findings: Array<Finding>, transcript: Array<Entry>, modes: Array<ModeInfo>, models: Array<string>, 
 /**
+ * The URI of the folder that paths start from.
+ */
+root: string | null, lastRequest: RequestInfo | null, 
+/**
  * Those in this window that have a run or a job going, or pending or parked hunks.
  */
 conversations: Array<string>, };
 
-export type Entry = { "type": "user", text: string, number: number | null, } | { "type": "reasoning", id: string, text: string, step: string | null, } | { "type": "text", id: string, text: string, step: string | null, } | { "type": "tool", id: string, name: string, title: string, arguments: JsonValue, output: string, ok: boolean | null, step: string | null, };
+export type Entry = { "type": "user", text: string, number: number | null, images?: Array<Picture>, 
+/**
+ * The question or the hunks that it answers.
+ */
+about?: string, } | { "type": "reasoning", id: string, text: string, step: string | null, } | { "type": "text", id: string, text: string, step: string | null, ending?: Ending, } | { "type": "tool", id: string, name: string, kind: CallKind, title: string, arguments: JsonValue, output: string, ok: boolean | null, step: string | null, changes?: Array<FileChange>, };
 
 export type ModeInfo = { name: string, description: string, };
+
+export type RequestInfo = { mode: string, options: { [key in string]: JsonValue }, 
+/**
+ * `None` is the one that the settings give.
+ */
+model: string | null, };
+
+export type CallKind = "read" | "search" | "edit" | "command" | "plan" | "other";
+
+export type FileChange = { uri: string, 
+/**
+ * The name to show.
+ */
+path: string, created: boolean, 
+/**
+ * The first that it changed, from 0.
+ */
+line: number, added: number, removed: number, 
+/**
+ * Unified hunks with no file header. A long one is cut.
+ */
+diff: string, };
+
+export type Ending = { state: RunState, reason: string | null, failure?: Failure, };
+
+export type Picture = { 
+/**
+ * For `pairls.image`.
+ */
+id: string, mediaType: string, bytes: number, };
 
 export type Envelope = { conversation: string, run: string, 
 /**
@@ -34,7 +76,15 @@ step?: string, } & ({ "type": "run-start", mode: string, prompt: string,
 /**
  * The number by which a rewind names this message.
  */
-number: number | null, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "wait", wait: Wait | null, } | { "type": "notice", message: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "text-was-reasoning", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, 
+number: number | null, images?: Array<Picture>, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, 
+/**
+ * After a check, an install or a compaction: how the last request ended, if it is unfinished.
+ */
+standing?: Ending, } | { "type": "steer", text: string, images?: Array<Picture>, } | { "type": "answer", about: string, text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "wait", wait: Wait | null, } | { "type": "notice", message: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "text-was-reasoning", id: string, } | { "type": "tool-start", id: string, name: string, kind: CallKind, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, 
+/**
+ * It takes the place of the title that the call started with.
+ */
+title: string, changes?: Array<FileChange>, } | { "type": "todos", todos: Array<Todo>, 
 /**
  * Why it was revised.
  */
@@ -42,13 +92,25 @@ reason: string | null, } | { "type": "step-start", name: string, kind: string, }
 /**
  * A sentence for each reason why there may be more.
  */
-unknown: Array<string>, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "outcome", outcome: Outcome, } | { "type": "usage", usage: UsageInfo, context: ContextUse | null, });
+unknown: Array<string>, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "outcome", outcome: Outcome, } | { "type": "usage", usage: UsageInfo, context: ContextUse | null, 
+/**
+ * Of all the conversation's runs.
+ */
+total: UsageInfo, });
 
 export type Event = { "type": "run-start", mode: string, prompt: string, 
 /**
  * The number by which a rewind names this message.
  */
-number: number | null, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, } | { "type": "steer", text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "wait", wait: Wait | null, } | { "type": "notice", message: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "text-was-reasoning", id: string, } | { "type": "tool-start", id: string, name: string, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, } | { "type": "todos", todos: Array<Todo>, 
+number: number | null, images?: Array<Picture>, } | { "type": "run-end", state: RunState, reason: string | null, failure?: Failure, 
+/**
+ * After a check, an install or a compaction: how the last request ended, if it is unfinished.
+ */
+standing?: Ending, } | { "type": "steer", text: string, images?: Array<Picture>, } | { "type": "answer", about: string, text: string, } | { "type": "question", question: Question | null, } | { "type": "check", check: Check | null, } | { "type": "retry", model: string, delayMs: number, reason: string, } | { "type": "wait", wait: Wait | null, } | { "type": "notice", message: string, } | { "type": "iteration", number: number, model: string, } | { "type": "reasoning-start", id: string, } | { "type": "reasoning-delta", id: string, content: string, } | { "type": "reasoning-complete", id: string, } | { "type": "text-start", id: string, } | { "type": "text-delta", id: string, content: string, } | { "type": "text-complete", id: string, } | { "type": "text-was-reasoning", id: string, } | { "type": "tool-start", id: string, name: string, kind: CallKind, title: string, arguments: JsonValue, } | { "type": "tool-output", id: string, output: string, } | { "type": "tool-end", id: string, name: string, ok: boolean, 
+/**
+ * It takes the place of the title that the call started with.
+ */
+title: string, changes?: Array<FileChange>, } | { "type": "todos", todos: Array<Todo>, 
 /**
  * Why it was revised.
  */
@@ -56,11 +118,15 @@ reason: string | null, } | { "type": "step-start", name: string, kind: string, }
 /**
  * A sentence for each reason why there may be more.
  */
-unknown: Array<string>, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "outcome", outcome: Outcome, } | { "type": "usage", usage: UsageInfo, context: ContextUse | null, };
+unknown: Array<string>, } | { "type": "reload" } | { "type": "closed", reason: string, } | { "type": "proposal", hunks: Array<HunkInfo>, } | { "type": "outcome", outcome: Outcome, } | { "type": "usage", usage: UsageInfo, context: ContextUse | null, 
+/**
+ * Of all the conversation's runs.
+ */
+total: UsageInfo, };
 
 export type RunState = "idle" | "running" | "waiting" | "done" | "stopped" | "cancelled" | "failed";
 
-export type Failure = "settings" | "no-model";
+export type Failure = "settings" | "no-model" | "no-key" | "bad-key";
 
 export type ContextUse = { used: number, window: number, };
 
@@ -124,7 +190,11 @@ export type HunkInfo = { id: string, kind: HunkKind, uri: string,
 /**
  * The name to show.
  */
-path: string, newUri?: string, newPath?: string, added: number, removed: number, range: Range, oldText: string, newText: string, conflict: boolean, };
+path: string, newUri?: string, newPath?: string, added: number, removed: number, range: Range, oldText: string, newText: string, conflict: boolean, 
+/**
+ * A program writes its file, so all hunks there are one decision.
+ */
+generated?: boolean, words?: Array<[number, number, number, number]>, };
 
 export type HunkKind = "edit" | "create" | "delete" | "rename";
 
@@ -140,7 +210,11 @@ drafts: { [key in Choice]?: string },
 /**
  * Ready answers. Picking one is `continue` with it as the text.
  */
-options: Array<string>, };
+options: Array<string>, 
+/**
+ * The choice that words typed in the prompt are the text of.
+ */
+typed?: Choice, };
 
 export type QuestionKind = "command" | "access" | "workspace" | "save" | "trust" | "branch" | "checkpoint" | "limit" | "review" | "ask" | "merge" | "external";
 
@@ -236,7 +310,11 @@ export type Completion = {
 /**
  * Replaces the word that was typed.
  */
-text: string, detail: string, };
+text: string, detail: string, 
+/**
+ * A command that the client carries out, and does not send as a prompt.
+ */
+builtin?: boolean, };
 
 export type Lookup = { kind: LookupKind, uri: string | null, position: Position | null, query: string | null, };
 

@@ -9,7 +9,7 @@ use super::{Conversation, Record, persistence};
 use crate::{
     analysis::Report,
     engine::timeline::EndedCall,
-    host::Event,
+    host::{CallFacts, CallResult, Event},
     store::{self, Row},
 };
 
@@ -91,7 +91,25 @@ impl Conversation {
         self.send_in(record, None, event);
     }
 
-    fn send_in(&self, record: &mut Record, step: Option<&str>, event: Event) {
+    /// Fills in what the sender of an event cannot know.
+    fn complete(&self, record: &Record, event: &mut Event) {
+        match event {
+            Event::ToolStart { name, title, arguments, .. } => {
+                *title = (self.window.titler)(&CallFacts { name, arguments, result: None });
+            }
+            Event::ToolEnd { id, name, ok, title, changes, end } => {
+                if let Some((arguments, output)) = record.timeline.transcript.call(id) {
+                    let result = Some(CallResult { ok: *ok, end: *end, output, changes });
+                    *title = (self.window.titler)(&CallFacts { name, arguments, result });
+                }
+            }
+            Event::Usage { usage, total, .. } => *total = record.earlier_usage + *usage,
+            _ => {}
+        }
+    }
+
+    fn send_in(&self, record: &mut Record, step: Option<&str>, mut event: Event) {
+        self.complete(record, &mut event);
         if let Some(EndedCall { tool, latency, error }) =
             record.timeline.take_in(step, &event, store::now())
         {
@@ -104,6 +122,9 @@ impl Conversation {
         }
         if persistence::is_worth_a_write(&event) {
             self.save();
+        }
+        if let Event::RunStart { images, .. } | Event::Steer { images, .. } = &mut event {
+            images.iter_mut().for_each(|image| image.url = None);
         }
         let ticket = matches!(event, Event::Proposal { .. }).then_some(record.archive.hunks_stored);
         self.window.outbox.event(&self.id, &record.run.id, step, event, ticket.unwrap_or_default());

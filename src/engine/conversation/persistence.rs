@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Conversation, Mark, Record, Window};
 use crate::{
-    agent::SessionState,
+    agent::{SavedSteering, SessionState},
     engine::{
         archive::{REQUEST, Version},
         run::RunRequest,
@@ -14,7 +14,7 @@ use crate::{
         timeline::Timeline,
         transcript::Entry,
     },
-    host::{Event, RunState, StepState},
+    host::{CallKind, Ending, Event, RunState, StepState, UsageInfo},
     store::{self, Lease, Reopens, Row, Source, Stored, Ticket, Update},
     workflow::Progress,
     workspace::{DiffStyle, FilePath, Part, ProposalHandle, SavedProposal, Scope},
@@ -30,6 +30,10 @@ struct State {
     session: SessionState,
     branch: Option<String>,
     marks: Vec<Mark>,
+    #[serde(default)]
+    unfinished: Option<Ending>,
+    #[serde(default)]
+    steering: SavedSteering,
 }
 
 /// Streamed text is stored when its block ends.
@@ -39,6 +43,7 @@ pub(super) fn is_worth_a_write(event: &Event) -> bool {
         Event::RunStart { .. }
             | Event::RunEnd { .. }
             | Event::Steer { .. }
+            | Event::Answer { .. }
             | Event::Question { .. }
             | Event::Iteration { .. }
             | Event::ToolStart { .. }
@@ -116,7 +121,7 @@ impl Conversation {
         window: Window,
     ) -> serde_json::Result<Arc<Self>> {
         let Stored { state, messages, entries, mut parts } = stored;
-        let State { scope, run, mut snapshot, session, branch, marks } =
+        let State { scope, run, mut snapshot, session, branch, marks, unfinished, steering } =
             serde_json::from_str(&state)?;
         let messages =
             messages.iter().map(|body| serde_json::from_str(body)).collect::<Result<_, _>>()?;
@@ -130,16 +135,23 @@ impl Conversation {
         let proposals = proposals.collect::<serde_json::Result<_>>()?;
 
         if snapshot.state.is_going() {
-            snapshot.state = RunState::Stopped;
-            snapshot.reason = Some("it was interrupted".into());
+            let ending = Ending::interrupted();
+            (snapshot.state, snapshot.reason) = (ending.state, ending.reason.clone());
             snapshot.ended_at = snapshot.started_at;
+            entries.push(Entry::of_ending(ending));
+        }
+        // Format 1 kept only the last run's usage.
+        if snapshot.total_usage == UsageInfo::default() {
+            let cost = snapshot.usage.cost.filter(|_| marks.len() <= 1);
+            snapshot.total_usage = UsageInfo { cost, ..snapshot.usage };
         }
         for step in snapshot.steps.iter_mut().filter(|step| step.state == StepState::Running) {
             step.state = StepState::Cancelled;
         }
         for entry in &mut entries {
-            if let Entry::Tool { ok, .. } = entry {
+            if let Entry::Tool { ok, name, kind, .. } = entry {
                 ok.get_or_insert(false);
+                *kind = CallKind::of(name);
             }
         }
         let conversation = Self::with_progress(
@@ -151,10 +163,11 @@ impl Conversation {
             progress.unwrap_or_default(),
         );
         conversation.session.restore(messages, session);
+        conversation.session.restore_steering(steering);
         conversation.session.todos.reset(snapshot.todos.clone());
         let mut record = conversation.record.lock();
         (record.run.id, record.branch.name, record.marks) = (run, branch, marks);
-        record.timeline = Timeline::new(snapshot, entries);
+        (record.timeline, record.unfinished) = (Timeline::new(snapshot, entries), unfinished);
         record.archive.restore(request.unwrap_or_default(), proposals);
         drop(record);
         Ok(conversation)
@@ -219,6 +232,8 @@ impl Source for Conversation {
             session: self.session.lasting(),
             branch: record.branch.name.clone(),
             marks: record.marks.clone(),
+            unfinished: record.unfinished.clone(),
+            steering: self.session.saved_steering(),
         };
         record.timeline.snapshot.hunks = hunks;
         let (entries, entry_count) = (

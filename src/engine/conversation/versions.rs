@@ -86,6 +86,7 @@ impl Conversation {
         self.proposal.restore(&record.archive.get(Version::Before(number)).unwrap_or_default());
         (number..=count).for_each(|later| record.archive.remove(Version::Before(later)));
         record.marks.truncate(number - 1);
+        record.unfinished = None;
         let snapshot = &mut record.timeline.snapshot;
         (snapshot.state, snapshot.todos) = (RunState::Done, mark.todos);
         (snapshot.reason, snapshot.text, snapshot.steps) = Default::default();
@@ -196,7 +197,10 @@ impl Keeper for Conversation {
 fn as_message(entry: &Entry) -> Option<Arc<Message>> {
     let nobody = || ModelName { provider: "pairls".into(), name: "transcript".into() };
     match entry {
-        Entry::User { text, .. } => Some(Arc::new(Message::User(text.clone()))),
+        Entry::User { text, about: None, .. } => Some(Arc::new(Message::User(text.clone()))),
+        Entry::User { text, about: Some(about), .. } => {
+            Some(Arc::new(Message::User(format!("{about}\n{text}"))))
+        }
         Entry::Text { text, .. } if !text.trim().is_empty() => {
             Some(Arc::new(Message::Assistant(Turn::of_text(nobody(), text))))
         }

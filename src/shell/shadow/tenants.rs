@@ -85,7 +85,7 @@ impl Shadow {
         cancel: &CancellationToken,
     ) -> io::Result<Prepared> {
         let is_other_text = view.is_throwaway()
-            && self.live.as_mut().is_some_and(|live| !live.texts.same(&view.texts()));
+            && self.live.as_mut().is_some_and(|live| !live.texts.same(&view.texts(), view.scope()));
         self.end_services(|kind| is_other_text || kind == ServiceKind::Build)?;
         let mut prepared = self.prepare(view, granted, cancel)?;
         if self.is_live() && !self.has_jobs() {

@@ -62,6 +62,11 @@ impl Batch {
         if [path].into_iter().chain(renamed_to).any(|path| FilePath::resolve(path) != *path) {
             return Err("now leads through a symbolic link".into());
         }
+        // An editor would change the buffer, with no mark, and then be unable to save it.
+        let changes_text = operation.is_none_or(|own| matches!(own.action, Action::Replace { .. }));
+        if changes_text && path.metadata().is_ok_and(|file| file.permissions().readonly()) {
+            return Err("is read-only; make it writable first".into());
+        }
         match (operation, documents.current(path)) {
             (None, _) => self.add_hunks(proposal, documents, items),
             (Some(Operation { id, action: Action::Create(file), .. }), Some(current))

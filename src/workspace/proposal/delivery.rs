@@ -142,7 +142,10 @@ impl Proposal {
         items.retain(|item| {
             delivery.unsent.contains(&item.id) && files.binary_search(&item.path).is_ok()
         });
-        let renames = items.iter().filter(|item| item.kind == HunkKind::Rename);
+        // A preview must show everything at once, so there a file is edited under its old name.
+        let is_preview = delivery.is_preview;
+        items.sort_by_key(|item| is_preview && item.kind == HunkKind::Rename);
+        let renames = items.iter().filter(|item| item.kind == HunkKind::Rename && !is_preview);
         let renamed: Vec<_> = renames.map(|item| &item.path).collect();
 
         let mut deleted = None;
