@@ -6,11 +6,16 @@ mod chat;
 mod config;
 mod doctor;
 mod history;
+mod hunk;
+mod ink;
 mod inspect;
+mod markdown;
+mod piped;
 mod providers;
 mod request;
 mod run;
 mod screen;
+mod watching;
 mod workspace;
 
 use std::{io::Write, process::ExitCode};

@@ -194,7 +194,9 @@ impl Shell {
         stream: &Stream,
     ) -> Result<Outcome, Refusal> {
         let (verdict, method) = (self.judge(view, &mut invocation)?, self.method(view).await?);
-        self.permit(view, &mut invocation, &verdict, method.is_confined()).await?;
+        if !invocation.is_users_own {
+            self.permit(view, &mut invocation, &verdict, method.is_confined()).await?;
+        }
 
         let mut outcome = self.run_in_shadow(view, &invocation, &method, stream).await?;
         if !method.is_confined() || invocation.access.covers(&outcome.output.lacked) {

@@ -1,5 +1,6 @@
 //! What source text defines, and whether it parses. Pure code, on tree-sitter.
 
+mod colours;
 mod languages;
 mod plain;
 
@@ -12,6 +13,7 @@ use std::{
 use ropey::Rope;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
+pub(crate) use self::colours::{Token, tokens};
 use crate::text::{
     diff::LineEdit,
     ellipsize,

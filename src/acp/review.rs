@@ -29,7 +29,7 @@ pub(super) async fn ask(turn: &mut Turn, grain: Grain) {
     // A conflict replaces the user's own text, and so is always a question of its own.
     let (conflicts, plain): (Vec<_>, Vec<_>) = hunks.iter().partition(|hunk| hunk.conflict);
     let mut groups: Vec<_> =
-        plain.chunk_by(|a, b| grain == Grain::Files && a.uri == b.uri).collect();
+        plain.chunk_by(|a, b| (grain == Grain::Files || a.generated) && a.uri == b.uri).collect();
     groups.extend(conflicts.chunks(1));
     turn.state.offered.extend(hunks.iter().map(|hunk| hunk.id.clone()));
 
@@ -131,7 +131,7 @@ fn subject(
 ) -> ToolCall {
     let (first, path) = (hunks[0], FilePath::from_uri(&hunks[0].uri));
     let (is_whole_file, line) =
-        (grain == Grain::Files && !first.conflict, first.range.start.line + 1);
+        ((grain == Grain::Files || first.generated) && !first.conflict, first.range.start.line + 1);
     let of_kind = |kind| hunks.iter().find(|hunk| hunk.kind == kind);
     let what = match hunks.iter().find_map(|hunk| hunk.new_path.as_ref()) {
         _ if first.conflict => format!("Replace your own change at {}:{line}", first.path),

@@ -77,14 +77,20 @@ pub(crate) async fn run(context: &ToolContext, command: &str) -> Option<ToolResu
     has_verdict.then_some(result)
 }
 
-/// Runs a workflow's command as a call that the user can watch.
-pub(crate) async fn command(context: &ToolContext, command: &str) -> ToolResult {
-    let invocation = Invocation { command: command.to_owned(), ..Invocation::default() };
-    let call = as_call(context, "run", command, async |context| {
-        let outcome =
-            context.shell.run_and_note(&context.view, invocation, &context.stream()).await;
-        tools::report(context, &outcome.map_err(|refusal| ToolError(refusal.to_string()))?)
-    });
+/// Runs a workflow's command, or the user's own, as a call that they can watch.
+pub(crate) async fn command(
+    context: &ToolContext,
+    command: &str,
+    is_users_own: bool,
+) -> ToolResult {
+    let invocation =
+        Invocation { command: command.to_owned(), is_users_own, ..Invocation::default() };
+    let call =
+        as_call(context, if is_users_own { "shell" } else { "run" }, command, async |context| {
+            let outcome =
+                context.shell.run_and_note(&context.view, invocation, &context.stream()).await;
+            tools::report(context, &outcome.map_err(|refusal| ToolError(refusal.to_string()))?)
+        });
     call.await
 }
 

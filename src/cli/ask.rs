@@ -20,7 +20,7 @@ pub(super) fn ask(question: &Question, read: Reader) -> Option<Answer> {
     let choices =
         question.labels.iter().map(|(choice, label)| format!("[{}] {label}", key(choice)));
     let menu = options.chain(choices).collect::<Vec<_>>().join("  ");
-    screen::question(&question.title, &question.detail);
+    screen::question(question);
     loop {
         let is_open = question.kind == QuestionKind::Ask;
         let line = read(&format!(

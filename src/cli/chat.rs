@@ -28,8 +28,9 @@ pub(crate) struct Arguments {
     request: Request,
     #[command(flatten)]
     resume: Resume,
-    #[arg(hide = true, requires = "resume", num_args = 0..=1)]
-    id: Vec<String>,
+    /// The first message
+    #[arg(num_args = 0..=2)]
+    prompt: Vec<String>,
 }
 
 struct Chat {
@@ -48,9 +49,9 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
     }
     let presenter = super::presenter()?;
     let engine = presenter.engine.clone();
-    let conversation = arguments.resume.open(&engine, &mut arguments.id)?;
-    if let Some(id) = arguments.id.first() {
-        return Err(fail(Exit::BadInput, &format!("there is no conversation `{id}`")));
+    let conversation = arguments.resume.open(&engine, &mut arguments.prompt)?;
+    if arguments.prompt.len() > 1 {
+        return Err(fail(Exit::BadInput, &"give the prompt as one argument, in quotes"));
     }
     conversation.iter().for_each(|resumed| arguments.request.go_on_from(resumed));
     let input = Input::new(engine.clone()).map_err(|error| fail(Exit::Failed, &error))?;
@@ -67,10 +68,7 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
         "Esc cancels a run, and typing steers it. /help lists the commands, and Ctrl-D leaves.",
     );
     chat.show_standing();
-    while let Some(line) = chat.input.read(
-        &format!("{}> ", chat.request.mode.as_deref().unwrap_or("agent")),
-        &std::mem::take(&mut chat.draft),
-    ) {
+    while let Some(line) = arguments.prompt.pop().or_else(|| chat.read()) {
         if matches!(line.as_str(), "/quit" | "/exit") {
             break;
         }
@@ -94,8 +92,20 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
 }
 
 impl Chat {
+    fn read(&mut self) -> Option<String> {
+        let prompt = format!("{}> ", self.request.mode.as_deref().unwrap_or("agent"));
+        self.input.read(&prompt, &std::mem::take(&mut self.draft))
+    }
+
     async fn take(&mut self, line: &str) -> Result<(), Exit> {
         if line.is_empty() || self.command(line).await? {
+            return Ok(());
+        }
+        if let Some(command) = line.strip_prefix('!') {
+            let conversation =
+                self.engine.runs.command(self.conversation.clone(), command.trim())?;
+            self.watch(&conversation).await;
+            self.conversation = Some(conversation);
             return Ok(());
         }
         let conversation = self.conversation.as_ref().map(|conversation| conversation.id.clone());

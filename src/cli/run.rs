@@ -5,9 +5,12 @@ use std::{io::IsTerminal, sync::Arc};
 use serde_json::json;
 
 use super::{
-    Exit, ask, fail, print,
+    Exit, ask, fail,
+    piped::Piped,
+    print,
     request::{Request as Flags, Resume},
-    screen::{self, Screen},
+    screen,
+    watching::Screen,
 };
 use crate::{
     engine::{Consent, Conversation, RunArguments},
@@ -15,18 +18,21 @@ use crate::{
     present::{Output, Presenter, Shown},
     settings::Review,
     shell::project::{self, check_advice},
+    text::fence,
     workspace::DiffStyle,
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// What to do. With --resume and no prompt, a run that was cut short goes on; otherwise its proposal is printed.
-    #[arg(required_unless_present = "resume", num_args = 1..=2)]
+    /// What to do. Piped input joins it. With --resume and no prompt, a run that was cut short goes on; otherwise its proposal is printed.
+    #[arg(num_args = 1..=2)]
     prompt: Vec<String>,
     #[command(flatten)]
     request: Flags,
     #[command(flatten)]
     resume: Resume,
+    #[command(flatten)]
+    piped: Piped,
     /// Write the changes to the files if the run ends well
     #[arg(long)]
     apply: bool,
@@ -39,6 +45,15 @@ pub(super) async fn run(mut arguments: Arguments) -> Result<Exit, Exit> {
     let presenter = super::presenter()?;
     let engine = presenter.engine.clone();
     let resumed = arguments.resume.open(&engine, &mut arguments.prompt)?;
+    if resumed.is_none() || !arguments.prompt.is_empty() {
+        let piped = arguments.piped.read(arguments.prompt.is_empty());
+        let piped = piped.map_err(|problem| fail(Exit::BadInput, &problem))?;
+        match arguments.prompt.first_mut() {
+            _ if piped.trim().is_empty() => {}
+            Some(prompt) => *prompt += &format!("\n\n{}", fence::wrap(&piped, "")),
+            None => arguments.prompt.push(piped),
+        }
+    }
     let (conversation, is_running) = match (&arguments.prompt[..], resumed) {
         ([prompt], resumed) => {
             resumed.iter().for_each(|resumed| arguments.request.go_on_from(resumed));

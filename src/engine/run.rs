@@ -61,6 +61,8 @@ pub(crate) enum Job {
         accepted: bool,
     },
     Compact,
+    /// The user's own, in the shadow.
+    Command(String),
     Install {
         command: String,
         is_agreed: bool,
@@ -96,6 +98,7 @@ impl Job {
             Self::Check { accepted: false } => ("check", "Run the check".into()),
             Self::Check { accepted: true } => ("check", "Check what I accepted".into()),
             Self::Compact => ("compact", "Compact the conversation".into()),
+            Self::Command(command) => ("command", format!("!{command}")),
             Self::Install { command, .. } => ("install", format!("Run `{command}`")),
         };
         (mode.to_owned(), prompt)

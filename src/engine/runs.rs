@@ -23,6 +23,7 @@ use crate::{
     host::{Failure, RunState, User},
     model::Image,
     settings::{ModelName, Review},
+    shell::Invocation,
     store::Store,
     text::{diff, ellipsize, fence},
     workflow::DEFAULT_MODE,
@@ -243,6 +244,17 @@ impl Runs {
         self.start(Some(conversation.clone()), Job::Install { command, is_agreed })?;
         conversation.offer_install(None);
         Ok(())
+    }
+
+    /// Runs a command that the user has typed. With no `conversation`, it begins one.
+    pub(crate) fn command(
+        &self,
+        conversation: Option<Arc<Conversation>>,
+        command: &str,
+    ) -> Result<Arc<Conversation>, CommandError> {
+        Invocation::check(command).map_err(CommandError::invalid)?;
+        let new = || self.conversations.create(None).inspect(|own| own.begin_idle(""));
+        self.start(Some(conversation.map_or_else(new, Ok)?), Job::Command(command.to_owned()))
     }
 
     /// Takes up a request that did not end as done.

@@ -18,7 +18,8 @@ use crate::{
     settings::Settings,
     shell::{Shell, project::check_advice},
     store::{Row, Store},
-    tools::{self, Permits, ToolContext, mcp},
+    text::fence,
+    tools::{self, Permits, ToolContext, ToolError, mcp},
     workflow::{self, Launch, Library},
     workspace::{Scope, View},
 };
@@ -128,6 +129,13 @@ impl Worker {
                 }
                 agent::check::run(&context, &command).await;
                 self.look_for_problems(&whole).await;
+                Ok(())
+            }
+            Job::Command(command) => {
+                let (Ok(output) | Err(ToolError(output))) =
+                    agent::check::command(&context, command, true).await;
+                let [command, output] = [command, &output].map(|text| fence::wrap(text, ""));
+                conversation.session.say(vec![format!("I ran this myself:\n{command}\n{output}")]);
                 Ok(())
             }
             Job::Install { command, is_agreed } => {

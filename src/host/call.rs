@@ -70,7 +70,7 @@ impl CallKind {
             "grep" | "find_files" | "lookup" | "diagnostics" => Self::Search,
             "edit_file" | "write_file" | "apply_patch" | "rename_symbol" | "delete_file"
             | "move_file" | "write_artifact" => Self::Edit,
-            "bash_run" | "check" | "run" | "install" => Self::Command,
+            "bash_run" | "check" | "run" | "shell" | "install" => Self::Command,
             "write_todos" => Self::Plan,
             _ => Self::Other,
         }

@@ -125,6 +125,7 @@ impl Presenter {
             Job::Check { .. } => done(&label.unwrap_or_default()),
             Job::Install { .. } => done("installed"),
             Job::Compact => done("compacted"),
+            Job::Command(_) => {}
             Job::Prompt(_) | Job::Continue
                 if conversation.traits().edits && !conversation.proposal.items().is_empty() =>
             {

@@ -40,7 +40,9 @@ fn changes(old: &str, new: &str) -> Vec<WordChange> {
             _ => changed.push((removed, added)),
         }
     }
-    let ink = |tokens: &[&str]| tokens.iter().map(|token| token.trim().graphemes(true).count()).sum::<usize>();
+    let ink = |tokens: &[&str]| {
+        tokens.iter().map(|token| token.trim().graphemes(true).count()).sum::<usize>()
+    };
     let removed: usize = changed.iter().map(|(removed, _)| ink(&old[removed.clone()])).sum();
     if (ink(&old) - removed) * 100 < ink(&old).min(ink(&new)) * MIN_KEPT_PERCENT {
         return Vec::new();

@@ -14,6 +14,8 @@ pub(crate) struct Invocation {
     pub(crate) redirect: Option<launch::Redirect>,
     /// It runs in the background.
     pub(crate) is_job: bool,
+    /// The user has typed it, so it needs no permission.
+    pub(crate) is_users_own: bool,
     /// The folders that it has git move.
     pub(crate) moved_folders: Vec<PathBuf>,
 }

@@ -193,7 +193,7 @@ impl Frame {
     }
 
     async fn command(&self, command: &str) -> Outcome {
-        let outcome = check::command(&self.task.context, command).await;
+        let outcome = check::command(&self.task.context, command, false).await;
         let passed = outcome.is_ok();
         Ok(Flow::Value(
             json!({ "passed": passed, "output": outcome.unwrap_or_else(|error| error.0) }),

@@ -3,15 +3,15 @@
 use super::Chat;
 use crate::{
     cli::{Exit, ask, fail, model_name, print, request, screen},
-    engine::{CommandError, Consent, Conversation, Envelope, Job},
-    host::{Event, Level},
+    engine::{CommandError, Consent, Conversation, Envelope, Job, Snapshot},
+    host::{ContextUse, Event, Level},
     present::{Output, Shown},
     text::counted,
     tools::todos,
     workspace::DiffStyle,
 };
 
-pub(super) const COMMANDS: [(&str, &str); 27] = [
+pub(super) const COMMANDS: [(&str, &str); 30] = [
     ("/review", "Go through the pending hunks"),
     ("/diff", "Show them"),
     ("/accept", "Write them all"),
@@ -34,23 +34,45 @@ pub(super) const COMMANDS: [(&str, &str); 27] = [
     ("/swap NUMBER", "Make it the proposal"),
     ("/bring", "Bring a parked proposal to this branch"),
     ("/compact", "Shorten the history"),
+    ("/context", "Show how full the model's window is"),
+    ("/cost", "Show the tokens and their cost"),
     ("/history", "List this folder's conversations"),
     ("/resume ID", "Open one"),
     ("/new", "Start another"),
+    ("/clear", "The same"),
     ("/help", "Show this list"),
     ("/quit", "Leave"),
 ];
 
+const KEYS: &str = "!COMMAND runs a command on the proposal, and the model sees its output.\n\
+                    Alt-Enter, or \\ and Enter, starts a new line. Ctrl-G opens the message in $EDITOR.";
+
 impl Chat {
     /// Says whether `line` was one of the commands.
     pub(super) async fn command(&mut self, line: &str) -> Result<bool, Exit> {
-        let (name, rest) =
-            line.split_once(' ').map_or((line, ""), |(name, rest)| (name, rest.trim()));
+        let (name, rest) = line
+            .split_once(char::is_whitespace)
+            .map_or((line, ""), |(name, rest)| (name, rest.trim()));
         let number = || {
             rest.parse::<usize>()
                 .map_err(|_| fail(Exit::BadInput, &format!("{name} takes a number")))
         };
+        let is_prompt_file =
+            || self.engine.catalogs.complete(name).iter().any(|own| own.text == name);
         match name {
+            // Users had prompt files of these names first.
+            "/context" | "/cost" | "/clear" if is_prompt_file() => return Ok(false),
+            "/context" => screen::notice(Level::Info, &match self.conversation.as_ref().and_then(|own| own.snapshot().context) {
+                Some(ContextUse { used, window }) => {
+                    let percent = used * 100 / window.max(1);
+                    format!("{used} of {window} tokens ({percent}%). /compact makes room.")
+                }
+                None => "Nothing has been sent yet. `pairls context` shows what a first request holds.".into(),
+            }),
+            "/cost" => {
+                let Snapshot { usage, total_usage, .. } = self.current()?.snapshot();
+                screen::notice(Level::Info, &format!("The last run: {usage}\nIn all: {total_usage}"));
+            }
             "/review" => {
                 let conversation = self.current()?;
                 // An error in a file with no hunk is shown under none.
@@ -135,7 +157,7 @@ impl Chat {
                 self.conversation = Some(resumed);
                 self.show_standing();
             }
-            "/new" => {
+            "/new" | "/clear" => {
                 self.stop_jobs();
                 self.conversation = None;
             }
@@ -153,10 +175,11 @@ impl Chat {
                     Level::Info,
                     screen::table(&own.chain(users).collect::<Vec<_>>(), 2).trim_end(),
                 );
+                screen::notice(Level::Info, KEYS);
             }
             // A path may start a prompt too.
             _ if name.strip_prefix('/').is_some_and(|word| !word.contains(['/', '.']))
-                && self.engine.catalogs.complete(name).iter().all(|own| own.text != name) =>
+                && !is_prompt_file() =>
             {
                 return Err(fail(
                     Exit::BadInput,

@@ -1,16 +1,22 @@
 //! The prompt, with line editing, history and completion.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
+use parking_lot::Mutex;
 use rustyline::{
-    Cmd, CompletionType, Config, Context, Editor, Helper, KeyCode, KeyEvent, Modifiers,
-    completion::Completer, error::ReadlineError, highlight::Highlighter, hint::Hinter,
-    history::FileHistory, validate::Validator,
+    Cmd, CompletionType, ConditionalEventHandler, Config, Context, Editor, Event, EventContext,
+    EventHandler, Helper, KeyCode, KeyEvent, Modifiers, RepeatCount,
+    completion::Completer,
+    error::ReadlineError,
+    highlight::Highlighter,
+    hint::Hinter,
+    history::FileHistory,
+    validate::{ValidationContext, ValidationResult, Validator},
 };
 
 use super::commands::COMMANDS;
 use crate::{
-    cli::screen,
+    cli::{ask, screen},
     engine::Engine,
     settings::{self, stored},
 };
@@ -18,7 +24,12 @@ use crate::{
 pub(super) struct Input {
     editor: Editor<Completion, FileHistory>,
     history: Option<PathBuf>,
+    for_editor: ForEditor,
 }
+
+/// The text that Ctrl-G has left the prompt with.
+#[derive(Clone, Default)]
+struct ForEditor(Arc<Mutex<Option<String>>>);
 
 struct Completion(Engine);
 
@@ -29,30 +40,61 @@ impl Input {
             Config::builder().completion_type(CompletionType::List).keyseq_timeout(Some(50));
         let mut editor = Editor::with_config(config.build())?;
         editor.bind_sequence(KeyEvent(KeyCode::Esc, Modifiers::NONE), Cmd::Interrupt);
+        editor.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
+        let for_editor = ForEditor::default();
+        editor.bind_sequence(
+            KeyEvent::ctrl('G'),
+            EventHandler::Conditional(Box::new(for_editor.clone())),
+        );
         editor.set_helper(Some(Completion(engine)));
         let folder =
             settings::data_dir().filter(|folder| stored::create_private_dir(folder).is_ok());
         let history = folder.map(|folder| folder.join("chat-history"));
         history.iter().for_each(|path| _ = editor.load_history(path));
-        Ok(Self { editor, history })
+        Ok(Self { editor, history, for_editor })
     }
 
     /// A line that stays out of the history. `None` after Esc, Ctrl-C or the end of the input.
     pub(super) fn answer(&mut self, prompt: &str) -> Option<String> {
-        self.editor.readline(&screen::printable(prompt)).ok().map(|line| line.trim().to_owned())
+        self.lines(&screen::printable(prompt), "").ok()
     }
 
     /// Empty after Esc or Ctrl-C, and `None` at the end of the input.
     pub(super) fn read(&mut self, prompt: &str, draft: &str) -> Option<String> {
-        match self.editor.readline_with_initial(prompt, (draft, "")) {
+        match self.lines(prompt, draft) {
             Ok(line) => {
-                _ = self.editor.add_history_entry(line.trim());
+                _ = self.editor.add_history_entry(&line);
                 self.history.iter().for_each(|path| _ = self.editor.append_history(path));
-                Some(line.trim().to_owned())
+                Some(line)
             }
             Err(ReadlineError::Interrupted) => Some(String::new()),
             Err(_) => None,
         }
+    }
+
+    fn lines(&mut self, prompt: &str, draft: &str) -> rustyline::Result<String> {
+        let mut draft = draft.to_owned();
+        loop {
+            let typed = self.editor.readline_with_initial(prompt, (&draft, ""));
+            let Some(text) = self.for_editor.0.lock().take() else {
+                return Ok(typed?.replace("\\\n", "\n").trim().to_owned());
+            };
+            draft = Some(ask::compose(&text)).filter(|edited| !edited.is_empty()).unwrap_or(text);
+        }
+    }
+}
+
+impl ConditionalEventHandler for ForEditor {
+    fn handle(&self, _: &Event, _: RepeatCount, _: bool, context: &EventContext) -> Option<Cmd> {
+        *self.0.lock() = Some(context.line().to_owned());
+        Some(Cmd::Interrupt)
+    }
+}
+
+impl Validator for Completion {
+    fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
+        let goes_on = context.input().ends_with('\\');
+        Ok(if goes_on { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }
 
@@ -84,5 +126,4 @@ impl Hinter for Completion {
 }
 
 impl Highlighter for Completion {}
-impl Validator for Completion {}
 impl Helper for Completion {}

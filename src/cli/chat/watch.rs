@@ -9,10 +9,7 @@ use crossterm::{
 
 use super::Chat;
 use crate::{
-    cli::{
-        ask,
-        screen::{self, Screen},
-    },
+    cli::{ask, screen, watching::Screen},
     engine::Conversation,
     host::{Event, Level, RunState},
     present::{Output, Shown},
