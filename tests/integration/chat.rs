@@ -122,3 +122,59 @@ fn a_job_is_started_read_granted_and_stopped() {
         terminal.wait_for(shown);
     }
 }
+
+#[test]
+fn a_run_is_drawn_folded_and_its_hunks_in_their_place() {
+    let code =
+        "def total(prices):\n    a = 1\n    b = 2\n    c = 3\n    d = 4\n    return low\n\n# end\n";
+    let project = Project::new(&[("shop.py", code), ("a.lock", "1\n2\n3\n")]);
+    project.configure("commands.unasked = 'all'");
+    project.model.script([
+        Reply::calls([read("absent"), read("shop.py"), bash("seq 101 200")]),
+        Reply::calls([
+            replace("shop.py", "low", "high"),
+            replace("a.lock", "1", "x"),
+            replace("a.lock", "3", "y"),
+        ]),
+        Reply::text("## Result\n\n- It is **bold**"),
+    ]);
+    let command = format!("{} chat 'Raise it'", env!("CARGO_BIN_EXE_pairls"));
+    let Some(terminal) = Terminal::start(&project, &command) else { return };
+    let screen = terminal.wait_for("(1/2) Accept this hunk");
+    for part in [
+        "✗ Could not read absent\n  absent does not exist",
+        "✓ Ran seq 101 200\n  … 97 earlier lines\n  198\n  199\n  200\n✓ Edited shop.py +1 −1\n",
+        "Result\n\n• It is bold\n",
+        "@@ shop.py:6 def total(prices)\n 3       b = 2\n",
+        " 6 -     return low\n 6 +     return high\n 7\n 8   # end\n",
+    ] {
+        assert_has(&screen, part);
+    }
+    assert!(!screen.contains("Running"), "{screen}");
+    assert_has(terminal.with_colours(), "\u{1b}[7m\u{1b}[32mhigh");
+    terminal.press(&["n", "Enter"]);
+    assert_has(terminal.wait_for("(2/2) Accept this file"), "a.lock is generated: +2 −2");
+    terminal.press(&["y", "Enter"]);
+    terminal.wait_for("Accepted 2 changes");
+}
+
+#[test]
+fn a_prompt_has_several_lines_and_a_command_joins_the_conversation() {
+    let project = Project::new(&[]);
+    project.configure("commands.unasked = 'allowed'");
+    project.model.stay_done();
+    let Some(terminal) = chat(&project) else { return };
+    terminal.press(&["!expr 6 '*' 7", "Enter"]);
+    terminal.wait_for("  42\n");
+    prompt(&terminal, "agent>");
+    terminal.press(&["Old", "M-Enter", "two\\", "Enter", "three", "C-g"]);
+    prompt(&terminal, "agent> New\ntwo\\\nthree");
+    terminal.press(&["Enter"]);
+    let request = project.model.request(0).to_string();
+    ["42", "New\\ntwo\\nthree"].iter().for_each(|part| assert_has(&request, part));
+    for (typed, shown) in [("/cost", "In all: "), ("/context", "/compact makes room")] {
+        prompt(&terminal, "agent>");
+        terminal.press(&[typed, "Enter"]);
+        terminal.wait_for(shown);
+    }
+}

@@ -78,7 +78,7 @@ fn todos_go_to_stderr_and_colour_only_where_it_is_wanted() {
     project.model.script([Reply::calls([todos("in_progress")])]);
     project.model.will_call([replace("a", "a", "b"), todos("completed")]);
     let output = run(project.pairls().args(["run", "go"]).env("CLICOLOR_FORCE", "1"));
-    for part in ["[>] 1/1 Fix \u{fffd}[2Jit", "edit_file a", "[x] 1/1"] {
+    for part in ["[>] 1/1 Fix \u{fffd}[2Jit", "Edited a +1 −1", "[x] 1/1"] {
         assert_has(&output.stderr, part);
     }
     assert_has(output.stdout, "\u{1b}[32m+b");
@@ -179,4 +179,29 @@ fn ctrl_c_cancels_and_prints_what_there_is() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &*project.read("a")), (Some(130), "a\n"));
     assert_has(String::from_utf8_lossy(&output.stdout), "+b");
+}
+
+#[test]
+fn piped_input_joins_the_prompt_and_an_idle_pipe_holds_nothing_up() {
+    let project = Project::new(&[]);
+    project.model.stay_done();
+    let piping = |arguments: &[&str], bytes: &[u8]| {
+        project.write("../input", bytes);
+        let input = std::fs::File::open(project.path("../input")).unwrap();
+        run(project.pairls().arg("run").args(arguments).stdin(input))
+    };
+    piping(&["Why?"], b"\xef\xbb\xbfone\r\n```\r\n");
+    assert_has(project.model.heard("user").pop().unwrap(), "Why?\n\n````\none\n```\n````");
+    piping(&[], b"Just this");
+    assert!(project.model.heard("user").pop().unwrap().ends_with("Just this"));
+    piping(&["Alone", "--no-stdin"], b"\0");
+    assert!(project.model.heard("user").pop().unwrap().ends_with("Alone"));
+    for (arguments, bytes) in [(&["go"][..], &b"\0"[..]), (&["go"], &[b'x'; 2 << 20]), (&[], b"")] {
+        assert_eq!(piping(arguments, bytes).code, 2);
+    }
+
+    let (reader, _writer) = std::io::pipe().unwrap();
+    let output = run(project.pairls().args(["run", "go"]).stdin(reader));
+    assert_eq!(output.code, 0);
+    assert_has(output.stderr, "nothing came on standard input");
 }

@@ -49,6 +49,7 @@ mod patches;
 #[cfg(unix)]
 mod permissions;
 mod plans;
+mod presenting;
 #[cfg(unix)]
 mod problems;
 #[cfg(unix)]

@@ -54,6 +54,11 @@ impl<'a> Terminal<'a> {
         }
     }
 
+    /// The screen with its escape codes.
+    pub fn with_colours(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-e"])
+    }
+
     #[track_caller]
     pub fn wait_for(&self, part: &str) -> String {
         self.wait_until(part, |screen| screen.contains(part))
