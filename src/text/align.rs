@@ -52,6 +52,37 @@ pub(super) fn match_returned(gone: &[&str], returned: &[&str], below: &str) -> V
     Alignment::new(&gone, &returned).matches(&whole, false)
 }
 
+/// Makes `edits`, which count from the start of `stretch`, keep no line of a definition that goes
+/// for one that comes. The two may look alike, but a change inside the one is no change to the other.
+pub(super) fn part_definitions(
+    edits: Vec<LineEdit>,
+    stretch: &LineEdit,
+    old: &Rope,
+    new: &Rope,
+) -> Vec<LineEdit> {
+    /// Enough lines to show whether a block goes on below the stretch.
+    const BELOW: usize = 3;
+    let whole = LineEdit { old: 0..stretch.old.len(), new: 0..stretch.new.len() };
+    let texts = [(old, &stretch.old), (new, &stretch.new)]
+        .map(|(text, own)| lines::slice(text, &(own.start..own.end + BELOW)));
+    let sides = texts.each_ref().map(|text| lines::contents(text));
+    let names = sides.each_ref().map(|lines| names(lines));
+    let [gone, come] = [(0, whole.old.end), (1, whole.new.end)].map(|(own, count)| {
+        let foreign = names[own].iter().filter(|(name, _)| !names[1 - own].contains_key(*name));
+        let found = foreign.flat_map(|(_, places)| places);
+        let found = found.filter_map(|at| blocks::block(&sides[own], *at));
+        found.filter(|block| block.end <= count).flatten().collect::<HashSet<_>>()
+    });
+    let (mut matches, mut from) = (Vec::new(), (0, 0));
+    for edit in &edits {
+        matches.extend((from.0..edit.old.start).zip(from.1..));
+        from = (edit.old.end, edit.new.end);
+    }
+    matches.extend((from.0..whole.old.end).zip(from.1..));
+    matches.retain(|(a, b)| !(gone.contains(a) && come.contains(b)));
+    gaps(&matches, &whole).collect()
+}
+
 fn widen(changed: &LineEdit, old: &Rope) -> LineEdit {
     let above = changed.old.start.min(CONTEXT);
     let below = (lines::count(old) - changed.old.end).min(CONTEXT);

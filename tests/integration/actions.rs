@@ -64,7 +64,15 @@ fn fix_carries_the_diagnostics_and_its_hunk_has_actions() {
 
     assert_eq!(
         titles(&mut editor, cursor(3)),
-        ["Accept", "Reject", "Accept all", "Reject all", "Review", "Show conversation"]
+        [
+            "Accept",
+            "Reject",
+            "Accept all",
+            "Reject all",
+            "Review",
+            "Follow up",
+            "Show conversation"
+        ]
     );
     editor.type_over("a.py", "return x", "return y");
     assert_eq!(
@@ -88,7 +96,7 @@ fn a_comment_is_sent_whole_and_its_run_can_be_stopped() {
     assert_has(project.model.request(0).to_string(), r"1\t# Sort the list\n2\t# in place");
     choose(&mut editor, cursor(3), "Stop");
     assert_eq!(editor.status()["state"], "cancelled");
-    assert_eq!(titles(&mut editor, cursor(3)), ["Continue the last run"]);
+    assert_eq!(titles(&mut editor, cursor(3)), ["Continue the last run", "Follow up"]);
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn a_checkpoint_for_a_tool_stops_a_patch_that_does_its_work() {
     editor.call([patch("*** Update File: b.txt\n@@\n-b\n+B")]);
     let (question, _) = editor.call_and_answer(patch("*** Delete File: c.txt"), json!("continue"));
     assert_eq!(question["kind"], "checkpoint");
-    assert_has(editor.status()["transcript"].to_string(), "apply_patch c.txt");
+    assert_has(editor.status()["transcript"].to_string(), "Edited c.txt");
 }
 
 #[test]

@@ -283,7 +283,9 @@ impl Patch {
         let spans: LineIds = restored.map(|edit| edit.span.clone()).collect();
         self.update_edits(|edits| {
             for edit in edits.iter_mut().filter(|edit| edit.fate == fate) {
-                edit.decide(Fate::NEW, Verdict::Restored);
+                // The disk may still bring it back, as the accept that it once was.
+                let offered = edit.is_on_disk.then_some(decision);
+                edit.decide(Fate::Open { offered }, Verdict::Restored);
             }
         });
         // What the user typed meanwhile was not compared with these edits.

@@ -129,8 +129,9 @@ impl Patch {
         !written.is_empty() && {
             let (own, users) = (self.text_of(own), lines::slice(&self.text, &written));
             let (own, users) = (lines::contents(&own), lines::contents(&users));
-            let first = (0..own.len()).find(|at| blocks::is_opener(&own, *at));
-            first.is_some_and(|at| users.contains(&own[at]))
+            let openers = || (0..own.len()).filter(|at| blocks::is_opener(&own, *at));
+            let outer = openers().next().map(|first| blocks::depth(own[first]));
+            openers().any(|at| Some(blocks::depth(own[at])) <= outer && users.contains(&own[at]))
         }
     }
 

@@ -11,7 +11,7 @@ use super::{
     locate::State,
 };
 use crate::text::{
-    compare,
+    align, compare,
     diff::{self, FinalNewline, LineEdit},
     lines::{self, LineRange},
     splice::Replacement,
@@ -113,7 +113,10 @@ impl Patch {
     /// hunk is made on top of it, as if the agent had written that change before the undo.
     fn on_top_of_undone(&self, changed: &[Hunk], wanted: &Rope) -> Option<Self> {
         let was_accepted = |member: &usize| self.edits[*member].fate != Fate::NEW;
-        let undone = changed.iter().filter(|hunk| hunk.change.members.iter().any(was_accepted));
+        // A change to the final newline alone has no lines to build on.
+        let undone = changed.iter().filter(|hunk| {
+            hunk.change.span != FILE_END && hunk.change.members.iter().any(was_accepted)
+        });
         let undone: Vec<_> = undone.cloned().collect();
         undone.first()?;
         let members = undone.iter().flat_map(|hunk| &hunk.change.members);
@@ -199,12 +202,16 @@ impl Patch {
     fn replacements(&self, stretch: &LineEdit, wanted: &Rope) -> Vec<Replacement> {
         let [old, new] = [(&self.text, &stretch.old), (wanted, &stretch.new)]
             .map(|(text, lines)| Rope::from(lines::slice(text, lines)));
+        let mut edits = natural_diff(&old, &new);
+        if stretch.old.len() > 1 && stretch.new.len() > 1 {
+            edits = align::part_definitions(edits, stretch, &self.text, wanted);
+        }
         let replace = |edit: LineEdit| Replacement {
             text: lines::terminated(lines::slice(&new, &edit.new)),
             lines: edit.moved(stretch.old.start, 0).old,
             final_newline: None,
         };
-        let mut replacements: Vec<_> = natural_diff(&old, &new).into_iter().map(replace).collect();
+        let mut replacements: Vec<_> = edits.into_iter().map(replace).collect();
 
         let (end, wish) = (lines::count(&self.text), lines::is_terminated(wanted));
         let is_at_end = stretch.old.end == end && stretch.new.end == lines::count(wanted);

@@ -527,6 +527,7 @@ impl<'a> Editor<'a> {
                     }
                 }
                 Some(_) => {
+                    reports.drain(..).for_each(|report| self.server.send(report));
                     self.move_file(&path_of(&step["oldUri"]), step["newUri"].as_str().unwrap())
                 }
                 None => match self.edit_text(step) {
