@@ -67,7 +67,8 @@ impl Courier {
     ) -> bool {
         let mut shipment = Shipment::new(&conversation.proposal, delivery);
         loop {
-            let refusal = self.send_batches(&mut shipment, turn).await.err();
+            let mut held = Some(turn);
+            let refusal = self.send_batches(&mut shipment, &mut held).await.err();
             let delivery = &shipment.delivery;
             block_in_place(|| {
                 let scope = conversation.scope();
@@ -84,6 +85,8 @@ impl Courier {
                 };
                 self.save(delivery.files.iter().filter(is_only_ours)).await;
             }
+            // Before the save, the next accept would take this one's text for the user's unsaved work.
+            drop(held);
             let mut outcome = block_in_place(|| outcome(&conversation, &shipment, refusal));
             let (action, arrived) = (outcome.action, outcome.count == delivery.hunks().len());
             outcome.left.splice(..0, skipped.take());
@@ -108,9 +111,13 @@ impl Courier {
         }
     }
 
-    async fn send_batches(&self, shipment: &mut Shipment, turn: Turn) -> Result<(), String> {
+    async fn send_batches(
+        &self,
+        shipment: &mut Shipment,
+        turn: &mut Option<Turn>,
+    ) -> Result<(), String> {
         let (is_undo, is_preview) = (shipment.delivery.is_undo(), shipment.delivery.is_preview);
-        let (mut turn, mut outcome) = (Some(turn), Ok(()));
+        let mut outcome = Ok(());
         while let Some(edits) = block_in_place(|| shipment.next_batch()) {
             if edits.is_empty() {
                 continue;

@@ -250,3 +250,18 @@ fn a_client_can_ask_for_the_model_and_for_its_own_commands() {
     project.configure_only("");
     assert_eq!(editor.command("model", json!({})), json!({ "model": null }));
 }
+
+#[test]
+fn two_quick_accepts_in_one_file_are_both_saved() {
+    let project = Project::new(&[("a", "1\n2\n3\n")]);
+    let mut editor = Editor::start_as(&project, Kind::Neovim, |params| {
+        params["initializationOptions"]["save"] = true.into();
+    });
+    editor.open("a");
+    editor.call([replace("a", "1", "x"), replace("a", "3", "y")]);
+    for hunk in editor.hunks() {
+        editor.command("accept", json!({ "hunks": [hunk["id"]] }));
+    }
+    (0..2).for_each(|_| _ = editor.wait_event("outcome"));
+    assert_eq!(project.read("a"), "x\n2\ny\n");
+}
