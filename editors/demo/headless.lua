@@ -9,7 +9,7 @@ local RUN_MS = 10 * 60 * 1000
 local started = vim.uv.hrtime()
 local progress_ended = false
 local run_ended = false
-local messages = 0
+local has_outcome = false
 ---@type string?
 local failure
 
@@ -105,6 +105,8 @@ vim.api.nvim_create_autocmd("User", {
   callback = function(event)
     if event.data.type == "run-end" then
       run_ended = true
+    elseif event.data.type == "outcome" then
+      has_outcome = true
     elseif event.data.type == "question" and event.data.question then
       failure = "the run needs an answer: " .. event.data.question.title
     end
@@ -116,7 +118,6 @@ vim.o.showmode = false
 ---@diagnostic disable-next-line: duplicate-set-field
 vim.notify = function(text, level)
   log("message: " .. text)
-  messages = messages + 1
   if level == vim.log.levels.ERROR then
     failure = failure or text
   end
@@ -151,7 +152,6 @@ local function main()
   end
 
   log("Running :Pairls accept all")
-  local messages_before = messages
   vim.cmd("Pairls accept all")
   wait_for("the accepted edit to reach the buffer", function()
     return buffer_text() ~= before
@@ -164,7 +164,7 @@ local function main()
 
   -- Any save comes before the server says what the accept came to.
   wait_for("the outcome of the accept", function()
-    return messages > messages_before
+    return has_outcome
   end)
   if disk_text() ~= on_disk then
     error(task.file .. " changed on disk", 0)

@@ -38,7 +38,7 @@ for _, subcommand in ipairs({
   "accept", "accept file", "accept all", "reject", "reject file", "reject all",
   "resolve", "undo", "next", "prev", "diff", "quickfix", "check",
   "history", "continue", "rewind", "compact", "todos", "steps", "options", "attach", "bring",
-  "job", "jobs",
+  "job", "jobs", "review", "refine",
 }) do
   local keys = ("<Cmd>Pairls %s<CR>"):format(subcommand)
   vim.keymap.set("n", plug(subcommand), keys, { desc = "pairls: " .. subcommand })

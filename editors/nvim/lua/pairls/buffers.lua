@@ -49,7 +49,14 @@ function M.enter_code_window()
   end
 end
 
----@param lines? { [1]: integer, [2]: integer } The first and the last, from 1.
+---@param first integer From 0.
+---@param after integer
+---@return lsp.Range
+function M.line_range(first, after)
+  return { start = { line = first, character = 0 }, ["end"] = { line = after, character = 0 } }
+end
+
+---@param lines pairls.Lines?
 ---@return pairls.Place
 function M.place(lines)
   local window = M.code_window()
@@ -60,10 +67,7 @@ function M.place(lines)
   local is_selection = lines and buffer == vim.api.nvim_get_current_buf()
   return {
     uri = vim.uri_from_bufnr(buffer),
-    range = lines and is_selection and {
-      start = { line = lines[1] - 1, character = 0 },
-      ["end"] = { line = lines[2], character = 0 },
-    } or nil,
+    range = lines and is_selection and M.line_range(lines[1] - 1, lines[2]) or nil,
   }
 end
 

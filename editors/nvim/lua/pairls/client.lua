@@ -12,9 +12,11 @@ local MAX_CRASHES, CRASH_WINDOW_MS = 4, 3 * 60 * 1000
 local STOP_MS = 3000
 
 ---@class pairls.Listener
+---@field starting fun(root: string)
 ---@field ready fun()
 ---@field gone fun()
 ---@field event fun(event: pairls.Event)
+---@field run fun(argument: table) For a code action.
 ---@field edit_selection fun(place: pairls.Place)
 
 ---Set before the server starts.
@@ -108,6 +110,11 @@ local function offer_edit_selection(rpc)
   local request = rpc.request
   rpc.request = function(method, params, callback, ...)
     local is_wanted = method == "textDocument/codeAction" and params and not params.context.only
+    -- Of a blockwise selection, Neovim would send only the cursor.
+    if params and is_wanted and vim.fn.mode() == "\22" then
+      local lines = vim.fn.sort({ vim.fn.line("v"), vim.fn.line(".") }, "n")
+      params.range = buffers.place(lines).range or params.range
+    end
     if not params or not is_wanted or vim.deep_equal(params.range.start, params.range["end"]) then
       return request(method, params, callback, ...)
     end
@@ -140,6 +147,7 @@ local function client_config(options)
     or vim.fn.getcwd()
   starts = starts + 1
   local start = starts
+  M.listener.starting(root)
 
   return {
     name = "pairls",
@@ -165,6 +173,7 @@ local function client_config(options)
     init_options = {
       eventToken = EVENT_TOKEN,
       save = true,
+      quiet = true,
       lookup = true,
       settings = next(options.settings or {}) and options.settings or nil,
     },
@@ -184,7 +193,7 @@ local function client_config(options)
     commands = {
       ["pairls.run"] = function(command)
         end_selection()
-        M.execute("run", command.arguments[1] --[[@as table]])
+        M.listener.run(command.arguments[1] --[[@as table]])
       end,
       [EDIT_SELECTION] = function(command)
         end_selection()

@@ -4,6 +4,7 @@ require("pairls")
 local buffers = require("pairls.buffers")
 local client = require("pairls.client")
 local diff = require("pairls.diff")
+local drafts = require("pairls.drafts")
 local format = require("pairls.format")
 local history = require("pairls.history")
 local images = require("pairls.images")
@@ -11,16 +12,16 @@ local jobs = require("pairls.jobs")
 local login = require("pairls.login")
 local navigate = require("pairls.navigate")
 local notify = require("pairls.notify")
+local overview = require("pairls.overview")
 local panel = require("pairls.panel")
 local question = require("pairls.question")
 local request = require("pairls.request")
 local review = require("pairls.review")
 local store = require("pairls.store")
+local surface = require("pairls.review.surface")
 local todos = require("pairls.todos")
 
 local M = {}
-
----@alias pairls.Lines { [1]: integer, [2]: integer }
 
 ---@param text string
 ---@return string? word
@@ -33,17 +34,19 @@ end
 ---@param lines pairls.Lines?
 local function open(_, lines)
   client.start()
-  panel.focus(lines and buffers.place(lines))
+  panel.focus(lines and surface.current().place(lines))
 end
 
 ---@param mode string?
 ---@param label string
 local function asking(mode, label)
   return function(text, lines)
-    local place = buffers.place(lines)
-    request.with_text(text, label, function(prompt)
-      request.run(prompt, mode, place)
-    end)
+    local place = surface.current().place(lines)
+    if place then
+      request.with_text(text, label, function(prompt)
+        request.run(prompt, mode, place)
+      end)
+    end
   end
 end
 
@@ -56,7 +59,7 @@ local function deciding(command)
     elseif scope == "all" then
       review.all(command, reason)
     elseif scope == "file" then
-      review.file(command, buffers.place().uri, reason)
+      review.file(command, reason)
     elseif scope == "hunk" or not scope then
       review.hunk(command, lines, reason)
     else
@@ -65,14 +68,15 @@ local function deciding(command)
   end
 end
 
----@param command string One that takes nothing but the panel's conversation.
+---@param command string One that is about the panel's conversation.
 local function sending(command)
   return function()
     local conversation = store.current().conversation
     if not conversation then
       return notify.show("There is no conversation yet.")
     end
-    client.execute(command, { conversation = conversation })
+    local model = command == "continue" and drafts.current().model or nil
+    client.execute(command, { conversation = conversation, model = model })
   end
 end
 
@@ -98,8 +102,13 @@ M.subcommands = {
   run = asking(nil, "Task"),
   ask = asking("ask", "Question"),
   edit = function(text, lines)
-    request.edit(text, buffers.place(lines))
+    local place = surface.current().place(lines)
+    if place then
+      request.edit(text, place)
+    end
   end,
+  refine = review.refine,
+  file = request.toggle_file,
   steer = function(text)
     request.with_text(text, "Steer", request.steer)
   end,
@@ -177,15 +186,17 @@ M.subcommands = {
   resolve = review.resolve,
   undo = review.undo,
   next = function()
-    navigate.step(1)
+    review.step(1)
   end,
   prev = function()
-    navigate.step(-1)
+    review.step(-1)
   end,
   quickfix = navigate.quickfix,
   diff = function()
-    diff.open(buffers.place().uri)
+    local here = surface.current()
+    diff.open(here.spot().file, here.hunks()[1])
   end,
+  review = overview.open,
   check = function(text)
     if text ~= "" and text ~= "accepted" then
       return notify.error("After `check` comes `accepted` or nothing.")

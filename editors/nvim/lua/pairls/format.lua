@@ -79,6 +79,39 @@ function M.width(chunks)
   return width
 end
 
+---@param chunks pairls.Chunk[]
+---@return string
+function M.text(chunks)
+  local parts = {}
+  for index, chunk in ipairs(chunks) do
+    parts[index] = chunk[1]
+  end
+  return table.concat(parts)
+end
+
+---@param chunks pairls.Chunk[]
+---@param width integer
+---@return pairls.Chunk[]
+function M.clip_chunks(chunks, width)
+  if M.width(chunks) <= width then
+    return chunks
+  end
+  local kept = {}
+  for _, chunk in ipairs(chunks) do
+    local text = vim.fn.strcharpart(chunk[1], 0, math.max(width, 0))
+    if text ~= chunk[1] or vim.api.nvim_strwidth(text) >= width then
+      while text ~= "" and vim.api.nvim_strwidth(text) >= width do
+        text = vim.fn.slice(text, 0, -1)
+      end
+      table.insert(kept, { text .. "…", chunk[2] })
+      break
+    end
+    table.insert(kept, chunk)
+    width = width - vim.api.nvim_strwidth(text)
+  end
+  return kept
+end
+
 ---Puts `right` at the right edge, or leaves it out if it does not fit.
 ---@param left pairls.Chunk[]
 ---@param right pairls.Chunk[]
@@ -107,27 +140,48 @@ function M.now()
 end
 
 ---@param usage pairls.Usage
+---@return string? cost Nil if it is not known, or a plan pays.
+function M.cost(usage)
+  local cost = not usage.onChatgptPlan and usage.cost
+  return cost and (cost < 0.1 and "$%.4f" or "$%.2f"):format(cost) or nil
+end
+
+---@param usage pairls.Usage
 ---@param unit string After the number of tokens.
 ---@return string
 function M.spent(usage, unit)
-  local tokens, cost = usage.inputTokens + usage.outputTokens, not usage.onChatgptPlan and usage.cost
+  local tokens, cost = usage.inputTokens + usage.outputTokens, M.cost(usage)
   local count = tokens < 1000 and tostring(tokens)
     or tokens < 1e6 and ("%.1fk"):format(tokens / 1000)
     or ("%.2fM"):format(tokens / 1e6)
-  return count .. unit .. (cost and (cost < 0.1 and " · $%.4f" or " · $%.2f"):format(cost) or "")
+  return count .. unit .. (cost and " · " .. cost or "")
 end
 
 ---@param snapshot pairls.Snapshot
----@return string
-function M.usage(snapshot)
-  if not snapshot.startedAt then
-    return ""
+---@return string time That the last run has taken.
+function M.elapsed(snapshot)
+  local now = snapshot.endedAt or M.now()
+  local seconds = math.floor(math.max(now - (snapshot.startedAt or now), 0) / 1000)
+  return seconds < 60 and seconds .. "s" or ("%dm %02ds"):format(seconds / 60, seconds % 60)
+end
+
+---@param added integer
+---@param removed integer
+---@return pairls.Chunk[]
+function M.counts(added, removed)
+  return added + removed > 0
+      and { { "+" .. added, "PairlsPlus" }, { " −" .. removed, "PairlsMinus" } }
+    or {}
+end
+
+---@param chunks pairls.Chunk[]
+---@return string bar For 'winbar'.
+function M.bar(chunks)
+  local parts = {}
+  for index, chunk in ipairs(chunks) do
+    parts[index] = ("%%#%s#%s"):format(chunk[2] or "Normal", (chunk[1]:gsub("%%", "%%%%")))
   end
-  local elapsed = math.max((snapshot.endedAt or M.now()) - snapshot.startedAt, 0)
-  local seconds = math.floor(elapsed / 1000)
-  local time = seconds < 60 and seconds .. "s" or ("%dm %02ds"):format(seconds / 60, seconds % 60)
-  local plan = snapshot.usage.onChatgptPlan and " · Using ChatGPT plan" or ""
-  return M.spent(snapshot.usage, " tokens") .. plan .. " · " .. time
+  return table.concat(parts)
 end
 
 ---@param ... string Each a key, a space, and what it does.

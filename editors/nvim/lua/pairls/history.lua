@@ -34,11 +34,7 @@ function M.export(conversation, kind)
   if not conversation then
     return notify.show("There is no conversation yet.")
   end
-  client.execute("export", { conversation = conversation, format = kind }, function(_, ok)
-    if ok then
-      notify.show("This copy is in the cache. Keep it with :saveas")
-    end
-  end)
+  client.execute("export", { conversation = conversation, format = kind })
 end
 
 ---@param about pairls.Summary|pairls.Snapshot

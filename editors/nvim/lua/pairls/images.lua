@@ -1,5 +1,8 @@
--- The images that go with the next message.
+-- Attaching images to the next message, and opening those that were sent.
 
+local choose = require("pairls.choose")
+local client = require("pairls.client")
+local drafts = require("pairls.drafts")
 local notify = require("pairls.notify")
 local store = require("pairls.store")
 
@@ -17,13 +20,10 @@ local CLIPBOARDS = {
 ---@field name string
 ---@field data string In base64.
 
----@type pairls.Image[]
-M.attached = {}
-
 ---@param name string
 ---@param bytes string
 local function add(name, bytes)
-  table.insert(M.attached, { name = name, data = vim.base64.encode(bytes) })
+  table.insert(drafts.current().images, { name = name, data = vim.base64.encode(bytes) })
   store.on_change({})
 end
 
@@ -66,11 +66,28 @@ function M.attach_clipboard()
   return true
 end
 
+---Asks where the image is.
+function M.pick()
+  local function ask_for_file()
+    vim.ui.input({ prompt = "Image: ", completion = "file" }, function(path)
+      if path and path ~= "" then
+        M.attach_file((path:gsub("\\ ", " ")))
+      end
+    end)
+  end
+  choose.action(
+    "Attach an image",
+    "image",
+    { { "From the clipboard", M.attach_clipboard }, { "From a file…", ask_for_file } }
+  )
+end
+
 ---@param image pairls.Image? Nil for all.
 function M.detach(image)
-  M.attached = vim.tbl_filter(function(other)
+  local draft = drafts.current()
+  draft.images = vim.tbl_filter(function(other)
     return image ~= nil and other ~= image
-  end, M.attached)
+  end, draft.images)
   store.on_change({})
 end
 
@@ -78,16 +95,35 @@ end
 ---@return string[]? data
 ---@return fun() give_back For when the message is refused.
 function M.take()
-  local taken = M.attached
+  local draft = drafts.current()
+  local taken = draft.images
   M.detach()
   local data = vim.tbl_map(function(image)
     return image.data
   end, taken)
   return #data > 0 and data or nil,
     function()
-      M.attached = vim.list_extend(taken, M.attached)
+      draft.images = vim.list_extend(taken, draft.images)
       store.on_change({})
     end
+end
+
+---Shows an image of the panel's conversation in the system's viewer.
+---@param picture pairls.Picture
+function M.open(picture)
+  local argument = { conversation = store.current().conversation, id = picture.id }
+  client.execute("image", argument, function(result)
+    if not result then
+      return
+    end
+    local path = ("%s.%s"):format(vim.fn.tempname(), picture.mediaType:match("%w+$"))
+    local file = assert(io.open(path, "wb"))
+    file:write(vim.base64.decode(result.url:match(",(.*)$")))
+    file:close()
+    if not vim.ui.open(path) then
+      notify.show("No program here shows images. It is in " .. path)
+    end
+  end)
 end
 
 return M

@@ -3,6 +3,7 @@
 local client = require("pairls.client")
 local config = require("pairls.config")
 local renames = require("pairls.renames")
+local store = require("pairls.store")
 local view = require("pairls.view")
 
 view.connect()
@@ -24,6 +25,7 @@ function M.setup(options)
     if running.initialized then
       local settings = next(after.settings or {}) and after.settings or vim.empty_dict()
       running:notify("workspace/didChangeConfiguration", { settings = { pairls = settings } })
+      store.reload()
     else
       client.restart()
     end

@@ -2,6 +2,7 @@
 
 local choose = require("pairls.choose")
 local client = require("pairls.client")
+local drafts = require("pairls.drafts")
 local format = require("pairls.format")
 local notify = require("pairls.notify")
 local store = require("pairls.store")
@@ -50,9 +51,11 @@ end
 ---@param started fun()
 function M.start(command, started)
   local argument = { conversation = store.current().conversation, command = command }
+  local draft = drafts.current()
   client.execute("startJob", argument, function(result)
     if result then
       store.fetch(result.conversation)
+      drafts.pass_on(draft, result.conversation)
       store.show(result.conversation)
       started()
     end

@@ -4,6 +4,7 @@ local buffers = require("pairls.buffers")
 local format = require("pairls.format")
 local store = require("pairls.store")
 local syntax = require("pairls.syntax")
+local words = require("pairls.words")
 
 local M = {}
 
@@ -13,6 +14,8 @@ local MAX_ROWS, MAX_PROBLEMS = 200, 3
 ---@class pairls.Pending
 ---@field conversation string
 ---@field hunk pairls.Hunk
+---@field key string Tells it from the hunks of every conversation.
+---@field file string The whole path, as two URIs of one file may be spelled differently.
 ---@field first integer Its lines, from 1.
 ---@field last integer
 
@@ -26,7 +29,7 @@ local laid_out, laid_out_before = {}, {}
 ---@param hunk pairls.Hunk
 ---@return integer first From 0.
 ---@return integer count
-local function old_rows(hunk)
+function M.old_rows(hunk)
   if hunk.kind ~= "edit" then
     return 0, 0
   elseif vim.deep_equal(hunk.range.start, hunk.range["end"]) then
@@ -38,11 +41,12 @@ end
 
 ---Virtual lines do not wrap, and nobody should accept text that they could not read.
 ---@param buffer integer
----@param text string
+---@param hunk pairls.Hunk
 ---@param width integer
 ---@return pairls.Chunk[][]
-local function new_rows(buffer, text, width)
-  local all = format.lines(text)
+local function new_rows(buffer, hunk, width)
+  local all = format.lines(format.is_described(hunk) and "" or hunk.newText)
+  local changed = words.of(hunk, "new")
   local lines, tabstop = vim.list_slice(all, 1, MAX_ROWS), vim.bo[buffer].tabstop
   local is_parsed = vim.treesitter.highlighter.active[buffer] ~= nil
   local groups = syntax.groups(
@@ -64,10 +68,11 @@ local function new_rows(buffer, text, width)
         finish()
       end
       local group, last = groups[index][byte], row[#row]
-      if last and last[2][2] == group then
+      local tint = words.covers(changed[index], byte - 1) and "PairlsNewWord" or "PairlsNewText"
+      if last and last[2][1] == tint and last[2][2] == group then
         last[1] = last[1] .. shown
       else
-        table.insert(row, { shown, { "PairlsNewText", group } })
+        table.insert(row, { shown, { tint, group } })
       end
       used = used + cells
       if #rows == MAX_ROWS then
@@ -132,12 +137,11 @@ end
 ---@return integer anchor
 local function draw_hunk(buffer, hunk, problems, width)
   local total = vim.api.nvim_buf_line_count(buffer)
-  local start, count = old_rows(hunk)
+  local start, count = M.old_rows(hunk)
   local first = math.min(start, total - 1)
   local last = math.min(first + math.max(count, 1), total) - 1
-  local text = format.is_described(hunk) and "" or hunk.newText
-  local key = table.concat({ buffer, width, text }, ":")
-  laid_out[key] = laid_out_before[key] or new_rows(buffer, text, width)
+  local key = table.concat({ buffer, width, hunk.oldText, hunk.newText }, "\0")
+  laid_out[key] = laid_out_before[key] or new_rows(buffer, hunk, width)
   local rows = vim.list_extend(captions(hunk, width), laid_out[key])
   vim.list_extend(rows, problem_rows(problems, width))
   local is_above = count == 0 and start < total
@@ -164,13 +168,23 @@ local function draw_hunk(buffer, hunk, problems, width)
   if hunk.kind == "delete" or (hunk.kind == "create" and hunk.conflict) then
     last, count = total - 1, total
   end
+  if count > 0 then
+    local tint = hunk.conflict and "PairlsConflict" or "PairlsOldText"
+    words.tint(buffer, namespace, first, last + 1, tint)
+    -- The user may have typed there since the server looked.
+    local lines = hunk.words and vim.api.nvim_buf_get_lines(buffer, first, last + 1, true)
+    if lines and not hunk.conflict and vim.deep_equal(lines, format.lines(hunk.oldText)) then
+      for line, parts in pairs(words.of(hunk, "old")) do
+        words.mark(buffer, namespace, first + line - 1, parts)
+      end
+    end
+  end
   local sign = hunk.conflict and { "!", "PairlsWarning" }
     or count > 0 and { "-", "PairlsMinus" }
     or {}
   return vim.api.nvim_buf_set_extmark(buffer, namespace, first, 0, {
     end_row = last,
     end_col = #vim.api.nvim_buf_get_lines(buffer, last, last + 1, true)[1],
-    line_hl_group = count > 0 and (hunk.conflict and "PairlsConflict" or "PairlsOldText") or nil,
     sign_text = sign[1],
     sign_hl_group = sign[2],
   })
@@ -216,33 +230,51 @@ function M.draw()
   end
 end
 
----Every conversation's hunks, by file and line. Marks know of typing that the server has yet to see.
+---The order of review: by file and line, with generated files last.
+---@param a { file: string, first: integer, hunk?: pairls.Hunk }
+---@param b { file: string, first: integer, hunk?: pairls.Hunk }
+---@return boolean
+function M.is_before(a, b)
+  if a.file == b.file then
+    return a.first < b.first
+  end
+  local is_late, other_is_late = (a.hunk or {}).generated == true, (b.hunk or {}).generated == true
+  if is_late ~= other_is_late then
+    return other_is_late
+  end
+  return a.file < b.file
+end
+
+---Every conversation's hunks, in that order. Marks know of typing that the server has yet to see.
 ---@return pairls.Pending[]
 function M.pending()
-  local list = {}
+  local list, positions, files = {}, {}, {}
   for _, snapshot in ipairs(store.all()) do
     for _, hunk in ipairs(snapshot.hunks) do
-      local start, count = old_rows(hunk)
+      files[hunk.uri] = files[hunk.uri] or { vim.uri_to_fname(hunk.uri), buffers.loaded(hunk.uri) }
+      local file, buffer = files[hunk.uri][1], files[hunk.uri][2]
+      local key, start, count = snapshot.conversation .. hunk.id, M.old_rows(hunk)
       local first, last = start + 1, start + math.max(count, 1)
-      local buffer = buffers.loaded(hunk.uri)
-      local anchor = buffer and vim.tbl_get(anchors, buffer, snapshot.conversation .. hunk.id)
-      local mark = buffer
-        and anchor
+      local anchor = buffer and vim.tbl_get(anchors, buffer, key)
+      local mark = anchor
         and vim.api.nvim_buf_get_extmark_by_id(buffer, namespace, anchor, { details = true })
       if mark and mark[3] then
         first, last = mark[1] + 1, math.max(mark[3].end_row, mark[1]) + 1
       end
-      table.insert(
-        list,
-        { conversation = snapshot.conversation, hunk = hunk, first = first, last = last }
-      )
+      table.insert(list, {
+        conversation = snapshot.conversation,
+        hunk = hunk,
+        key = key,
+        file = file,
+        first = first,
+        last = last,
+      })
+      positions[key] = #list
     end
   end
   table.sort(list, function(a, b)
-    if a.hunk.uri ~= b.hunk.uri then
-      return a.hunk.uri < b.hunk.uri
-    end
-    return a.first < b.first
+    -- Two insertions on one line keep the server's order.
+    return M.is_before(a, b) or not M.is_before(b, a) and positions[a.key] < positions[b.key]
   end)
   return list
 end

@@ -1,4 +1,4 @@
--- Getting to hunks: the next, the previous, and the quickfix list.
+-- Getting to a line or a hunk in the code, and the quickfix list of hunks.
 
 local buffers = require("pairls.buffers")
 local format = require("pairls.format")
@@ -11,34 +11,25 @@ local M = {}
 local list_id
 
 ---@param uri string
----@param line integer From 1.
+---@param line integer? From 1. By default, where the cursor last was.
 function M.go_to(uri, line)
   buffers.enter_code_window()
   vim.cmd("normal! m'")
   local buffer = vim.fn.bufadd(vim.fn.fnamemodify(vim.uri_to_fname(uri), ":."))
   vim.bo[buffer].buflisted = true
   vim.cmd("silent hide buffer " .. buffer)
-  vim.fn.cursor(line, 1)
+  vim.fn.cursor(line or 0, 1)
   vim.cmd("normal! ^zvzz")
 end
 
----Goes through every file, and round at the end.
----@param direction 1|-1
-function M.step(direction)
-  local items = marks.pending()
-  if #items == 0 then
-    return notify.show("No hunk is pending.")
+---Goes to a hunk, and scrolls so that as much of it as can be is in view.
+---@param item pairls.Pending
+function M.go_to_hunk(item)
+  M.go_to(item.hunk.uri, item.first)
+  local _, removed = marks.old_rows(item.hunk)
+  if removed + item.hunk.added > vim.fn.winheight(0) / 2 then
+    vim.cmd(removed > 0 and "normal! zt" or "normal! zb")
   end
-  buffers.enter_code_window()
-  local uri, line = buffers.place().uri or "", vim.fn.line(".")
-  local ordered = direction == 1 and items or vim.iter(items):rev():totable()
-  local target = vim.iter(ordered):find(function(item)
-    if vim.uri_to_fname(item.hunk.uri) == vim.api.nvim_buf_get_name(0) then
-      return (item.first - line) * direction > 0
-    end
-    return (item.hunk.uri > uri) == (direction == 1)
-  end) or ordered[1]
-  M.go_to(target.hunk.uri, target.first)
 end
 
 ---@return vim.quickfix.entry[]

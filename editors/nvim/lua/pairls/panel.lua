@@ -4,10 +4,13 @@ local buffers = require("pairls.buffers")
 local chat = require("pairls.panel.chat")
 local choose = require("pairls.choose")
 local client = require("pairls.client")
+local drafts = require("pairls.drafts")
 local format = require("pairls.format")
+local layout = require("pairls.panel.layout")
 local notify = require("pairls.notify")
 local plan = require("pairls.panel.plan")
 local prompt = require("pairls.panel.prompt")
+local question = require("pairls.question")
 local sheet = require("pairls.panel.sheet")
 local steps = require("pairls.panel.steps")
 local store = require("pairls.store")
@@ -15,10 +18,6 @@ local tray = require("pairls.panel.tray")
 local windows = require("pairls.panel.windows")
 
 local M = {}
-
----The id of the question that was drawn last.
----@type string?
-local asked
 
 ---@param part "steps"|"tray"
 ---@param content pairls.Sheet
@@ -34,41 +33,42 @@ local function draw_or_hide(part, content)
   end
 end
 
-function M.draw()
+---@param focused pairls.Part? The part that the cursor is in, or is about to enter.
+local function draw(focused)
   local chat_window, plan_window, prompt_window =
     windows.get("chat"), windows.get("plan"), windows.get("prompt")
   if not (chat_window and plan_window and prompt_window) then
     return
   end
   local snapshot, width = store.current(), vim.api.nvim_win_get_width(chat_window)
-  -- Resizing the other parts scrolls the transcript, so ask first.
+  -- Drawing and resizing scroll the transcript, so ask first.
   local follow = chat.is_following(chat_window)
-
-  sheet.draw(
-    plan_window,
-    plan.sheet(snapshot, width, plan_window == vim.api.nvim_get_current_win())
-  )
-  draw_or_hide("steps", steps.sheet(snapshot, width))
-  draw_or_hide(
-    "tray",
-    tray.sheet(snapshot, width, windows.get("tray") == vim.api.nvim_get_current_win())
-  )
-  local tray_window = windows.get("tray")
-  if tray_window and snapshot.question and snapshot.question.id ~= asked then
-    asked = snapshot.question.id
-    vim.api.nvim_win_set_cursor(tray_window, { 1, 0 })
-  end
+  follow = chat.draw(chat_window, snapshot) or follow
   prompt.draw(prompt_window, snapshot)
 
-  -- The part that the user is in gets the most room.
-  local function share(part, usual)
-    return windows.get(part) == vim.api.nvim_get_current_win() and math.max(usual, 0.45) or usual
+  local sheets, limits = layout.share({
+    plan = plan.sheet(snapshot, width, focused == "plan"),
+    steps = steps.sheet(snapshot, width),
+    tray = tray.sheet(snapshot, width, focused == "tray", windows.height()),
+  }, focused, snapshot.question ~= nil)
+  sheet.draw(plan_window, sheets.plan)
+  draw_or_hide("steps", sheets.steps)
+  draw_or_hide("tray", sheets.tray)
+  local tray_window = windows.get("tray")
+  if question.note_drawn(snapshot.question) and tray_window then
+    vim.api.nvim_win_set_cursor(tray_window, { 1, 0 })
   end
-  windows.fit("plan", 1, share("plan", 0.33))
-  windows.fit("steps", 1, share("steps", snapshot.question and 0.1 or 0.25))
-  windows.fit("prompt", 3, 0.25)
-  windows.fit("tray", 1, share("tray", snapshot.question and 0.6 or 0.25))
-  chat.draw(chat_window, snapshot, follow)
+
+  windows.fit("plan", 1, limits.plan)
+  windows.fit("steps", 1, limits.steps)
+  windows.fit("prompt", limits.prompt, limits.prompt)
+  -- Last, so that a question gets its room on the lowest screen.
+  windows.fit("tray", 1, limits.tray)
+  chat.scroll(chat_window, follow)
+end
+
+function M.draw()
+  draw(windows.focused())
 end
 
 ---Opens the panel and leaves the cursor where it is.
@@ -85,14 +85,15 @@ end
 ---@param part "plan"|"steps"
 ---@return boolean entered Not if it has nothing to show.
 function M.enter(part)
-  M.show()
+  windows.open()
+  draw(part)
   return vim.fn.win_gotoid(windows.get(part) or 0) == 1
 end
 
 ---Opens the panel at its question, or else at the prompt.
 ---@param selection pairls.Place?
 function M.focus(selection)
-  prompt.selection = selection or prompt.selection
+  drafts.current().selection = selection or drafts.current().selection
   M.show()
   if not store.current().question or vim.fn.win_gotoid(windows.get("tray") or 0) == 0 then
     M.enter_prompt()
@@ -100,7 +101,7 @@ function M.focus(selection)
 end
 
 function M.close()
-  prompt.selection = nil
+  drafts.current().selection = nil
   windows.close()
 end
 
@@ -117,10 +118,10 @@ function M.rewind(index)
   if not message then
     return notify.show("There is no message to rewind to.")
   end
-  local question = ("Drop “%s” and all that came after it?"):format(
+  local warning = ("Drop “%s” and all that came after it?"):format(
     format.clip(message.text, 36)
   )
-  choose.confirm(question, "Rewind", function()
+  choose.confirm(warning, "Rewind", function()
     client.execute(
       "rewind",
       { conversation = snapshot.conversation, number = message.number },

@@ -17,6 +17,41 @@ local M = {}
 ---@type table<string, string>
 local refused = {}
 
+---How long a question takes no key, if the key may be meant for something else.
+local GUARD_MS = 500
+---A question that comes this soon after another may get the second press of its key.
+local FOLLOWS_MS = 1500
+
+---The question that the panel drew last.
+---@type { id: string, since: integer, closed?: integer, follows: boolean }?
+local drawn
+
+---@param question pairls.Question? What the panel now shows.
+---@return boolean is_new
+function M.note_drawn(question)
+  local now = format.now()
+  if drawn and drawn.id ~= (question and question.id) then
+    drawn.closed = drawn.closed or now
+  end
+  if not question or (drawn and drawn.id == question.id and not drawn.closed) then
+    return false
+  end
+  local follows = drawn ~= nil and now - drawn.closed < FOLLOWS_MS
+  drawn = { id = question.id, since = now, follows = follows }
+  return true
+end
+
+---Whether a key that is pressed now can be meant for this question.
+---@param question pairls.Question
+---@param may_be_text? boolean Whether the key could as well begin a message.
+---@return boolean
+function M.takes_keys(question, may_be_text)
+  if not drawn or drawn.id ~= question.id then
+    return false
+  end
+  return not (drawn.follows or may_be_text) or format.now() - drawn.since >= GUARD_MS
+end
+
 ---The conversation that has a question: the panel's, else the latest.
 ---@return pairls.Snapshot?
 function M.asking()
@@ -45,11 +80,12 @@ end
 ---@param question pairls.Question
 ---@param choice string
 ---@param text string?
-function M.give(snapshot, question, choice, text)
+---@param done? fun(result: any, ok: boolean)
+function M.give(snapshot, question, choice, text, done)
   local argument =
     { conversation = snapshot.conversation, question = question.id, choice = choice, text = text }
   if text or not question.drafts[choice] then
-    return client.execute("answer", argument)
+    return client.execute("answer", argument, done)
   end
   local key = question.id .. choice
   local title = ("%s: %s"):format(question.labels[choice] or choice, question.title)
@@ -62,6 +98,24 @@ function M.give(snapshot, question, choice, text)
       end
     end)
   end)
+end
+
+---Gives the answer that has this number in the panel.
+---@param number integer
+---@return boolean given
+function M.press(number)
+  local snapshot = store.current()
+  local question = snapshot.question
+  local answer = question and M.takes_keys(question) and M.answers(question)[number]
+  if not question or not answer then
+    return false
+  end
+  if answer.text or not question.drafts[answer.choice] then
+    -- The question stays on the screen until the server has the answer.
+    drawn = { id = question.id, since = format.now(), follows = true }
+  end
+  M.give(snapshot, question, answer.choice, answer.text)
+  return true
 end
 
 ---@param choice string? Nil to pick from a list.
@@ -87,10 +141,18 @@ function M.answer(choice, text)
   end)
 end
 
+---Whether it is Markdown. A command must be shown just as it would run.
+---@param question pairls.Question
+---@return boolean
+function M.is_prose(question)
+  return question.kind == "review" or question.kind == "ask"
+end
+
 ---@param question pairls.Question
 function M.read(question)
-  local text = question.detail ~= "" and question.detail or question.title
-  page.read(question.title, text, question.kind == "review" and "markdown" or "text")
+  local is_whole = question.kind == "review" and question.detail ~= ""
+  local text = is_whole and question.detail or vim.trim(question.title .. "\n\n" .. question.detail)
+  page.read(question.title, text, M.is_prose(question) and "markdown" or "text")
 end
 
 return M

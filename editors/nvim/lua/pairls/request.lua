@@ -1,19 +1,17 @@
 -- What the user says to the agent: prompts, and the mode and model for the next run.
 
 local client = require("pairls.client")
+local drafts = require("pairls.drafts")
 local format = require("pairls.format")
 local images = require("pairls.images")
 local notify = require("pairls.notify")
+local proposed = require("pairls.review.proposed")
 local store = require("pairls.store")
 
 local M = {}
 
-M.mode = "agent"
----Nil leaves the choice to the server's settings.
----@type string?
-M.model = nil
----The mode's options, as they were typed.
-M.options = ""
+---Runs that were asked for, whose conversations are not known yet.
+local starting = 0
 
 ---@param text string Such as `n=6 judge=true`.
 ---@return table<string, any>? options Nil if it has another form.
@@ -33,21 +31,50 @@ local function parse_options(text)
   return options
 end
 
----Sends a message with the attached images.
----@param command "run"|"steer"
+---Takes the attached images for a message.
 ---@param argument table
 ---@param done? fun(result: any, ok: boolean)
-local function send(command, argument, done)
+---@return fun(result: any, ok: boolean) done Which gives them back if the message is refused.
+local function with_images(argument, done)
   local data, give_back = images.take()
   argument.images = data
-  client.execute(command, argument, function(result, ok)
+  return function(result, ok)
     if not ok then
       give_back()
     end
     if done then
       done(result, ok)
     end
+  end
+end
+
+---Starts a run with the chosen model, and turns the panel to its conversation.
+---@param argument table Of `pairls.run`.
+---@param done? fun(result: any, ok: boolean)
+function M.start(argument, done)
+  local draft = drafts.current()
+  argument.model = argument.model or draft.model
+  starting = starting + 1
+  client.execute("run", argument, function(result, ok)
+    starting = math.max(starting - 1, 0)
+    if ok then
+      drafts.pass_on(draft, result.conversation)
+      store.show(result.conversation)
+    end
+    if done then
+      done(result, ok)
+    end
   end)
+end
+
+---@return boolean
+function M.is_starting()
+  return starting > 0
+end
+
+---The server is gone, and will not answer.
+function M.forget()
+  starting = 0
 end
 
 ---Continues the panel's conversation, or starts another if that one is busy.
@@ -56,22 +83,31 @@ end
 ---@param place pairls.Place
 ---@param done? fun(result: any, ok: boolean)
 function M.run(prompt, mode, place, done)
-  local current = store.current()
-  send("run", {
+  local current, draft, own_mode = store.current(), drafts.current(), drafts.mode()
+  local has_options = (mode or own_mode) == own_mode and draft.options ~= ""
+  local argument = {
     prompt = prompt,
-    mode = mode or M.mode,
-    model = M.model,
-    options = (mode or M.mode) == M.mode and M.options ~= "" and parse_options(M.options) or nil,
+    mode = mode or own_mode,
+    options = has_options and parse_options(draft.options) or nil,
     uri = place.uri,
     range = place.range,
-    conversation = not store.is_busy(current) and current.conversation or nil,
-  }, done)
+    inProposal = place.conversation ~= nil or nil,
+    conversation = place.conversation,
+  }
+  if mode == "edit" and place.range and not place.conversation then
+    -- Edits of one file are reviewed together, and one on a pending hunk refines it.
+    argument.join = true
+  elseif not place.conversation and not store.is_busy(current) then
+    argument.conversation = current.conversation
+  end
+  M.start(argument, with_images(argument, done))
 end
 
 ---@param text string
 ---@param done? fun(result: any, ok: boolean)
 function M.steer(text, done)
-  send("steer", { text = text, conversation = store.current().conversation }, done)
+  local argument = { text = text, conversation = store.current().conversation }
+  client.execute("steer", argument, with_images(argument, done))
 end
 
 ---@param text string Empty to ask for it.
@@ -90,12 +126,14 @@ end
 
 ---@param instruction string Empty to ask for it.
 ---@param place pairls.Place
-function M.edit(instruction, place)
+---@param label string? For the input box.
+function M.edit(instruction, place, label)
   if not place.uri then
     return notify.error("Open a file to edit first.")
   end
-  M.with_text(instruction, place.range and "Edit selection" or "Edit file", function(text)
-    M.run(text, "edit", place)
+  label = label or place.range and "Edit selection" or "Edit file"
+  M.with_text(instruction, label, function(text)
+    M.run(text, "edit", proposed.with_unselectable(place))
   end)
 end
 
@@ -111,18 +149,30 @@ end
 ---@param value string?
 local function set(field, value)
   if value then
-    M[field] = value
+    local draft = drafts.current()
+    draft[field] = value
     -- Each mode has its own.
-    M.options = field == "mode" and "" or M.options
+    draft.options = field == "mode" and "" or draft.options
     store.on_change({})
   end
+end
+
+---Whether the prompt's messages name the file that the user is in.
+function M.toggle_file()
+  local draft = drafts.current()
+  if draft.selection then
+    draft.selection = nil
+  else
+    draft.without_file = not draft.without_file or nil
+  end
+  store.on_change({})
 end
 
 ---@param text string? Nil to ask for it.
 function M.set_options(text)
   if not text then
-    local prompt = ("Options of %s (such as n=6): "):format(M.mode)
-    return vim.ui.input({ prompt = prompt, default = M.options }, function(typed)
+    local prompt = ("Options of %s (such as n=6): "):format(drafts.mode())
+    return vim.ui.input({ prompt = prompt, default = drafts.current().options }, function(typed)
       if typed then
         M.set_options(typed)
       end
@@ -130,7 +180,7 @@ function M.set_options(text)
   elseif not parse_options(text) then
     return notify.error("Write each option as name=value, such as n=6.")
   end
-  M.options = vim.trim(text)
+  drafts.current().options = vim.trim(text)
   store.on_change({})
 end
 

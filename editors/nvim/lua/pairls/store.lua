@@ -19,6 +19,11 @@ local known = {}
 local held = {}
 ---@type string?
 local shown
+---Whether `shown` is the user's choice, which may be a conversation that is yet to begin.
+local is_chosen = false
+---Nil until the server has been asked, and false if it has found none.
+---@type boolean?
+local has_model
 
 ---@type pairls.Snapshot
 local BLANK = {
@@ -28,6 +33,7 @@ local BLANK = {
   text = "",
   todos = {},
   usage = { inputTokens = 0, cachedTokens = 0, outputTokens = 0 },
+  totalUsage = { inputTokens = 0, cachedTokens = 0, outputTokens = 0 },
   hunks = {},
   steps = {},
   attempts = {},
@@ -45,6 +51,18 @@ local BLANK = {
 ---@return pairls.Snapshot
 function M.current()
   return known[shown] or BLANK
+end
+
+---@return string? conversation The panel's, even while its snapshot is on its way.
+---@return boolean is_chosen
+function M.shown()
+  return shown, is_chosen
+end
+
+---@param conversation string
+---@return pairls.Snapshot?
+function M.get(conversation)
+  return known[conversation]
 end
 
 ---@return pairls.Snapshot[] snapshots The current one first, then the latest.
@@ -75,9 +93,39 @@ function M.silence(snapshot)
   return silences[steps[1]]
 end
 
+---How the last request ended, for as long as that is the state of the conversation.
+---@param snapshot pairls.Snapshot
+---@return pairls.Ending?
+---@return integer? index In the transcript.
+function M.ending(snapshot)
+  local state = snapshot.state
+  if state == "failed" or state == "stopped" or state == "cancelled" then
+    for index = #snapshot.transcript, 1, -1 do
+      local ending = snapshot.transcript[index].ending
+      if ending and ending.state == state then
+        return ending, index
+      end
+    end
+  end
+end
+
+---Asks only when it is needed, since the server may have to look for a local model.
+---@return boolean
+function M.lacks_model()
+  if has_model == nil and #BLANK.modes > 0 then
+    has_model = true
+    client.execute("model", {}, function(found)
+      has_model = not found or found.model ~= nil
+      BLANK.models[1] = BLANK.models[1] or found and found.model
+      M.on_change({})
+    end, true)
+  end
+  return has_model == false
+end
+
 ---@param conversation string? Nil for a new one.
 function M.show(conversation)
-  shown = conversation
+  shown, is_chosen = conversation, true
   M.on_change({})
 end
 
@@ -92,14 +140,13 @@ end
 ---@param kind string
 ---@param id string
 ---@return pairls.Entry
----@return integer? index
 local function touch(snapshot, kind, id)
   -- From the end, where the open entries are.
   for index = #snapshot.transcript, 1, -1 do
     local entry = snapshot.transcript[index]
     if entry.id == id and entry.type == kind then
       M.on_change({ snapshot = snapshot, entry = index })
-      return entry, index
+      return entry
     end
   end
   return { type = kind }
@@ -144,6 +191,13 @@ local function title_of(prompt)
   return line
 end
 
+---@generic T
+---@param list T[]?
+---@return T[]? list Nil if it is empty, as in a snapshot.
+local function listed(list)
+  return list and list[1] and list or nil
+end
+
 ---@type table<string, fun(snapshot: pairls.Snapshot, event: pairls.Event)>
 local APPLY = {
   ["run-start"] = function(snapshot, event)
@@ -153,14 +207,25 @@ local APPLY = {
     snapshot.steps, snapshot.replies, snapshot.revision, snapshot.retry = {}, nil, nil, nil
     snapshot.title = snapshot.title ~= "" and snapshot.title or title_of(event.prompt)
     snapshot.text = ""
-    append(snapshot, { type = "user", text = event.prompt, number = event.number })
+    append(
+      snapshot,
+      { type = "user", text = event.prompt, number = event.number, images = listed(event.images) }
+    )
   end,
   ["run-end"] = function(snapshot, event)
-    snapshot.state, snapshot.reason, snapshot.endedAt = event.state, event.reason, event.time
-    snapshot.failure, snapshot.question, snapshot.silences = event.failure, nil, nil
+    local standing = event.standing or event
+    snapshot.state, snapshot.reason, snapshot.endedAt = standing.state, standing.reason, event.time
+    snapshot.question, snapshot.silences = nil, nil
+    if event.state ~= "done" then
+      local ending = { state = event.state, reason = event.reason, failure = event.failure }
+      append(snapshot, { type = "text", id = "end", text = "", ending = ending })
+    end
   end,
   steer = function(snapshot, event)
-    append(snapshot, { type = "user", text = event.text })
+    append(snapshot, { type = "user", text = event.text, images = listed(event.images) })
+  end,
+  answer = function(snapshot, event)
+    append(snapshot, { type = "user", text = event.text, about = event.about })
   end,
   iteration = function(snapshot, event)
     snapshot.model, snapshot.replies = event.model, snapshot.replies or {}
@@ -188,10 +253,7 @@ local APPLY = {
     snapshot.silences[event.step or ""] = wait.cause == "silence" and wait.message or nil
   end,
   ["text-was-reasoning"] = function(snapshot, event)
-    local entry, index = touch(snapshot, "text", event.id)
-    entry.type, snapshot.text = "reasoning", ""
-    -- The gap above the next entry depends on this one.
-    M.on_change({ snapshot = snapshot, entry = index and index + 1 })
+    touch(snapshot, "text", event.id).type, snapshot.text = "reasoning", ""
   end,
   todos = function(snapshot, event)
     snapshot.revision = event.reason or snapshot.revision
@@ -227,6 +289,7 @@ local APPLY = {
       type = "tool",
       id = event.id,
       name = event.name,
+      kind = event.kind,
       title = event.title,
       arguments = event.arguments,
       output = "",
@@ -238,10 +301,12 @@ local APPLY = {
     entry.output = (entry.output or "") .. event.output
   end,
   ["tool-end"] = function(snapshot, event)
-    touch(snapshot, "tool", event.id).ok = event.ok
+    local entry = touch(snapshot, "tool", event.id)
+    entry.ok, entry.title, entry.changes = event.ok, event.title, listed(event.changes)
   end,
   usage = function(snapshot, event)
     snapshot.usage, snapshot.context = event.usage, event.context or snapshot.context
+    snapshot.totalUsage = event.total
   end,
   proposal = function(snapshot, event)
     snapshot.hunks = event.hunks
@@ -298,6 +363,10 @@ function M.fetch(conversation)
       return
     end
     held[conversation], known[conversation] = nil, snapshot
+    -- It has been deleted, or another window has it.
+    if not snapshot and shown == conversation then
+      shown = nil
+    end
     for _, event in ipairs(snapshot and events or {}) do
       if event.type ~= "reload" or is_news(snapshot, event) then
         M.receive(event)
@@ -334,8 +403,10 @@ function M.reload()
     if not latest then
       return
     end
-    BLANK.modes, BLANK.models = latest.modes, latest.models
-    shown = shown or latest.conversation
+    BLANK.modes, BLANK.models, BLANK.root, has_model = latest.modes, latest.models, latest.root, nil
+    if not is_chosen then
+      shown = shown or latest.conversation
+    end
     vim.iter(latest.conversations):each(M.fetch)
     if shown then
       M.fetch(shown)
@@ -344,8 +415,13 @@ function M.reload()
   end)
 end
 
-function M.clear()
-  known, held, shown = {}, {}, nil
+---Forgets what the server has said.
+---@param is_leaving? boolean Whether the next one is for another workspace.
+function M.clear(is_leaving)
+  known, held = {}, {}
+  if is_leaving then
+    shown, is_chosen = nil, false
+  end
   M.on_change({ hunks = true })
 end
 

@@ -52,8 +52,9 @@ end
 
 ---@param lines string[]
 ---@param language string?
----@return table<integer, table<integer, string>> groups By line and byte, both from 1.
-function M.groups(lines, language)
+---@param conceals? boolean Whether the bytes that a query conceals get false.
+---@return table<integer, table<integer, string|false>> groups By line and byte, both from 1.
+function M.groups(lines, language, conceals)
   local groups = vim.tbl_map(function()
     return {}
   end, lines)
@@ -61,11 +62,47 @@ function M.groups(lines, language)
     for row = span.row, math.min(span.end_row, #lines - 1) do
       local last = row == span.end_row and span.end_col or #lines[row + 1]
       for byte = row == span.row and span.col + 1 or 1, last do
-        groups[row + 1][byte] = span.group
+        local is_hidden = conceals and span.conceal == "" or groups[row + 1][byte] == false
+        groups[row + 1][byte] = not is_hidden and span.group
       end
     end
   end
   return groups
+end
+
+---@param line string
+---@param groups table<integer, string|false> By byte. False leaves the byte out.
+---@param base string? The group under the others.
+---@return pairls.Chunk[]
+function M.chunks(line, groups, base)
+  local chunks, start = {}, 1
+  for byte = 1, #line do
+    local group = groups[byte]
+    if byte == #line or groups[byte + 1] ~= group then
+      if group ~= false then
+        table.insert(
+          chunks,
+          { line:sub(start, byte), group and base and { base, group } or group or base }
+        )
+      end
+      start = byte + 1
+    end
+  end
+  return chunks
+end
+
+---@param lines string[]
+---@param path string The file that they are from.
+---@return pairls.Chunk[][]
+function M.rows(lines, path)
+  local filetype = vim.filetype.match({ filename = path })
+  local rows = {}
+  for index, groups in
+    ipairs(M.groups(lines, filetype and vim.treesitter.language.get_lang(filetype)))
+  do
+    rows[index] = M.chunks(lines[index], groups)
+  end
+  return rows
 end
 
 return M

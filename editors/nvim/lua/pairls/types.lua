@@ -26,6 +26,7 @@
 ---@field labels table<string, string>
 ---@field drafts table<string, string>
 ---@field options string[]
+---@field typed? string The choice that words in the prompt are the text of.
 
 ---@class pairls.Step
 ---@field step string Its path.
@@ -85,6 +86,7 @@
 ---@field kind "edit"|"create"|"delete"|"rename"
 ---@field uri string
 ---@field path string
+---@field newUri? string
 ---@field newPath? string
 ---@field range lsp.Range
 ---@field oldText string
@@ -92,13 +94,39 @@
 ---@field added integer
 ---@field removed integer
 ---@field conflict boolean
+---@field generated? boolean
+---@field words? integer[][] Each one's start and end in both texts, in code points.
+
+---@class pairls.FileChange What one call did to one file.
+---@field uri string
+---@field path string
+---@field created boolean
+---@field line integer From 0.
+---@field added integer
+---@field removed integer
+---@field diff string
+
+---@class pairls.Picture
+---@field id string
+---@field mediaType string
+---@field bytes integer
+
+---@class pairls.Ending
+---@field state pairls.State
+---@field reason? string
+---@field failure? "settings"|"no-model"|"no-key"|"bad-key"
 
 ---@class pairls.Entry
 ---@field type "user"|"reasoning"|"text"|"tool"
 ---@field id? string
 ---@field text? string
 ---@field name? string
+---@field kind? "read"|"search"|"edit"|"command"|"plan"|"other"
 ---@field title? string
+---@field changes? pairls.FileChange[]
+---@field about? string The question or the hunks that a user's entry answers.
+---@field images? pairls.Picture[]
+---@field ending? pairls.Ending
 ---@field arguments? any
 ---@field output? string
 ---@field ok? boolean
@@ -119,6 +147,9 @@
 ---@field endedAt? integer
 ---@field todos pairls.Todo[]
 ---@field usage pairls.Usage
+---@field totalUsage pairls.Usage
+---@field root? string The URI that paths start from.
+---@field lastRequest? { mode: string, options: table<string, any>, model?: string }
 ---@field context? { used: integer, window: integer } In tokens, as of the last reply.
 ---@field question? pairls.Question
 ---@field check? pairls.Check
@@ -135,7 +166,6 @@
 ---@field models string[]
 ---@field conversations string[]
 ---Only events tell of the rest.
----@field failure? "settings"|"no-model"
 ---@field revision? string Why the todos were last revised.
 ---@field unechoed? integer Edits to the todos whose events are yet to come.
 ---@field retry? { model: string, reason: string, at: integer }
@@ -154,6 +184,16 @@
 ---@class pairls.Place
 ---@field uri? string
 ---@field range? lsp.Range
+---@field conversation? string Set if the range is in the text that this conversation proposes.
+
+---The first and the last, from 1.
+---@alias pairls.Lines { [1]: integer, [2]: integer }
 
 ---Text and its highlight groups, as in virtual text.
 ---@alias pairls.Chunk { [1]: string, [2]: string|string[]|nil }
+
+---A line of chunks.
+---@class pairls.Row
+---@field [integer] pairls.Chunk
+---@field tint? string The whole line's group.
+---@field words? pairls.Marked[] Its changed parts, which stand out from the tint.

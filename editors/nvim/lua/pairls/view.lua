@@ -3,17 +3,23 @@
 local chat = require("pairls.panel.chat")
 local client = require("pairls.client")
 local config = require("pairls.config")
+local diff = require("pairls.diff")
 local format = require("pairls.format")
 local highlights = require("pairls.highlights")
 local keys = require("pairls.panel.keys")
+local label = require("pairls.review.label")
 local marks = require("pairls.marks")
+local memory = require("pairls.memory")
 local navigate = require("pairls.navigate")
 local notify = require("pairls.notify")
+local overview = require("pairls.overview")
 local panel = require("pairls.panel")
 local question = require("pairls.question")
+local queue = require("pairls.review.queue")
 local request = require("pairls.request")
 local review = require("pairls.review")
 local store = require("pairls.store")
+local surface = require("pairls.review.surface")
 local windows = require("pairls.panel.windows")
 
 local M = {}
@@ -41,7 +47,7 @@ function M.statusline()
     table.insert(parts, snapshot.state)
   end
   for _, each in ipairs(store.all()) do
-    hunks = hunks + #each.hunks
+    hunks = hunks + queue.count(each.hunks)
   end
   if hunks > 0 then
     table.insert(parts, format.count(hunks, "hunk"))
@@ -75,7 +81,11 @@ function draw()
     hunks_changed = false
     marks.draw()
     navigate.refresh_quickfix()
+    diff.refresh()
+    overview.refresh()
   end
+  label.draw()
+  memory.save_soon()
   if status ~= M.statusline() then
     status = M.statusline()
     vim.api.nvim_exec_autocmds("User", { pattern = "PairlsStatus", modeline = false })
@@ -98,38 +108,81 @@ local function on_change(change)
   end
 end
 
+---@param conversation string
+---@return string
+local function name_of(conversation)
+  local title = (store.get(conversation) or {}).title or ""
+  return title ~= "" and ("“%s”"):format(format.clip(title, 40)) or "The run"
+end
+
 ---@param event pairls.Event
-local function on_event(event)
-  if event.type == "run-start" then
-    wants_panel = config.get().open_on_run == true
-    store.show(event.conversation)
-  elseif event.type == "closed" then
-    review.forget(event.conversation)
-  elseif event.type == "run-end" and event.failure == "no-model" and not panel.is_visible() then
+local function on_run_end(event)
+  local is_shown = event.conversation == store.shown()
+  if is_shown and panel.is_visible() then
+    return notify.skip(event.reason)
+  elseif is_shown and event.failure == "no-model" then
     -- It has the way to log in.
     wants_panel = true
-  elseif event.type == "question" and event.question then
-    if panel.is_visible() and event.conversation ~= store.current().conversation then
-      notify.show(
-        "Another conversation has a question. See it with :Pairls answer",
-        vim.log.levels.WARN
-      )
+  elseif event.state == "done" then
+    -- The server tells of the other ends itself.
+    local hunks = queue.count((store.get(event.conversation) or {}).hunks or {})
+    local rest = hunks > 0 and (": %s to review"):format(format.count(hunks, "hunk")) or ""
+    notify.show(("%s is done%s."):format(name_of(event.conversation), rest))
+  end
+end
+
+---What an event does beyond the store.
+---@type table<string, fun(event: pairls.Event)>
+local REACTIONS = {
+  ["run-start"] = function(event)
+    notify.dismiss_error()
+    -- A diff needs the whole width.
+    wants_panel = config.get().open_on_run == true and surface.is_code()
+    -- The panel turns to a run of ours once its draft can go along.
+    if not request.is_starting() then
+      store.show(event.conversation)
+    end
+  end,
+  ["run-end"] = on_run_end,
+  closed = function(event)
+    review.forget(event.conversation)
+  end,
+  proposal = queue.release_gone,
+  outcome = function(event)
+    review.on_outcome(event.conversation, event.outcome)
+  end,
+  question = function(event)
+    if not event.question then
+      return
+    elseif panel.is_visible() and event.conversation ~= store.shown() then
+      local text = "%s has a question. See it with :Pairls answer"
+      notify.show(text:format(name_of(event.conversation)), vim.log.levels.WARN)
     else
       wants_panel = true
       store.show(event.conversation)
     end
-  end
+  end,
+}
+
+---@param event pairls.Event
+local function on_event(event)
   store.receive(event)
+  if REACTIONS[event.type] then
+    REACTIONS[event.type](event)
+  end
   vim.api.nvim_exec_autocmds("User", { pattern = "PairlsEvent", modeline = false, data = event })
 end
 
 function M.connect()
   store.on_change, windows.on_buffer = on_change, keys.bind
   client.listener = {
+    starting = memory.restore,
     ready = store.reload,
+    run = request.start,
     event = on_event,
     gone = function()
       review.forget()
+      request.forget()
       store.clear()
     end,
     edit_selection = function(place)
@@ -153,6 +206,14 @@ function M.connect()
       on_change({ hunks = true })
     end,
   })
+
+  vim.api.nvim_create_autocmd({ "CursorMoved", "WinScrolled", "WinEnter" }, {
+    group = group,
+    callback = function()
+      label.draw()
+    end,
+  })
+  vim.api.nvim_create_autocmd("VimLeavePre", { group = group, callback = memory.save })
 
   -- A formatter that rewrites lines displaces their marks. If the hunks stay put, no event follows.
   local settle = assert(vim.uv.new_timer())

@@ -153,7 +153,7 @@ cases["the check's result is shown"] = function(editor)
   editor:propose()
   editor:sees("✓ check passed  grep -q TWO")
   editor:command("Pairls check accepted")
-  editor:sees("▸ ✗ check", "failed without")
+  editor:sees("▸ ✗ Ran ", "failed without")
 end
 
 cases["an event costs no more after 2,000 messages"] = function(editor)

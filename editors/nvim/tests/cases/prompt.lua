@@ -1,16 +1,7 @@
-local PNG =
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+local PNG = require("support.editor").PNG
 
 ---@type test.Cases
 local cases = {}
-
----@param editor test.Editor
----@param name string
-local function write_png(editor, name)
-  local file = assert(io.open(editor.project .. "/" .. name, "wb"))
-  file:write(vim.base64.decode(PNG))
-  file:close()
-end
 
 cases["mentions and commands complete as they are typed"] = function(editor)
   editor:write(".pairls/prompts/tidy.md", "Make it neat: $ARGUMENTS\n")
@@ -38,7 +29,7 @@ cases["mentions and commands complete as they are typed"] = function(editor)
 end
 
 cases["images from a file and the clipboard go with one message"] = function(editor)
-  write_png(editor, "a shot.png")
+  editor:write_png("a shot.png")
   editor:program("pngpaste", "cat 'a shot.png'")
   editor:start()
   editor:has("vim.fn.getcompletion('Pairls attach a', 'cmdline')", { "a\\ shot.png" })
@@ -57,6 +48,44 @@ cases["images from a file and the clipboard go with one message"] = function(edi
   editor:told(PNG)
   assert(select(2, editor.model.requests[1]:gsub(vim.pesc(PNG), "")) == 2, "not two images")
   editor:sees_no("▣")
+end
+
+cases["/help, /clear and /compact are carried out, unless a prompt file has the name"] = function(
+  editor
+)
+  editor:start()
+  editor:propose()
+  editor:command("Pairls open")
+  editor:keys("/he")
+  editor:sees("List the commands")
+  editor:keys("lp<CR>")
+  editor:sees("Shorten the history", "q close")
+  editor:keys("q")
+  editor.model:say("A SUMMARY")
+  editor:keys("i/compact<CR>")
+  editor:has("require('pairls.store').current().mode", "compact")
+  editor:has("require('pairls.store').is_busy(require('pairls.store').current())", false)
+  editor:keys("/clear<CR>")
+  editor:sees("What shall we do?")
+  editor:write(".pairls/prompts/help.md", "Lend a hand\n")
+  editor:keys("/help<CR>")
+  editor:told("Lend a hand")
+  editor:has("vim.fn.getbufoneline('pairls://chat', 1)", "/help")
+end
+
+cases["the button attaches an image, which opens from the conversation"] = function(editor)
+  editor:write_png("shot.png")
+  editor:start({ init = "vim.ui.open = function(path) vim.g.opened = path return {} end" })
+  editor:command("Pairls")
+  editor:click("+ ")
+  editor:pick("From a file")
+  editor:sees("Image: ")
+  editor:keys("shot.png<CR>")
+  editor:sees("▣ shot.png")
+  editor.model:say("A dot.")
+  editor:command("Pairls run look")
+  editor:press("chat", "PNG image", "<CR>")
+  editor:has("vim.g.opened and vim.base64.encode(io.open(vim.g.opened, 'rb'):read('*a'))", PNG)
 end
 
 return cases

@@ -64,7 +64,7 @@ cases["a ChatGPT plan is named by the model and in the place of the cost"] = fun
   editor:lua([[
     local store = require("pairls.store")
     local usage = { inputTokens = 5, outputTokens = 1, cost = 1, onChatgptPlan = true }
-    for _, event in ipairs({ { type = "unknown" }, { type = "usage", usage = usage } }) do
+    for _, event in ipairs({ { type = "unknown" }, { type = "usage", usage = usage, total = usage } }) do
       local now = store.current()
       event.conversation, event.run, event.seq = now.conversation, now.run, now.seq + 1
       store.receive(event)
@@ -105,7 +105,7 @@ cases[":Pairls completes, and refuses what it does not know"] = function(editor)
   editor:start()
   editor:has(
     "vim.fn.getcompletion('Pairls re', 'cmdline')",
-    { "reject", "reload", "resolve", "restart", "rewind" }
+    { "refine", "reject", "reload", "resolve", "restart", "review", "rewind" }
   )
   editor:has("vim.fn.getcompletion('1,2Pairls accept f', 'cmdline')", { "file" })
   editor:has("vim.fn.getcompletion('Pairls mode as', 'cmdline')", { "ask" })

@@ -16,6 +16,7 @@ cases["notes are shown, and the list is edited during a run"] = function(editor)
     },
   })
   editor:command("Pairls run go")
+  editor:press("plan", "Shout", "")
   editor:lists(
     "plan",
     "↳ nine lines",

@@ -19,6 +19,10 @@ Editor.__index = Editor
 
 Editor.NOTES = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\n"
 
+---One pixel, in base64.
+Editor.PNG =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+
 local editors = 0
 
 ---@param plugin string
@@ -41,6 +45,13 @@ function Editor:write(path, text)
   path = vim.fs.normalize(self.project .. "/" .. path)
   vim.fn.mkdir(vim.fs.dirname(path), "p")
   vim.fn.writefile(vim.split(text, "\n"), path, "b")
+end
+
+---@param path string
+function Editor:write_png(path)
+  local file = assert(io.open(self.project .. "/" .. path, "wb"))
+  file:write(vim.base64.decode(Editor.PNG))
+  file:close()
 end
 
 ---@param path string
@@ -251,9 +262,19 @@ end
 ---@param text string
 ---@param keys string
 function Editor:press(part, text, keys)
-  self:lists(part, text)
+  -- A part may leave rows out until the cursor is in it.
+  self:has(("vim.fn.bufwinid('pairls://%s') > 0"):format(part), true)
   self:command(("call win_gotoid(bufwinid('pairls://%s'))"):format(part))
+  self:has("vim.bo.filetype", "pairls-" .. part)
+  self:lua("require('pairls.panel').draw()")
+  self:lists(part, text)
   self:keys(("gg0/\\V%s<CR>%s"):format(text, keys))
+end
+
+---Takes as long as a person would to read what has appeared.
+function Editor:read()
+  self:lua("return 1")
+  vim.wait(700)
 end
 
 ---Picks from Neovim's own `vim.ui.select`.
@@ -261,6 +282,45 @@ end
 function Editor:pick(label)
   self:sees(": " .. label, "Type number")
   self:keys(self:screen():match("(%d+): " .. vim.pesc(label)) .. "<CR>")
+end
+
+---Clicks on a text on the screen.
+---@param text string
+---@param times integer?
+function Editor:click(text, times)
+  self:sees(text)
+  for row, line in ipairs(vim.split(self:screen(), "\n")) do
+    local start = line:find(text, 1, true)
+    if start then
+      local column = vim.api.nvim_strwidth(line:sub(1, start - 1))
+      for _ = 1, times or 1 do
+        self:request("nvim_input_mouse", "left", "press", "", 0, row - 1, column)
+        self:request("nvim_input_mouse", "left", "release", "", 0, row - 1, column)
+      end
+      return
+    end
+  end
+end
+
+---Waits until these are the texts that a highlight group covers in a buffer, virtual lines included.
+---@param buffer string An expression.
+---@param group string
+---@param ... string
+function Editor:marked(buffer, group, ...)
+  local code = [[(function(buffer, group)
+    local found = {}
+    for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(buffer, -1, 0, -1, { details = true })) do
+      local row, column, details = mark[2], mark[3], mark[4]
+      if details.hl_group == group then
+        vim.list_extend(found, vim.api.nvim_buf_get_text(buffer, row, column, row, details.end_col, {}))
+      end
+      for _, chunk in ipairs(vim.iter(details.virt_lines or {}):flatten():totable()) do
+        found[#found + 1] = vim.iter({ chunk[2] }):flatten():find(group) and chunk[1] or nil
+      end
+    end
+    return found
+  end)(%s, %q)]]
+  self:has(code:format(buffer, group), { ... })
 end
 
 ---Has the agent propose TWO for "two" and EIGHT for "eight".

@@ -4,6 +4,7 @@
 ---@field url string
 ---@field requests string[] Their bodies.
 ---@field busy_for? integer Refuses the next request, and asks for a wait of this many seconds.
+---@field rejects_key? boolean Answers every request with a 401.
 ---@field private server uv.uv_tcp_t
 ---@field package open uv.uv_tcp_t[] Requests with no complete reply.
 ---@field private script (string|false)[] What is yet to be sent. False ends a reply.
@@ -42,7 +43,10 @@ function Model.start()
         socket:shutdown()
       elseif head and #body >= tonumber(head:lower():match("content%-length: (%d+)") or 0) then
         table.insert(self.requests, body)
-        if self.busy_for then
+        if self.rejects_key then
+          socket:write("HTTP/1.1 401 Unauthorized\r\nConnection: close\r\n\r\n")
+          return socket:shutdown()
+        elseif self.busy_for then
           local refusal = "HTTP/1.1 429 Busy\r\nRetry-After: %d\r\nConnection: close\r\n\r\n"
           socket:write(refusal:format(self.busy_for))
           self.busy_for = nil

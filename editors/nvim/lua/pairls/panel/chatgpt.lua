@@ -1,7 +1,7 @@
 -- The words and the link that OpenAI asks for wherever a ChatGPT plan pays.
 
+local drafts = require("pairls.drafts")
 local notify = require("pairls.notify")
-local request = require("pairls.request")
 local store = require("pairls.store")
 
 local M = {}
@@ -21,7 +21,7 @@ local MANAGE = {
 ---@param result pairls.Sheet
 ---@param snapshot pairls.Snapshot
 function M.add_for_model(result, snapshot)
-  local chosen = request.model or snapshot.models[1] or snapshot.model or ""
+  local chosen = drafts.model() or ""
   local current = store.is_busy(snapshot) and snapshot.model or ""
   if vim.startswith(chosen, "chatgpt/") or vim.startswith(current, "chatgpt/") then
     local row = { { " Using ChatGPT plan ", "PairlsDim" }, { "Manage usage", "Underlined" } }

@@ -41,7 +41,7 @@ local function suggest()
     end
     return
   end
-  client.execute("complete", { text = word.text }, function(found)
+  client.execute("complete", { text = word.text, builtin = true }, function(found)
     local is_typing = vim.api.nvim_get_current_buf() == buffer and vim.fn.mode() == "i"
     if not (found and is_typing and vim.deep_equal(word, word_at_cursor())) or M.is_choosing() then
       return

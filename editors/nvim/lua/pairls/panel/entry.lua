@@ -1,15 +1,29 @@
 -- How one entry of the transcript looks.
 
+local calls = require("pairls.panel.calls")
 local format = require("pairls.format")
+local images = require("pairls.images")
+local links = require("pairls.links")
+local markdown = require("pairls.markdown")
 local sheet = require("pairls.panel.sheet")
-local syntax = require("pairls.syntax")
 
 local M = {}
 
+local ENDINGS = {
+  failed = { "✗ ", "PairlsError" },
+  stopped = { "■ ", "PairlsWarning" },
+  cancelled = { "■ ", "PairlsDim" },
+}
+
 ---@class pairls.Look
 ---@field lines string[]
----@field head? pairls.Chunk[] The first line, for an entry that folds.
----@field group? string For the other lines.
+---@field sheet? pairls.Sheet Its rows. A reply has none, as it is parsed only when it is in view.
+
+---@class pairls.Setting What an entry's look depends on.
+---@field width integer
+---@field is_open boolean
+---@field is_standing boolean Whether it is the ending that the conversation is still in.
+---@field group? pairls.Entry[] The calls that share its row.
 
 ---@param entry pairls.Entry
 ---@return boolean
@@ -17,77 +31,121 @@ function M.folds(entry)
   return entry.type == "tool" or entry.type == "reasoning"
 end
 
+---Whether it has no row. The todos show what a `plan` call has done.
 ---@param entry pairls.Entry
----@param is_open boolean
----@param width integer
----@return pairls.Look
-function M.look(entry, is_open, width)
-  if not M.folds(entry) or entry.text == "" then
-    return { lines = format.lines(vim.trim(entry.text or "")) }
-  end
-  local head, body, group =
-    { { is_open and "▾ " or "▸ ", "PairlsDim" } }, entry.text, "PairlsReasoning"
+---@return boolean
+function M.is_silent(entry)
   if entry.type == "tool" then
-    local icon = entry.ok == nil and { "● ", "PairlsActive" }
-      or entry.ok and { "✓ ", "PairlsOk" }
-      or { "✗ ", "PairlsError" }
-    local title = entry.title or entry.name
-    vim.list_extend(head, {
-      icon,
-      { is_open and format.one_line(title) or format.clip(title, width - 4), "PairlsTool" },
-    })
-    body, group = entry.output, "PairlsDim"
-  else
-    table.insert(
-      head,
-      { is_open and "Thinking" or format.clip("Thinking: " .. (body or ""), width - 2), group }
+    return entry.kind == "plan" and entry.ok ~= false
+  end
+  return not (entry.ending or entry.images or (entry.text or ""):find("%S"))
+end
+
+---@param entry pairls.Entry
+---@param width integer
+---@return pairls.Sheet
+local function of_user(entry, width)
+  local result = sheet.new()
+  if entry.about then
+    -- Two lines tell which question it was.
+    result:add({ { "↳ " .. format.clip(entry.about, 2 * width - 12), "PairlsDim" } })
+  end
+  for _, line in ipairs(format.lines(vim.trim(entry.text or ""))) do
+    result:add({ { line } })
+  end
+  for _, picture in ipairs(entry.images or {}) do
+    local kind, size = picture.mediaType:match("%w+$"):upper(), math.ceil(picture.bytes / 1024)
+    result:add(
+      {
+        { "▣ ", "PairlsActive" },
+        { kind .. " image", "PairlsLink" },
+        { (" %d KiB"):format(size), "PairlsDim" },
+      },
+      {
+        follow = function()
+          images.open(picture)
+        end,
+      }
     )
   end
-  local lines = { sheet.text(head) }
-  for _, line in ipairs(is_open and format.lines(body) or {}) do
-    table.insert(lines, "  " .. line)
+  for _, row in ipairs(result.rows) do
+    row.tint = "PairlsUserText"
   end
-  return { lines = lines, head = head, group = group }
+  return result
+end
+
+---@param ending pairls.Ending
+---@param is_standing boolean
+---@return pairls.Sheet
+local function of_ending(ending, is_standing)
+  local result, look = sheet.new(), ENDINGS[ending.state] or ENDINGS.stopped
+  local reason = ending.state == "cancelled" and "You stopped the run."
+    or vim.trim(ending.reason or ending.state)
+  for index, line in ipairs(format.lines(reason)) do
+    result:add({
+      { (index == 1 and look[1] or "  ") .. line, is_standing and look[2] or "PairlsDim" },
+    })
+  end
+  return result
+end
+
+---@param text string
+---@param setting pairls.Setting
+---@return pairls.Sheet
+local function of_reasoning(text, setting)
+  local result, is_open = sheet.new(), setting.is_open
+  local title = is_open and "Thinking"
+    or format.clip("Thinking: " .. text:gsub("%*%*", ""), setting.width - 2)
+  result:add({ { is_open and "▾ " or "▸ ", "PairlsDim" }, { title, "PairlsReasoning" } })
+  for _, line in ipairs(is_open and format.lines(text) or {}) do
+    result:add({ { "  " .. line, "PairlsReasoning" } })
+  end
+  return result
+end
+
+---@param entry pairls.Entry
+---@param setting pairls.Setting
+---@return pairls.Look
+function M.look(entry, setting)
+  local group, width = setting.group or {}, setting.width
+  local rows = #group > 1 and calls.several(group, setting.is_open, width)
+    or entry.type == "tool" and calls.one(entry, setting.is_open, width)
+    or entry.type == "user" and of_user(entry, width)
+    or entry.type == "reasoning" and of_reasoning(entry.text, setting)
+    or entry.ending and of_ending(entry.ending, setting.is_standing)
+  if not rows then
+    return { lines = format.lines(vim.trim(entry.text or "")) }
+  end
+  return { lines = vim.tbl_map(format.text, rows.rows), sheet = rows }
 end
 
 ---@param buffer integer
 ---@param namespace integer
 ---@param top integer The row of the entry's first line.
----@param entry pairls.Entry
 ---@param look pairls.Look
-function M.highlight(buffer, namespace, top, entry, look)
+function M.highlight(buffer, namespace, top, look)
   local last = #look.lines - 1
-  ---A mark must end inside its entry, or redrawing the next one would clear it.
-  local function mark(row, col, end_row, end_col, options)
+  for index, line in ipairs(look.lines) do
+    if look.sheet then
+      sheet.highlight(buffer, namespace, top + index - 1, look.sheet.rows[index])
+    end
+    -- Each link costs a look at the disk, and a command's output can be very long.
+    if index <= 200 or index > last - 200 then
+      links.underline(buffer, namespace, top + index - 1, line)
+    end
+  end
+  if look.sheet then
+    return
+  end
+  markdown.highlight(look.lines, function(row, col, end_row, end_col, options)
+    -- A mark must end inside its entry, or redrawing the next one would clear it.
     if end_row > last or (end_col == 0 and end_row > row) then
       end_row = math.min(end_row - 1, last)
       end_col = #look.lines[end_row + 1]
     end
     options.end_row, options.end_col, options.strict = top + end_row, end_col, false
     vim.api.nvim_buf_set_extmark(buffer, namespace, top + row, col, options)
-  end
-
-  if look.head then
-    sheet.highlight(buffer, namespace, top, look.head)
-    if last > 0 then
-      mark(1, 0, last + 1, 0, { hl_group = look.group })
-    end
-  elseif entry.type == "user" then
-    mark(0, 0, last + 1, 0, { line_hl_group = "PairlsUserText" })
-  else
-    -- Each reply is parsed alone: its cost is its own size, and an open fence ends with it.
-    for index, span in ipairs(syntax.spans(look.lines, "markdown")) do
-      if span.row <= last then
-        local is_block = span.node == "fenced_code_block"
-        mark(span.row, span.col, span.end_row, span.end_col, {
-          line_hl_group = is_block and "PairlsCode" or nil,
-          hl_group = not is_block and span.group or nil,
-          conceal = span.conceal,
-          priority = math.min(100 + index, 65535),
-        })
-      end
-    end
-  end
+  end)
 end
 
 return M

@@ -2,9 +2,14 @@
 
 local chat = require("pairls.panel.chat")
 local completion = require("pairls.panel.completion")
+local diff = require("pairls.diff")
+local images = require("pairls.images")
+local links = require("pairls.links")
 local panel = require("pairls.panel")
 local prompt = require("pairls.panel.prompt")
 local question = require("pairls.question")
+local queue = require("pairls.review.queue")
+local reading = require("pairls.panel.reading")
 local request = require("pairls.request")
 local review = require("pairls.review")
 local sheet = require("pairls.panel.sheet")
@@ -23,6 +28,8 @@ local function on_row(name)
     if action then
       action()
       panel.draw()
+    elseif name == "open" and links.at_cursor() then
+      reading.follow()
     end
   end
 end
@@ -50,6 +57,21 @@ function PARTS.prompt(map, buffer)
       vim.cmd.stopinsert()
     end
   end, "i")
+  for number = 1, 9 do
+    vim.keymap.set("n", tostring(number), function()
+      -- With a draft in the box, it is a count.
+      return store.current().question
+          and prompt.is_empty()
+          and ("<Cmd>lua require('pairls.question').press(%d)<CR>"):format(number)
+        or tostring(number)
+    end, { buffer = buffer, expr = true, desc = "Give this answer" })
+  end
+  vim.api.nvim_create_autocmd("InsertCharPre", {
+    buffer = buffer,
+    callback = function()
+      prompt.on_character(buffer, vim.v.char)
+    end,
+  })
   completion.attach(buffer)
   vim.api.nvim_create_autocmd(
     { "TextChanged", "TextChangedI", "TextChangedP" },
@@ -58,7 +80,10 @@ function PARTS.prompt(map, buffer)
 end
 
 function PARTS.chat(map)
-  map({ "<CR>", "<Tab>", "za", "<2-LeftMouse>" }, "Fold or unfold", chat.toggle)
+  map({ "<CR>" }, "Follow this path, or fold or unfold", reading.open)
+  map({ "<2-LeftMouse>" }, "Follow this path, or fold or unfold", reading.click)
+  map({ "<Tab>", "za" }, "Fold or unfold", chat.toggle)
+  map({ "gi" }, "Insert this block of code", reading.insert)
   map({ "R" }, "Rewind to before this message", function()
     panel.rewind(chat.index_at_cursor())
   end)
@@ -100,13 +125,7 @@ end
 local function decide_row(command)
   local target = sheet.target()
   if target.uri then
-    local conversation = store.current().conversation
-    review.decide(
-      command,
-      vim.tbl_filter(function(item)
-        return item.conversation == conversation
-      end, review.in_file(target.uri))
-    )
+    review.decide(command, queue.in_file(vim.uri_to_fname(target.uri)), { stays = true })
   elseif target.all then
     review.all(command)
   end
@@ -119,7 +138,8 @@ function PARTS.tray(map)
   map({ "x" }, "Remove this image, or stop this job", on_row("remove"))
   map({ "u" }, "Undo the last accept or reject", review.undo)
   map({ "d" }, "Show the diff", function()
-    require("pairls.diff").open(sheet.target().uri)
+    local uri = sheet.target().uri
+    diff.open(uri and vim.uri_to_fname(uri))
   end)
   for key, command in pairs({ a = "accept", r = "reject" }) do
     map({ key }, command .. " this file, or on the heading all", function()
@@ -128,11 +148,7 @@ function PARTS.tray(map)
   end
   for number = 1, 9 do
     map({ tostring(number) }, "Give this answer", function()
-      local snapshot = store.current()
-      local answer = snapshot.question and question.answers(snapshot.question)[number]
-      if answer then
-        question.give(snapshot, snapshot.question, answer.choice, answer.text)
-      end
+      question.press(number)
     end)
   end
 end
@@ -163,6 +179,11 @@ function M.bind(part, buffer)
   map({ "gb" }, "Bring the parked hunks along", "<Cmd>Pairls bring<CR>")
   map({ "gj" }, "Pick a job", "<Cmd>Pairls jobs<CR>")
   map({ "gp" }, "Attach the clipboard's image", "<Cmd>Pairls attach<CR>")
+  map({ "gP" }, "Attach an image", images.pick)
+  map({ "g%" }, "Name the current file in messages, or not", request.toggle_file)
+  map({ "gr" }, "Review all hunks", "<Cmd>Pairls review<CR>")
+  map({ "gf", "gF" }, "Follow this path", reading.follow)
+  map({ "gy" }, "Yank this block of code", reading.yank)
   map({ "g?" }, "Show the keys", "<Cmd>help pairls-panel<CR>")
   if part ~= "prompt" then
     map({ "i" }, "Go to the prompt", panel.enter_prompt)

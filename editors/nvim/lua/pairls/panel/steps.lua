@@ -2,6 +2,7 @@
 -- the tree stays short however many have finished.
 
 local format = require("pairls.format")
+local markdown = require("pairls.markdown")
 local sheet = require("pairls.panel.sheet")
 local todo = require("pairls.panel.todo")
 
@@ -52,6 +53,7 @@ function M.sheet(snapshot, width)
     run, unfolded = snapshot.run, {}
   end
   local children = children_of(steps)
+  result.has_links = true
 
   ---@param index integer|string
   ---@param by_default boolean
@@ -91,21 +93,22 @@ function M.sheet(snapshot, width)
         { (" %d/%d"):format(format.finished(step.todos), #step.todos), "PairlsDim" }
       )
     end
-    result:add(format.spread(left, { { cost, "PairlsDim" } }, width - 1), target)
-    if step.state == "running" then
-      result.active = #result.rows
-    end
+    local is_working = step.state == "running" and #children[index] == 0
+    local rank = is_working and sheet.CURRENT or step.state == "done" and sheet.DETAIL or sheet.ITEM
+    result:add(format.spread(left, { { cost, "PairlsDim" } }, width - 1), target, rank)
     if not is_open then
       return
     end
     -- A parent's summary repeats its last child's.
     if step.summary ~= "" and (#children[index] == 0 or step.state == "failed") then
       local group = step.state == "failed" and "PairlsError" or "PairlsDim"
-      result:add({ { margin .. "    ↳ " .. format.one_line(step.summary), group } }, target)
+      local row =
+        vim.list_extend({ { margin .. "    ↳ ", group } }, markdown.inline(step.summary, group))
+      result:add(row, target, sheet.DETAIL)
     end
     for _, item in ipairs(step.todos) do
       for _, row in ipairs(todo.rows(item, margin .. "    ", width, false)) do
-        result:add(row, target)
+        result:add(row, target, sheet.DETAIL)
       end
     end
     add_children(index, margin .. "  ")
@@ -119,7 +122,7 @@ function M.sheet(snapshot, width)
     if next(earlier) then
       local is_open, target = fold("earlier in " .. parent, false)
       local label = format.count(vim.tbl_count(earlier), "earlier step")
-      result:add({ { margin .. arrow(is_open) .. label, "PairlsDim" } }, target)
+      result:add({ { margin .. arrow(is_open) .. label, "PairlsDim" } }, target, sheet.DETAIL)
       earlier = is_open and {} or earlier
     end
     for _, index in ipairs(siblings) do

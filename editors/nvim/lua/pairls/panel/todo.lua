@@ -1,6 +1,7 @@
 -- How one todo looks.
 
 local format = require("pairls.format")
+local markdown = require("pairls.markdown")
 
 local M = {}
 
@@ -16,25 +17,23 @@ local LOOKS = {
 ---@param todo pairls.Todo
 ---@param margin string
 ---@param width integer
----@param is_whole boolean Whether its notes may wrap, rather than be cut to a line.
+---@param is_whole boolean Whether it has its tools, and notes that wrap rather than being cut.
 ---@return pairls.Chunk[][]
 function M.rows(todo, margin, width, is_whole)
   local look = LOOKS[todo.status] or LOOKS.pending
-  local first =
-    { { margin .. look[1] .. " ", look[2] }, { format.one_line(todo.content), look[3] } }
-  local tools, room = table.concat(todo.tools or {}, ", "), width - format.width(first) - 3
-  if tools ~= "" and (is_whole or room >= 8) then
-    table.insert(
-      first,
-      { "  " .. (is_whole and format.one_line(tools) or format.clip(tools, room)), "PairlsTrack" }
-    )
+  local first = vim.list_extend(
+    { { margin .. look[1] .. " ", look[2] } },
+    markdown.inline(todo.content, look[3])
+  )
+  if is_whole and todo.tools and #todo.tools > 0 then
+    table.insert(first, { "  " .. format.one_line(table.concat(todo.tools, ", ")), "PairlsTrack" })
   end
   local rows = { first }
   for _, note in ipairs({ { todo.result, "PairlsDim" }, { todo.error, "PairlsError" } }) do
     if note[1] and note[1] ~= "" then
-      local text = is_whole and format.one_line(note[1])
-        or format.clip(note[1], width - #margin - 5)
-      table.insert(rows, { { margin .. "  ↳ " .. text, note[2] } })
+      local row =
+        vim.list_extend({ { margin .. "  ↳ ", note[2] } }, markdown.inline(note[1], note[2]))
+      table.insert(rows, is_whole and row or format.clip_chunks(row, width - 1))
     end
   end
   return rows

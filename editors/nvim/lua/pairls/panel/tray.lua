@@ -1,17 +1,19 @@
 -- What waits for the user, above the prompt: a question, the changed files, the check's result,
 -- the errors, the findings, the attempts, the jobs and the attached images.
 
+local asking = require("pairls.panel.asking")
 local chatgpt = require("pairls.panel.chatgpt")
+local drafts = require("pairls.drafts")
 local format = require("pairls.format")
 local images = require("pairls.images")
 local jobs = require("pairls.panel.jobs")
 local navigate = require("pairls.navigate")
 local page = require("pairls.page")
 local problems = require("pairls.panel.problems")
-local question = require("pairls.question")
+local queue = require("pairls.review.queue")
 local review = require("pairls.review")
 local sheet = require("pairls.panel.sheet")
-local syntax = require("pairls.syntax")
+local store = require("pairls.store")
 
 local M = {}
 
@@ -31,95 +33,32 @@ local SEVERITIES = { critical = "PairlsError", major = "PairlsWarning", minor = 
 ---@field removed integer
 ---@field conflict boolean
 
----@param hunks pairls.Hunk[]
+---The conversation's files. Each counts the hunks of every conversation, as its diff does.
+---@param snapshot pairls.Snapshot
 ---@return pairls.ChangedFile[]
-local function changed_files(hunks)
+local function changed_files(snapshot)
   local files, by_uri = {}, {}
-  for _, hunk in ipairs(hunks) do
+  for _, hunk in ipairs(snapshot.hunks) do
     if not by_uri[hunk.uri] then
-      by_uri[hunk.uri] = { uri = hunk.uri, path = hunk.path, note = "", added = 0, removed = 0 }
+      local note = hunk.generated and " generated" or ""
+      by_uri[hunk.uri] = { uri = hunk.uri, path = hunk.path, note = note, added = 0, removed = 0 }
       table.insert(files, by_uri[hunk.uri])
     end
-    local file = by_uri[hunk.uri]
-    local notes =
-      { create = " new", delete = " deleted", rename = " → " .. format.one_line(hunk.newPath) }
-    if format.is_described(hunk) then
-      notes.edit = " " .. format.one_line(hunk.newText)
-    else
-      file.added, file.removed = file.added + hunk.added, file.removed + hunk.removed
+  end
+  for _, each in ipairs(store.all()) do
+    for _, hunk in ipairs(each.hunks) do
+      local file = by_uri[hunk.uri] or { added = 0, removed = 0 }
+      local notes =
+        { create = " new", delete = " deleted", rename = " → " .. format.one_line(hunk.newPath) }
+      if format.is_described(hunk) then
+        notes.edit = " " .. format.one_line(hunk.newText)
+      else
+        file.added, file.removed = file.added + hunk.added, file.removed + hunk.removed
+      end
+      file.note, file.conflict = notes[hunk.kind] or file.note, file.conflict or hunk.conflict
     end
-    file.note, file.conflict = notes[hunk.kind] or file.note, file.conflict or hunk.conflict
   end
   return files
-end
-
----Parsing is too slow to repeat with each tick of the clock.
----@type { id: string, rows: pairls.Chunk[][] }?
-local detail
-
----@param asked pairls.Question
----@return pairls.Chunk[][]
-local function detail_rows(asked)
-  if not detail or detail.id ~= asked.id then
-    local lines = format.lines(asked.detail)
-    local groups = syntax.groups(lines, asked.kind == "review" and "markdown" or nil)
-    detail = { id = asked.id, rows = {} }
-    for index, line in ipairs(lines) do
-      local row, start, of_byte = { { "   " } }, 1, groups[index]
-      for byte = 1, #line do
-        if byte == #line or of_byte[byte + 1] ~= of_byte[byte] then
-          table.insert(row, { line:sub(start, byte), of_byte[byte] })
-          start = byte + 1
-        end
-      end
-      detail.rows[index] = row
-    end
-  end
-  return detail.rows
-end
-
----@param result pairls.Sheet
----@param snapshot pairls.Snapshot
----@param asked pairls.Question
-local function add_question(result, snapshot, asked)
-  local function view()
-    question.read(asked)
-  end
-  local function add_detail()
-    for _, row in ipairs(detail_rows(asked)) do
-      result:add(row, { view = view })
-    end
-  end
-
-  local title = format.lines(vim.trim(asked.title))
-  for index, line in ipairs(title) do
-    local row = { { (index == 1 and " ? " or "   ") .. line, "PairlsWarning" } }
-    -- It may go on below the window's edge.
-    if index == #title and #detail_rows(asked) > 1 then
-      table.insert(row, { (" (%d lines)"):format(#detail_rows(asked)), "PairlsDim" })
-      vim.list_extend(row, format.keys("v view"))
-    end
-    result:add(row, { view = view })
-  end
-  -- A command is read before it is allowed, but a plan may be pages long.
-  if asked.kind ~= "review" then
-    add_detail()
-  end
-  for index, answer in ipairs(question.answers(asked)) do
-    result:add(
-      { { index <= 9 and (" %d "):format(index) or " ↵ ", "PairlsKey" }, { answer.label } },
-      {
-        view = view,
-        open = function()
-          question.give(snapshot, asked, answer.choice, answer.text)
-        end,
-      }
-    )
-  end
-  if asked.kind == "review" then
-    result:add({}, { view = view })
-    add_detail()
-  end
 end
 
 ---@param result pairls.Sheet
@@ -154,9 +93,7 @@ end
 ---@param file pairls.ChangedFile
 ---@param width integer
 local function add_file(result, file, width)
-  local counts = file.added + file.removed > 0
-      and { { "+" .. file.added, "PairlsPlus" }, { " -" .. file.removed, "PairlsMinus" } }
-    or {}
+  local counts = format.counts(file.added, file.removed)
   local notes =
     { { file.note, "PairlsDim" }, { file.conflict and " conflict" or "", "PairlsWarning" } }
   local room = width - 5 - format.width(counts)
@@ -169,36 +106,40 @@ local function add_file(result, file, width)
     key = file.uri,
     uri = file.uri,
     open = function()
-      local item = review.in_file(file.uri)[1]
+      local item = queue.in_file(vim.uri_to_fname(file.uri))[1]
       if item then
-        navigate.go_to(file.uri, item.first)
+        navigate.go_to_hunk(item)
       end
     end,
   }
   vim.list_extend(name, is_beside and notes or {})
   local needed = format.width(name) + format.width(counts) + 1
-  result:add(format.spread(name, counts, math.max(width - 1, needed)), target)
+  result:add(format.spread(name, counts, math.max(width - 1, needed)), target, sheet.ITEM)
   if not is_beside then
-    result:add(vim.list_extend({ { "    " } }, notes), target)
+    result:add(vim.list_extend({ { "    " } }, notes), target, sheet.ITEM)
   end
 end
 
 ---@param result pairls.Sheet
----@param hunks pairls.Hunk[]
+---@param snapshot pairls.Snapshot
 ---@param width integer
 ---@param is_current boolean
-local function add_files(result, hunks, width, is_current)
+local function add_files(result, snapshot, width, is_current)
   local keys = format.keys("a accept", "r reject", "d diff")
-  local count = " " .. format.count(#hunks, "hunk")
+  local count = " " .. format.count(queue.count(snapshot.hunks), "hunk")
   local spare = width - 3 - format.width(keys) - #count
   -- The keys matter more than the words, where only one of them fits.
   local words = (spare < 0 or spare >= #" to review") and " to review" or ""
-  result:add(format.spread({ { count .. words, "PairlsTitle" } }, keys, width - 1), { all = true })
-  for _, file in ipairs(changed_files(hunks)) do
+  if spare >= #" to review  gr all" then
+    vim.list_extend(vim.list_extend(keys, { { " " } }), format.keys("gr all"))
+  end
+  local target = vim.tbl_extend("error", sheet.command("review"), { all = true, key = "hunks" })
+  result:add(format.spread({ { count .. words, "PairlsTitle" } }, keys, width - 1), target)
+  for _, file in ipairs(changed_files(snapshot)) do
     add_file(result, file, width)
   end
   if spare < 0 and is_current then
-    result:add(keys)
+    result:add(keys, nil, sheet.DETAIL)
   end
 end
 
@@ -227,14 +168,16 @@ end
 ---@param snapshot pairls.Snapshot
 ---@param width integer
 ---@param is_current boolean Whether the cursor is there.
+---@param height integer The panel's.
 ---@return pairls.Sheet
-function M.sheet(snapshot, width, is_current)
+function M.sheet(snapshot, width, is_current, height)
   local result = sheet.new()
+  result.has_links = true
   if snapshot.question then
-    add_question(result, snapshot, snapshot.question)
+    asking.add(result, snapshot.question, width, math.floor(height / 2))
   end
 
-  for _, image in ipairs(images.attached) do
+  for _, image in ipairs(drafts.current().images) do
     local name = { { " ▣ ", "PairlsActive" }, { format.one_line(image.name) } }
     result:add(format.spread(name, format.keys("x remove"), width - 1), {
       remove = function()
@@ -249,41 +192,41 @@ function M.sheet(snapshot, width, is_current)
       format.count(parked.hunks, "hunk"),
       format.one_line(parked.branch)
     )
-    local target = {
-      open = function()
-        vim.cmd.Pairls("bring")
-      end,
-    }
+    local target = sheet.command("bring")
     result:add({ { text, "PairlsWarning" } }, target)
     result:add(format.keys("gb Bring along"), target)
   end
 
   if #snapshot.hunks > 0 then
-    add_files(result, snapshot.hunks, width, is_current)
+    add_files(result, snapshot, width, is_current)
   end
 
   local check = snapshot.check
-  if check then
+  if check and (#snapshot.hunks > 0 or check.state == "running") then
     local look = CHECKS[check.state] or CHECKS.unchecked
     local outcome = (" %s %s  "):format(look[1], format.one_line(check.label))
     local room = width - 1 - vim.api.nvim_strwidth(outcome)
     result:add({
       { outcome, look[2] },
       { room > 8 and format.clip(check.command, room) or "", "PairlsDim" },
-    })
+    }, nil, sheet.SUMMARY)
   end
-  if #snapshot.problems + #snapshot.problemsUnknown > 0 then
-    problems.add(result, snapshot, width)
+  ---@param count integer
+  ---@param add fun(result: pairls.Sheet, about: any, width: integer)
+  ---@param about any
+  local function add_section(count, add, about)
+    local heading = #result.rows + 1
+    if count > 0 then
+      add(result, about, width)
+    end
+    for index = heading, #result.rows do
+      result.ranks[index] = index == heading and sheet.SUMMARY or sheet.ITEM
+    end
   end
-  if #snapshot.findings > 0 then
-    add_findings(result, snapshot.findings, width)
-  end
-  if #snapshot.attempts > 0 then
-    add_attempts(result, snapshot.attempts, width)
-  end
-  if #snapshot.jobs > 0 then
-    jobs.add(result, snapshot, width)
-  end
+  add_section(#snapshot.problems + #snapshot.problemsUnknown, problems.add, snapshot)
+  add_section(#snapshot.findings, add_findings, snapshot.findings)
+  add_section(#snapshot.attempts, add_attempts, snapshot.attempts)
+  add_section(#snapshot.jobs, jobs.add, snapshot)
   chatgpt.add_for_model(result, snapshot)
   return result
 end

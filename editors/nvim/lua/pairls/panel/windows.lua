@@ -41,7 +41,7 @@ local OPTIONS = {
   winfixwidth = true,
   winfixbuf = true,
   fillchars = "eob: ,lastline: ",
-  winhighlight = "WinBar:Normal,WinBarNC:Normal,FoldColumn:Normal",
+  winhighlight = "WinBar:Normal,WinBarNC:Normal,FoldColumn:Normal,Conceal:PairlsDim",
 }
 
 ---@param part pairls.Part
@@ -56,7 +56,7 @@ local function buffer_of(part)
     part_buffers[part] = buffer
     vim.api.nvim_buf_set_name(buffer, "pairls://" .. part)
     -- Wrapped list items and todos hang from their text.
-    vim.bo[buffer].formatlistpat = [[^\s*\(\d\+[.)]\|[-*+○●✓✗–?↳⚠↻]\)\s\+]]
+    vim.bo[buffer].formatlistpat = [[^\s*\(\d\+[.)]\|[-*+•│■○●✓✗–?↳⚠↻]\)\s\+]]
     if part == "tray" then
       -- So do answers, from their key.
       vim.bo[buffer].formatlistpat = vim.bo[buffer].formatlistpat .. [[\|^ [1-9↵] ]]
@@ -154,7 +154,7 @@ function M.open()
     width = math.max(math.floor(math.min(width, vim.o.columns * 0.8)), 1),
   })
   split("plan", { split = "above", win = windows.chat, height = 1 })
-  split("prompt", { split = "below", win = windows.chat, height = 3 })
+  split("prompt", { split = "below", win = windows.chat, height = 2 })
 end
 
 ---Opens a part that is there only while it has something to show.
@@ -179,18 +179,24 @@ function M.show(part)
   return M.get(part)
 end
 
+---@return integer rows Of the whole panel, with the rules between its parts.
+function M.height()
+  local top, bottom = vim.fn.getwininfo(windows.plan)[1], vim.fn.getwininfo(windows.prompt)[1]
+  return math.max(bottom.winrow + (bottom.winbar or 0) + bottom.height - top.winrow, 1)
+end
+
 ---Makes a part as tall as its text, within limits.
 ---@param part pairls.Part
 ---@param least integer
----@param share number Of the screen, at most.
-function M.fit(part, least, share)
+---@param most integer
+function M.fit(part, least, most)
   local window = M.get(part)
   if not window then
     return
   end
   local text = vim.api.nvim_win_text_height(window, {}).all
     + (vim.fn.getwininfo(window)[1].winbar or 0)
-  local height = math.max(math.min(text, math.floor(vim.o.lines * share)), least)
+  local height = math.max(math.min(text, most), least)
   if vim.api.nvim_win_get_height(window) ~= height then
     vim.api.nvim_win_set_height(window, height)
   end
@@ -198,6 +204,15 @@ function M.fit(part, least, share)
     vim.api.nvim_win_call(window, function()
       vim.fn.winrestview({ topline = 1 })
     end)
+  end
+end
+
+---@return pairls.Part? part The one that the cursor is in.
+function M.focused()
+  for part, window in pairs(windows) do
+    if window == vim.api.nvim_get_current_win() then
+      return part
+    end
   end
 end
 
