@@ -6,7 +6,7 @@ local task = require("task")
 local HINTS = {
   start = ("This function is unsaved. Type  gra  and choose '%s'."):format(task.action),
   running = "The model is working, and you can keep typing.  Space s  stops it.",
-  review = "Space, then:  n next hunk   a accept   r reject   d diff   u undo",
+  review = "Space, then:  n next hunk   a accept   r reject   v view all   d diff   u undo",
   again = "Space, then:  p panel   e edit the selection   u undo.   Quit with  :qa!",
 }
 local KEYS = {
@@ -16,6 +16,7 @@ local KEYS = {
   n = "next",
   a = "accept",
   r = "reject",
+  v = "review",
   d = "diff",
   u = "undo",
 }

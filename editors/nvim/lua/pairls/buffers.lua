@@ -82,6 +82,15 @@ function M.scratch(lines)
 end
 
 ---@param buffer integer
+---@param name string It may be held by an unloaded buffer, or by one that :mksession brought back.
+function M.name(buffer, name)
+  if vim.fn.bufexists(name) == 1 then
+    vim.api.nvim_buf_delete(vim.fn.bufadd(name), { force = true })
+  end
+  vim.api.nvim_buf_set_name(buffer, name)
+end
+
+---@param buffer integer
 ---@param first integer
 ---@param after integer
 ---@param lines string[]

@@ -20,6 +20,16 @@ local SIDES = { "old", "new" }
 local COLOURS = "DiffAdd:,DiffChange:,DiffText:,DiffTextAdd:,DiffDelete:PairlsTrack,Folded:PairlsDim,"
   .. "WinBar:Normal,WinBarNC:Normal"
 
+---For each side's bar, from the widest to the narrowest.
+local HINTS = {
+  old = { { "da accept hunk", "dr reject hunk", "c change" }, { "da/dr hunk" } },
+  new = {
+    { "a accept file", "r reject file", "q close" },
+    { "a accept", "r reject", "q close" },
+    { "a accept", "r reject" },
+  },
+}
+
 ---A hunk's lines on both sides.
 ---@class pairls.Pair
 ---@field item pairls.Pending
@@ -146,10 +156,6 @@ local function draw_bars(diff)
   local paths, is_here = paths_of(diff.items), vim.list_contains(diff.tab.buffers, vim.fn.bufnr())
   local item = is_here and hunks_at(diff)[1]
   local position = item and queue.position(item) .. (item.hunk.conflict and " conflict" or "")
-  local rights = {
-    old = format.keys("da accept hunk", "dr reject hunk", "c change"),
-    new = format.keys("a accept", "r reject", "q close"),
-  }
   for index, side in ipairs(SIDES) do
     local window = vim.fn.win_findbuf(diff.tab.buffers[index])[1]
     local title = {
@@ -158,17 +164,13 @@ local function draw_bars(diff)
       { side == "old" and position and "  " .. position or "", "PairlsTitle" },
     }
     local room = window and vim.api.nvim_win_get_width(window) - format.width(title) - 2 or 0
-    if side == "old" and format.width(rights.old) > room then
-      rights.old = format.keys("da/dr hunk")
-    elseif side == "new" and format.width(rights.new) + 10 <= room then
-      rights.new = format.keys("a accept file", "r reject file", "q close")
+    local keys
+    for _, hints in ipairs(HINTS[side]) do
+      keys = (not keys or format.width(keys) > room) and format.keys(unpack(hints)) or keys
     end
     if window then
       -- Where room is short, the start of the path gives way.
-      vim.wo[window][0].winbar = (" %%<%s%%=%s "):format(
-        format.bar(title),
-        format.bar(rights[side])
-      )
+      vim.wo[window][0].winbar = (" %%<%s%%=%s "):format(format.bar(title), format.bar(keys))
     end
   end
 end
@@ -243,8 +245,13 @@ local function create(items, text)
       ["]c"] = { "Next hunk", "<Cmd>Pairls next<CR>" },
       ["[c"] = { "Previous hunk", "<Cmd>Pairls prev<CR>" },
     })
-    vim.api.nvim_create_autocmd("CursorMoved", { buffer = buffer, callback = function() draw_bars(diff) end })
     -- stylua: ignore end
+    vim.api.nvim_create_autocmd("CursorMoved", {
+      buffer = buffer,
+      callback = function()
+        draw_bars(diff)
+      end,
+    })
   end
   return diff
 end

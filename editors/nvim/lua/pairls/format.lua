@@ -169,9 +169,11 @@ end
 ---@param removed integer
 ---@return pairls.Chunk[]
 function M.counts(added, removed)
-  return added + removed > 0
-      and { { "+" .. added, "PairlsPlus" }, { " −" .. removed, "PairlsMinus" } }
-    or {}
+  local counts = added > 0 and { { "+" .. added, "PairlsPlus" } } or {}
+  if removed > 0 then
+    table.insert(counts, { (added > 0 and " −" or "−") .. removed, "PairlsMinus" })
+  end
+  return counts
 end
 
 ---@param chunks pairls.Chunk[]

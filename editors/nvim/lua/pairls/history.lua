@@ -2,6 +2,7 @@
 
 local choose = require("pairls.choose")
 local client = require("pairls.client")
+local drafts = require("pairls.drafts")
 local format = require("pairls.format")
 local notify = require("pairls.notify")
 local panel = require("pairls.panel")
@@ -44,7 +45,11 @@ function M.delete(about)
   end
   local question = ("Delete “%s” and its pending hunks?"):format(format.clip(about.title, 40))
   choose.confirm(question, "Delete for good", function()
-    client.execute("delete", { conversation = about.conversation })
+    client.execute("delete", { conversation = about.conversation }, function(_, ok)
+      if ok then
+        drafts.all[about.conversation] = nil
+      end
+    end)
   end)
 end
 

@@ -51,7 +51,7 @@ function M.find(text)
   -- Only backticks can tell where a path with spaces ends.
   for start, code in text:gmatch("`()([^`]+)`") do
     if code:find(" ") then
-      try(start, (code:gsub(":[%d:-]+$", "")))
+      try(start --[[@as integer]], (code:gsub(":[%d:-]+$", "")))
     end
   end
   for start, word in text:gmatch("()([%w_./~@+\128-\255-]+)") do

@@ -22,6 +22,9 @@ local MAX_ROWS, MAX_PROBLEMS = 200, 3
 ---By buffer, then by conversation and hunk id: the extmark that spans the hunk.
 ---@type table<integer, table<string, integer>>
 local anchors = {}
+---The virtual lines, by buffer, line and side of it.
+---@type table<string, { id?: integer, rows: pairls.Chunk[][] }>
+local virtual = {}
 ---Typing moves hunks all the time, and their new text need not be parsed again.
 ---@type table<string, pairls.Chunk[][]>, table<string, pairls.Chunk[][]>
 local laid_out, laid_out_before = {}, {}
@@ -146,13 +149,13 @@ local function draw_hunk(buffer, hunk, problems, width)
   vim.list_extend(rows, problem_rows(problems, width))
   local is_above = count == 0 and start < total
 
-  vim.api.nvim_buf_set_extmark(
-    buffer,
-    namespace,
-    last,
-    0,
-    { virt_lines = rows, virt_lines_above = is_above }
-  )
+  -- Neovim draws two marks at one place in either order, so hunks there share one.
+  local place = table.concat({ buffer, last, tostring(is_above) }, ":")
+  local shared = virtual[place] or { rows = {} }
+  rows = vim.list_extend(shared.rows, rows)
+  local options = { id = shared.id, virt_lines = rows, virt_lines_above = is_above }
+  virtual[place] =
+    { rows = rows, id = vim.api.nvim_buf_set_extmark(buffer, namespace, last, 0, options) }
   if is_above and first == 0 then
     -- Neovim does not scroll by itself to show what is above the first line.
     for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
@@ -214,7 +217,7 @@ function M.draw()
       vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
     end
   end
-  anchors, laid_out, laid_out_before = {}, {}, laid_out
+  anchors, virtual, laid_out, laid_out_before = {}, {}, {}, laid_out
   for _, snapshot in ipairs(store.all()) do
     for _, hunk in ipairs(snapshot.hunks) do
       local buffer = buffers.loaded(hunk.uri)

@@ -52,7 +52,8 @@ function M.save()
   saved = now
   -- If the folder cannot be written, the panel only starts afresh next time.
   pcall(function()
-    vim.fn.mkdir(vim.fs.dirname(path), "p", tonumber("700", 8))
+    vim.fn.mkdir(vim.fs.dirname(path), "p")
+    vim.fn.setfperm(vim.fs.dirname(path), "rwx------")
     vim.fn.writefile({ vim.json.encode(now) }, path, "S")
   end)
 end

@@ -142,6 +142,8 @@ end
 ---@param text string
 function M.echo(text)
   if vim.fn.mode() == "n" and #vim.api.nvim_list_uis() > 0 then
+    -- Below Neovim's own menu, it would end in a hit-enter prompt.
+    vim.cmd.redraw()
     vim.api.nvim_echo({ { format.clip(text, math.max(vim.v.echospace, 1)) } }, false, {})
   end
 end

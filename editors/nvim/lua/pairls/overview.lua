@@ -253,7 +253,7 @@ function M.open()
   end
   close()
   local buffer = buffers.scratch()
-  vim.api.nvim_buf_set_name(buffer, ("pairls://%d/review"):format(buffer))
+  buffers.name(buffer, "pairls://review")
   tab = tabs.open({ buffer })
   for name, value in pairs(OPTIONS) do
     vim.wo[0][0][name] = value

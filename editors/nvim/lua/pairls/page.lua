@@ -51,7 +51,9 @@ end
 ---@param text string
 ---@param filetype string
 function M.read(title, text, filetype)
+  vim.cmd.stopinsert()
   open(buffers.scratch(format.lines(text)), title, "q close", filetype)
+  vim.wo[0][0].conceallevel, vim.wo[0][0].concealcursor = filetype == "markdown" and 2 or 0, "n"
 end
 
 ---@param title string

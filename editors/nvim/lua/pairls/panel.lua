@@ -50,7 +50,7 @@ local function draw(focused)
     plan = plan.sheet(snapshot, width, focused == "plan"),
     steps = steps.sheet(snapshot, width),
     tray = tray.sheet(snapshot, width, focused == "tray", windows.height()),
-  }, focused, snapshot.question ~= nil)
+  }, focused, snapshot.state == "running")
   sheet.draw(plan_window, sheets.plan)
   draw_or_hide("steps", sheets.steps)
   draw_or_hide("tray", sheets.tray)
@@ -160,6 +160,10 @@ vim.api.nvim_create_autocmd("WinEnter", {
   group = group,
   desc = "A part shows more while the cursor is in it",
   callback = function()
+    -- A click from the prompt would bring Insert mode along.
+    if (windows.focused() or "prompt") ~= "prompt" then
+      vim.cmd.stopinsert()
+    end
     if windows.is_open() then
       store.on_change({})
     end

@@ -41,7 +41,7 @@ end
 ---@param item pairls.Pending?
 local function show(item)
   surface.current().show(item)
-  notify.echo(item and queue.position(item) or "Nothing is left to review.")
+  notify.echo(item and queue.position(item) or "That was the last hunk.")
 end
 
 ---@class pairls.Decision

@@ -115,10 +115,17 @@ local function name_of(conversation)
   return title ~= "" and ("“%s”"):format(format.clip(title, 40)) or "The run"
 end
 
+---A run's first events may come before the answer that turns the panel to it.
+---@param conversation string
+---@return boolean
+local function is_in_panel(conversation)
+  return conversation == store.shown() or (request.is_starting() and not store.get(conversation))
+end
+
 ---@param event pairls.Event
 local function on_run_end(event)
-  local is_shown = event.conversation == store.shown()
-  if is_shown and panel.is_visible() then
+  local is_shown = is_in_panel(event.conversation)
+  if is_shown and (wants_panel or panel.is_visible()) then
     return notify.skip(event.reason)
   elseif is_shown and event.failure == "no-model" then
     -- It has the way to log in.
@@ -154,12 +161,14 @@ local REACTIONS = {
   question = function(event)
     if not event.question then
       return
-    elseif panel.is_visible() and event.conversation ~= store.shown() then
+    elseif panel.is_visible() and not is_in_panel(event.conversation) then
       local text = "%s has a question. See it with :Pairls answer"
       notify.show(text:format(name_of(event.conversation)), vim.log.levels.WARN)
     else
       wants_panel = true
-      store.show(event.conversation)
+      if not is_in_panel(event.conversation) then
+        store.show(event.conversation)
+      end
     end
   end,
 }

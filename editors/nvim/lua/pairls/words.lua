@@ -18,7 +18,8 @@ function M.of(hunk, side)
   local text, at = is_old and hunk.oldText or hunk.newText, is_old and 1 or 3
   local group = is_old and "PairlsOldWord" or "PairlsNewWord"
   local line, column, point, index = 1, 0, 0, 1
-  for byte, character in text:gmatch("()([^\128-\191][\128-\191]*)") do
+  -- The CR of a CRLF counts as a code point, but is in no line.
+  for character in text:gsub("\r\n", "\255\n"):gmatch("[^\128-\191][\128-\191]*") do
     local word = (hunk.words or {})[index]
     while word and word[at + 1] <= point do
       index = index + 1
@@ -28,7 +29,7 @@ function M.of(hunk, side)
       break
     elseif character == "\n" then
       line, column = line + 1, 0
-    elseif text:sub(byte, byte + 1) ~= "\r\n" then
+    elseif character ~= "\255" then
       local after = column + (character == "\0" and #"␀" or #character)
       if word[at] <= point then
         parts[line] = parts[line] or {}

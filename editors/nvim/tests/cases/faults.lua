@@ -53,7 +53,6 @@ end
 
 cases["a double click answers one question"] = function(editor)
   ask_about_two_commands(editor)
-  editor:keys("<Esc>")
   editor:click("Run once", 2)
   second_still_waits(editor)
 end
@@ -199,8 +198,13 @@ cases["the file stays left out after a visit to another"] = function(editor)
   editor:sees("no file")
   editor:keys("hello<CR>")
   editor:told("hello")
-  local messages = vim.json.decode(editor.model.requests[1]).messages
-  assert(not vim.json.encode(messages[#messages]):find("private"), "the file was named")
+  -- Once, among the project's files.
+  assert(select(2, editor.model.requests[1]:gsub("private%.txt", "")) == 1, "the file was named")
+  editor.model:say("Hello.")
+  editor:sees("✓ Done")
+  editor:keys("<Esc>g%iagain<CR>")
+  editor:told("again")
+  assert(select(2, editor.model.requests[2]:gsub("private%.txt", "")) > 1, "the file was left out")
 end
 
 return cases

@@ -44,7 +44,8 @@ cases["the errors that a proposal adds show on their hunk and in the panel"] = f
   editor.model:say("Added.")
   editor:command("Pairls run add")
   editor:sees("Added.", "✓ Done")
-  editor:lists("tray", "adds 5 errors,", "luck")
+  editor:sees("adds 5 errors")
+  editor:press("tray", "luck", "")
   editor:press("tray", "and 2 more", "<CR>")
   editor:has("{ vim.bo.buftype, #vim.fn.getqflist() }", { "quickfix", 5 })
   editor:keys("<CR>")
@@ -52,7 +53,8 @@ cases["the errors that a proposal adds show on their hunk and in the panel"] = f
   editor:sees("✗ BAD (x)", "… and 2 more errors")
 
   editor:command("Pairls reject file")
-  editor:lists("tray", "⚠ Whether the proposal adds", "luck")
+  editor:lists("tray", "⚠ Whether the proposal adds")
+  editor:press("tray", "luck", "")
   editor:command("Pairls reject all")
   editor:has("vim.fn.bufwinid('pairls://tray')", -1)
 end

@@ -47,7 +47,7 @@ cases["images from a file and the clipboard go with one message"] = function(edi
   editor:command("Pairls run look")
   editor:told(PNG)
   assert(select(2, editor.model.requests[1]:gsub(vim.pesc(PNG), "")) == 2, "not two images")
-  editor:sees_no("▣")
+  editor:has("vim.fn.bufwinid('pairls://tray')", -1)
 end
 
 cases["/help, /clear and /compact are carried out, unless a prompt file has the name"] = function(
@@ -61,9 +61,9 @@ cases["/help, /clear and /compact are carried out, unless a prompt file has the 
   editor:keys("lp<CR>")
   editor:sees("Shorten the history", "q close")
   editor:keys("q")
-  editor.model:say("A SUMMARY")
   editor:keys("i/compact<CR>")
-  editor:has("require('pairls.store').current().mode", "compact")
+  editor:sees("Compacting the conversation")
+  editor:keys("<C-c>")
   editor:has("require('pairls.store').is_busy(require('pairls.store').current())", false)
   editor:keys("/clear<CR>")
   editor:sees("What shall we do?")
@@ -77,7 +77,7 @@ cases["the button attaches an image, which opens from the conversation"] = funct
   editor:write_png("shot.png")
   editor:start({ init = "vim.ui.open = function(path) vim.g.opened = path return {} end" })
   editor:command("Pairls")
-  editor:click("+ ")
+  editor:click(" +")
   editor:pick("From a file")
   editor:sees("Image: ")
   editor:keys("shot.png<CR>")

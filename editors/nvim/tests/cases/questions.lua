@@ -52,7 +52,8 @@ cases["a long plan is read, edited and passed"] = function(editor)
   editor:keys("Gcc2. Whisper nine<Esc><CR>")
   editor:told("Whisper nine")
   editor:sees_no("q cancels")
-  editor:lists("plan", "Shout two", "Whisper nine")
+  editor:sees("● Shout two")
+  editor:press("plan", "Whisper nine", "")
 end
 
 cases["a checkpoint's arguments are edited as JSON"] = function(editor)

@@ -250,7 +250,7 @@ cases["the side-by-side diff accepts its file"] = function(editor)
   editor:start()
   editor:propose()
   editor:command("Pairls diff")
-  editor:sees("notes.txt now", "proposed", "a accept  r reject  q close")
+  editor:sees("notes.txt now", "notes.txt proposed", "a accept  r reject")
   editor:has(
     [[vim.tbl_map(function(window)
       return { vim.wo[window].diff, vim.fn.getbufoneline(vim.fn.winbufnr(window), 2) }

@@ -100,7 +100,9 @@ cases["the conversation keeps the most room, and the choices stay in view"] = fu
   editor.model:delta({ content = ("Words.\n"):rep(30) })
   editor:command("Pairls run go")
   editor:sees("Words.", "Working", "● Task 7", "9 hunks to review")
-  editor:has("vim.fn.winheight(vim.fn.bufwinid('pairls://chat')) > 11", true)
+  local height = "vim.fn.winheight(vim.fn.bufwinid('pairls://%s'))"
+  local others = { height:format("plan"), height:format("tray"), height:format("prompt") }
+  editor:has(("%s > %s"):format(height:format("chat"), table.concat(others, " + ")), true)
   editor.model:call({ "bash_run", { command = ("touch a\n"):rep(40) .. "touch last" } })
   editor:sees("1 Run once", "41 lines", "v view all", "9 hunks to review")
   editor:command("Pairls open")

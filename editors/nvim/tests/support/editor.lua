@@ -263,6 +263,9 @@ end
 ---@param keys string
 function Editor:press(part, text, keys)
   -- A part may leave rows out until the cursor is in it.
+  if part == "steps" then
+    self:command("Pairls steps")
+  end
   self:has(("vim.fn.bufwinid('pairls://%s') > 0"):format(part), true)
   self:command(("call win_gotoid(bufwinid('pairls://%s'))"):format(part))
   self:has("vim.bo.filetype", "pairls-" .. part)

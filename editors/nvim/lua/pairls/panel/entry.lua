@@ -55,18 +55,15 @@ local function of_user(entry, width)
   end
   for _, picture in ipairs(entry.images or {}) do
     local kind, size = picture.mediaType:match("%w+$"):upper(), math.ceil(picture.bytes / 1024)
-    result:add(
-      {
-        { "▣ ", "PairlsActive" },
-        { kind .. " image", "PairlsLink" },
-        { (" %d KiB"):format(size), "PairlsDim" },
-      },
-      {
-        follow = function()
-          images.open(picture)
-        end,
-      }
-    )
+    result:add({
+      { "▣ ", "PairlsActive" },
+      { kind .. " image", "PairlsLink" },
+      { (" %d KiB"):format(size), "PairlsDim" },
+    }, {
+      follow = function()
+        images.open(picture)
+      end,
+    })
   end
   for _, row in ipairs(result.rows) do
     row.tint = "PairlsUserText"

@@ -6,7 +6,7 @@ local windows = require("pairls.panel.windows")
 
 local M = {}
 
-local CHAT_SHARE, FOCUSED_SHARE = 0.52, 0.45
+local FOCUSED_SHARE = 0.45
 ---Among rows of one rank, those of an earlier part come first.
 local PARTS = { "tray", "plan", "steps" }
 
@@ -59,16 +59,19 @@ end
 
 ---@param sheets table<pairls.Part, pairls.Sheet> The parts beside the conversation and the prompt.
 ---@param focused pairls.Part?
----@param has_question boolean
+---@param is_running boolean
 ---@return table<pairls.Part, pairls.Sheet> sheets With the rows that fit.
 ---@return table<pairls.Part, integer> limits The most that each part's window may take.
-function M.share(sheets, focused, has_question)
+function M.share(sheets, focused, is_running)
   local chat, prompt = assert(windows.get("chat")), assert(windows.get("prompt"))
   local total, width = windows.height(), vim.api.nvim_win_get_width(chat)
   local typed = text_height(prompt, math.max(math.floor(total / 4), 1))
   local limits = { prompt = math.max(typed, total >= 30 and 2 or 1) + 1 }
-  -- Each window but the last has a rule below it.
-  local spare = total - limits.prompt - 1 - text_height(chat, math.ceil(total * CHAT_SHARE))
+  -- Each window but the last has a rule below it. The conversation gets over half of what is left.
+  local spare = total
+    - limits.prompt
+    - 1
+    - text_height(chat, math.max(math.floor((total - 3) / 2) + 1, 1))
   local needs = {}
   for _, part in ipairs(PARTS) do
     needs[part], limits[part] = height_of(sheets[part], width), total
@@ -78,12 +81,13 @@ function M.share(sheets, focused, has_question)
     end
     spare = spare - needs[part] - (#sheets[part].rows > 0 and 1 or 0)
   end
-  if spare < 0 and has_question and focused ~= "steps" and #sheets.steps.rows > 0 then
-    sheets, spare =
-      vim.tbl_extend("force", sheets, { steps = sheet.new() }), spare + needs.steps + 1
-  end
-
   local kept, is_all = keep(sheets, focused, width, spare)
+  -- The steps give way to a question, and to what a run has left for the user.
+  if (spare < 0 or not is_all) and not is_running and focused ~= "steps" and needs.steps > 0 then
+    sheets = vim.tbl_extend("force", sheets, { steps = sheet.new() })
+    spare = spare + needs.steps + 1
+    kept, is_all = keep(sheets, focused, width, spare)
+  end
   if not is_all then
     kept = keep(sheets, focused, width, spare - 1)
   end

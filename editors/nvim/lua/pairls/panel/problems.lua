@@ -4,23 +4,12 @@ local buffers = require("pairls.buffers")
 local format = require("pairls.format")
 local navigate = require("pairls.navigate")
 local page = require("pairls.page")
+local sheet = require("pairls.panel.sheet")
 
 local M = {}
 
 ---More would push what is below them out of sight.
 local MAX_LISTED = 3
-
----@param errors integer
----@param unknown string[]
----@return string
-local function summary(errors, unknown)
-  local reasons = format.one_line(table.concat(unknown, "; "))
-  if errors == 0 then
-    return "Whether the proposal adds errors is not known: " .. reasons
-  end
-  local more = #unknown > 0 and ", and perhaps more: " .. reasons or ""
-  return "The proposal adds " .. format.count(errors, "error") .. more
-end
 
 ---@param problems pairls.Problem[]
 local function quickfix(problems)
@@ -42,10 +31,15 @@ end
 ---@param width integer
 function M.add(result, snapshot, width)
   local problems = snapshot.problems
-  local look = #problems > 0 and { " ✗ ", "PairlsError" } or { " ⚠ ", "PairlsWarning" }
-  local text = summary(#problems, snapshot.problemsUnknown)
-  for index, line in ipairs(format.wrap(text, math.max(width - 4, 1))) do
-    result:add({ { (index == 1 and look[1] or "   ") .. line, look[2] } })
+  local reasons = format.one_line(table.concat(snapshot.problemsUnknown, "; "))
+  if #problems > 0 then
+    local text = " ✗ The proposal adds " .. format.count(#problems, "error")
+    result:add({ { text, "PairlsError" } }, nil, sheet.CURRENT)
+  else
+    result:add({ { " ⚠ Whether the proposal adds errors is not known", "PairlsWarning" } })
+  end
+  if reasons ~= "" then
+    result:add({ { (#problems > 0 and "   And perhaps more: " or "   ") .. reasons, "PairlsDim" } })
   end
   for _, problem in ipairs(vim.list_slice(problems, 1, MAX_LISTED)) do
     local path = format.path(problem.path, math.floor(width / 2))

@@ -23,11 +23,11 @@ end
 function M.follow()
   local target, link, first = target_at_cursor(), links.at_cursor()
   -- A row of output may have been cut inside its path.
-  local whole = target.text and links.find(target.text)[1]
+  local nearest = link or target.text and links.find(target.text)[1] or first
   if target.follow and not (link and link.line) then
     target.follow()
-  elseif link or whole or first then
-    links.follow(assert(link or whole or first))
+  elseif nearest then
+    links.follow(nearest)
   elseif target.uri and target.open then
     target.open()
   else

@@ -23,6 +23,8 @@ local CHECKS = {
   failed = { "✗", "PairlsError" },
   unchecked = { "○", "PairlsDim" },
 }
+---From this height on, the panel can spare a blank row.
+local ROOMY = 30
 local SEVERITIES = { critical = "PairlsError", major = "PairlsWarning", minor = "PairlsDim" }
 
 ---@class pairls.ChangedFile
@@ -84,7 +86,8 @@ local function add_attempts(result, attempts, width)
       { ("%d. %s"):format(attempt.number, format.one_line(attempt.summary)) },
     }, target)
     if attempt.flag then
-      result:add({ { "   ⚠ " .. format.one_line(attempt.flag), "PairlsWarning" } }, target)
+      local flag = { { "   ⚠ " .. format.one_line(attempt.flag), "PairlsWarning" } }
+      result:add(flag, target, attempt.chosen and sheet.CURRENT or nil)
     end
   end
 end
@@ -175,6 +178,9 @@ function M.sheet(snapshot, width, is_current, height)
   result.has_links = true
   if snapshot.question then
     asking.add(result, snapshot.question, width, math.floor(height / 2))
+    if #snapshot.hunks > 0 and height >= ROOMY then
+      result:add({})
+    end
   end
 
   for _, image in ipairs(drafts.current().images) do
@@ -220,7 +226,7 @@ function M.sheet(snapshot, width, is_current, height)
       add(result, about, width)
     end
     for index = heading, #result.rows do
-      result.ranks[index] = index == heading and sheet.SUMMARY or sheet.ITEM
+      result.ranks[index] = result.ranks[index] or index == heading and sheet.SUMMARY or sheet.ITEM
     end
   end
   add_section(#snapshot.problems + #snapshot.problemsUnknown, problems.add, snapshot)

@@ -48,13 +48,9 @@ local OPTIONS = {
 ---@return integer
 local function buffer_of(part)
   if not (part_buffers[part] and vim.api.nvim_buf_is_loaded(part_buffers[part])) then
-    -- The name may be held by an unloaded buffer, or by one that :mksession brought back.
-    if vim.fn.bufexists("pairls://" .. part) == 1 then
-      vim.api.nvim_buf_delete(vim.fn.bufadd("pairls://" .. part), { force = true })
-    end
     local buffer = part == "prompt" and vim.api.nvim_create_buf(false, true) or buffers.scratch()
     part_buffers[part] = buffer
-    vim.api.nvim_buf_set_name(buffer, "pairls://" .. part)
+    buffers.name(buffer, "pairls://" .. part)
     -- Wrapped list items and todos hang from their text.
     vim.bo[buffer].formatlistpat = [[^\s*\(\d\+[.)]\|[-*+•│■○●✓✗–?↳⚠↻]\)\s\+]]
     if part == "tray" then

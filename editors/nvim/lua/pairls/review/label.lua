@@ -13,9 +13,9 @@ local namespace = vim.api.nvim_create_namespace("pairls.label")
 ---@type integer?
 local labelled
 
----@return pairls.Chunk[] hints The user's own mappings, or else the command.
+---@return pairls.Chunk[][] hints The user's own mappings or else the command, at two lengths.
 local function key_hints()
-  local keys, hints = {}, {}
+  local keys = {}
   for _, map in ipairs(vim.api.nvim_get_keymap("n")) do
     local action = not vim.startswith(map.lhs or "", "<Plug>") and (map.rhs or ""):lower() or ""
     local name = action:match("^<plug>%(pairls%-(%a+)%)$") or action:match("pairls (%a+)<cr>$")
@@ -23,10 +23,14 @@ local function key_hints()
       keys[name] = vim.fn.keytrans(map.lhsraw or "")
     end
   end
-  for _, name in ipairs({ "accept", "reject" }) do
-    hints[#hints + 1] = keys[name] and keys[name] .. " " .. name
+  if not (keys.accept and keys.reject) then
+    local accept = (keys.accept or ":Pairls") .. " accept"
+    return { format.keys(accept, ":Pairls reject"), format.keys(accept) }
   end
-  return format.keys(unpack(#hints > 0 and hints or { ":Pairls accept | reject" }))
+  return {
+    format.keys(keys.accept .. " accept", keys.reject .. " reject"),
+    format.keys(keys.accept .. " ✓", keys.reject .. " ✗"),
+  }
 end
 
 function M.draw()
@@ -45,17 +49,18 @@ function M.draw()
   local line = vim.api.nvim_buf_get_lines(buffer, row, row + 1, true)[1]
   local room = info.width - info.textoff - vim.fn.strdisplaywidth(line) - 3
   local label = { { queue.position(item) .. " ", "PairlsTitle" } }
-  local extras = { key_hints() }
+  ---@param ... pairls.Chunk[] The first that fits is added.
+  local function add(...)
+    vim.list_extend(label, vim.iter({ ... }):find(function(chunks)
+      return format.width(label) + format.width(chunks) <= room
+    end) or {})
+  end
   if item.hunk.generated then
-    table.insert(extras, 1, { { " whole file ", "PairlsWarning" } })
+    add({ { " whole file ", "PairlsWarning" } })
   elseif item.hunk.added + item.hunk.removed >= info.height then
-    table.insert(extras, 1, format.keys(":Pairls diff shows it all "))
+    add(format.keys(":Pairls diff shows it all "), format.keys(":Pairls diff "))
   end
-  for _, extra in ipairs(extras) do
-    if format.width(label) + format.width(extra) <= room then
-      vim.list_extend(label, extra)
-    end
-  end
+  add(unpack(key_hints()))
   labelled = buffer
   vim.api.nvim_buf_set_extmark(buffer, namespace, row, 0, {
     virt_text = vim.list_extend(label, { { " " } }),
