@@ -5,6 +5,7 @@ local choose = require("pairls.choose")
 local client = require("pairls.client")
 local format = require("pairls.format")
 local notify = require("pairls.notify")
+local outbox = require("pairls.review.outbox")
 local proposed = require("pairls.review.proposed")
 local queue = require("pairls.review.queue")
 local request = require("pairls.request")
@@ -27,13 +28,11 @@ local function execute(command, argument, taken)
       conflicts[item.hunk.id] = item.hunk.oldText
     end
   end
-  client.execute(
+  outbox.send(
     command,
     vim.tbl_extend("error", argument, { conflicts = command == "accept" and conflicts or nil }),
-    function(_, ok)
-      if not ok then
-        queue.release(argument.conversation)
-      end
+    function()
+      queue.release(argument.conversation)
     end
   )
 end
@@ -190,15 +189,16 @@ end
 
 function M.undo()
   for index = #decided, 2, -1 do
-    client.execute("undo", { conversation = table.remove(decided, index) })
+    outbox.send("undo", { conversation = table.remove(decided, index) })
   end
-  client.execute("undo", { conversation = M.last_decided() })
+  outbox.send("undo", { conversation = M.last_decided() })
 end
 
----@param conversation string
 ---@param outcome { action: string, count: integer, unsaved: string[], left: table[] }
-function M.on_outcome(conversation, outcome)
-  queue.release(conversation)
+function M.on_outcome(outcome)
+  if outbox.on_outcome() then
+    queue.release()
+  end
   -- Of anything else, the server sends a message.
   if outcome.count == 0 or #outcome.left > 0 then
     return
@@ -219,6 +219,9 @@ end
 ---A conversation is gone, and its decisions with it.
 ---@param conversation string? Nil for all.
 function M.forget(conversation)
+  if not conversation then
+    outbox.clear()
+  end
   queue.release(conversation)
   decided = vim.tbl_filter(function(other)
     return conversation ~= nil and other ~= conversation

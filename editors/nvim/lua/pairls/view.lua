@@ -156,7 +156,7 @@ local REACTIONS = {
   end,
   proposal = queue.release_gone,
   outcome = function(event)
-    review.on_outcome(event.conversation, event.outcome)
+    review.on_outcome(event.outcome)
   end,
   question = function(event)
     if not event.question then

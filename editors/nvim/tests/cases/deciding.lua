@@ -70,6 +70,19 @@ cases["a decision moves on across files, and a lock file is last and one decisio
   editor:has("table.concat(require('pairls.notify').history):find('Accepted')", nil)
 end
 
+cases["accepts in quick succession are all saved"] = function(editor)
+  editor:start()
+  propose(
+    editor,
+    unpack(vim.tbl_map(function(word)
+      return Model.edit("notes.txt", word, word:upper())
+    end, { "two", "four", "six", "eight" }))
+  )
+  editor:keys(("<Plug>(pairls-accept)"):rep(2) .. "<Plug>(pairls-reject)<Plug>(pairls-accept)")
+  editor:saved("notes.txt", (NOTES:gsub("two", "TWO"):gsub("four", "FOUR"):gsub("eight", "EIGHT")))
+  editor:pending()
+end
+
 cases["a hunk that is off the screen is shown before it is decided"] = function(editor)
   editor:write("notes.txt", ("filler\n"):rep(100) .. "end\n")
   editor:start()
