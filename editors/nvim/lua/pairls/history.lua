@@ -2,6 +2,7 @@
 
 local choose = require("pairls.choose")
 local client = require("pairls.client")
+local drafts = require("pairls.drafts")
 local format = require("pairls.format")
 local notify = require("pairls.notify")
 local panel = require("pairls.panel")
@@ -34,11 +35,7 @@ function M.export(conversation, kind)
   if not conversation then
     return notify.show("There is no conversation yet.")
   end
-  client.execute("export", { conversation = conversation, format = kind }, function(_, ok)
-    if ok then
-      notify.show("This copy is in the cache. Keep it with :saveas")
-    end
-  end)
+  client.execute("export", { conversation = conversation, format = kind })
 end
 
 ---@param about pairls.Summary|pairls.Snapshot
@@ -48,7 +45,11 @@ function M.delete(about)
   end
   local question = ("Delete “%s” and its pending hunks?"):format(format.clip(about.title, 40))
   choose.confirm(question, "Delete for good", function()
-    client.execute("delete", { conversation = about.conversation })
+    client.execute("delete", { conversation = about.conversation }, function(_, ok)
+      if ok then
+        drafts.all[about.conversation] = nil
+      end
+    end)
   end)
 end
 
