@@ -56,7 +56,7 @@ export function registerCommands(
     },
     history: () => showHistory(server, conversations, panel),
     stop: () => server.send("cancel", current()),
-    continue: () => server.send("continue", current()),
+    continue: () => server.send("continue", { ...current(), model: conversations.pickedModel }),
     compact: () => server.send("compact", current()),
     rewind: (target) => rewind(server, panel, { ...current(), number: target?.number }),
     addTodo: () => panel.focus({ type: "addTodo" }),

@@ -16,7 +16,7 @@ let server: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   server = new Server(context.extensionPath);
-  const conversations = new Conversations(server);
+  const conversations = new Conversations(server, context.workspaceState);
   const hunks = new Hunks(conversations);
   const panel = new Panel(context.extensionUri, server, conversations);
   context.subscriptions.push(

@@ -60,7 +60,7 @@ interface Commands {
   install: Command<object>;
   check: Command<{ accepted?: boolean }>;
   compact: Command<object>;
-  continue: Command<object>;
+  continue: Command<{ model?: string }>;
   todos: Command<{ todos: Todo[] }>;
   rewind: Command<{ number?: number }, { prompt: string }>;
   attempt: Command<{ number?: number; swap?: boolean }>;
@@ -69,7 +69,9 @@ interface Commands {
   resume: Command<{ takeOver: boolean }>;
   export: Command<{ format: "markdown" | "json" }>;
   delete: Command<object>;
-  complete: Command<{ text: string }, Completion[]>;
+  complete: Command<{ text: string; builtin?: boolean }, Completion[]>;
+  image: Command<{ id: string }, { url: string }>;
+  model: Command<object, { model: string | null }>;
   playbook: Command<object>;
   startJob: Command<{ command: string }, { conversation: string }>;
   stopJob: Command<{ id: number }>;
