@@ -1,6 +1,6 @@
-// What only events tell, and a snapshot does not.
+// What the panel needs to know of a run, and a summary does not hold.
 
-import type { Envelope, Failure } from "./protocol";
+import type { Entry, Envelope, Failure, Snapshot } from "./protocol";
 
 export interface Retry {
   step?: string;
@@ -11,13 +11,27 @@ export interface Retry {
 }
 
 export interface Asides {
-  /** Why the last run could not start. */
+  /** What the user must set up before the last request can go on. */
   failure?: Failure;
+  /** The user has set up a provider since that failure. */
+  isMended?: boolean;
+  /** The state is that of an unfinished request, which a check or the like has followed. */
+  isStanding?: boolean;
   retry?: Retry;
   /** By step, what to say of a provider that sends nothing. */
   silences?: Record<string, string | undefined>;
   /** Why the todos were last revised. */
   revision?: string;
+}
+
+/** Recovers from the transcript what `run-end` said, for a run that ended before it was shown. */
+export function recall(asides: Asides, { state, reason, transcript }: Snapshot): Asides {
+  const isCurrent = (entry?: Entry) =>
+    entry?.type === "text" && entry.ending?.state === state && entry.ending.reason === reason;
+  const entry = transcript.findLast(isCurrent);
+  if (entry?.type !== "text") return asides;
+  const last = transcript.findLast((other) => other.type !== "user" || !other.about);
+  return { isStanding: entry !== last, failure: entry.ending?.failure, ...asides };
 }
 
 export function note(asides: Asides, event: Envelope): Asides {
@@ -26,7 +40,11 @@ export function note(asides: Asides, event: Envelope): Asides {
     case "reload":
       return {};
     case "run-end":
-      return { revision: asides.revision, failure: event.failure };
+      return {
+        revision: asides.revision,
+        failure: (event.standing ?? event).failure,
+        isStanding: event.standing !== undefined,
+      };
     case "todos":
       return { ...asides, revision: event.reason ?? asides.revision };
     case "retry": {

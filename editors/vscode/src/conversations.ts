@@ -1,10 +1,14 @@
 // This window's conversations as the server last told them, and which one the panel shows.
 
 import * as vscode from "vscode";
-import { note, type Asides } from "./asides";
+import { note, recall, type Asides } from "./asides";
+import { Drafts } from "./drafts";
 import type { Entry, Envelope, Snapshot } from "./protocol";
 import { describe, type Server } from "./server";
 import { advance, isNews, type Summary } from "./summary";
+
+/** Holds the id of the conversation in the panel, or null for a new one. */
+const SHOWN = "shown";
 
 export class Conversations {
   readonly summaries = new Map<string, Summary>();
@@ -13,6 +17,7 @@ export class Conversations {
   /** The one that last lost hunks, which is where Undo from the code belongs. */
   lastReviewed: string | undefined;
   choices: Pick<Snapshot, "modes" | "models"> = { modes: [], models: [] };
+  readonly drafts: Drafts;
 
   private readonly changes = new vscode.EventEmitter<void>();
   private readonly redraws = new vscode.EventEmitter<Entry[]>();
@@ -26,10 +31,13 @@ export class Conversations {
   /** The events of conversations whose snapshot is on its way. */
   private readonly held = new Map<string, Envelope[]>();
   private readonly notes = new Map<string, Asides>();
-  /** Until the user turns to a conversation, the panel shows what the server reopens. */
-  private undecided = true;
 
-  constructor(private readonly server: Server) {
+  constructor(
+    private readonly server: Server,
+    private readonly storage: vscode.Memento,
+  ) {
+    this.current = storage.get<string | null>(SHOWN) ?? undefined;
+    this.drafts = new Drafts(storage);
     server.onEvent((event) => this.receive(event));
     server.onDidChangeHealth(() => {
       if (server.health.state === "ready")
@@ -46,9 +54,28 @@ export class Conversations {
     return this.notes.get(this.current ?? "") ?? {};
   }
 
+  /** The model that the user has picked for the current conversation, if they have. */
+  get pickedModel(): string | undefined {
+    const { model } = this.drafts.all[this.current ?? ""] ?? {};
+    return model === "" ? this.choices.models[0] : model;
+  }
+
+  /** Until the user first turns to a conversation, the panel shows what the server reopens. */
+  private get undecided(): boolean {
+    return this.storage.get(SHOWN) === undefined;
+  }
+
+  /** A provider has been set up, so a complaint about a missing model or key is out of date. */
+  noteLogin(): void {
+    for (const [conversation, asides] of this.notes) {
+      if (asides.failure) this.notes.set(conversation, { ...asides, isMended: true });
+    }
+    this.changes.fire();
+  }
+
   /** Makes a conversation the current one and redraws it from the server. */
   show(conversation: string | undefined): void {
-    this.undecided = false;
+    void this.storage.update(SHOWN, conversation ?? null);
     this.turnTo(conversation);
   }
 
@@ -68,7 +95,9 @@ export class Conversations {
     this.choices = { modes, models };
     this.changes.fire();
     if (conversation !== null && this.undecided) this.turnTo(conversation);
-    await Promise.all(conversations.map((id) => this.load(id)));
+    const { current } = this;
+    const unread = current === undefined || this.summaries.has(current) ? [] : [current];
+    await Promise.all([...unread, ...conversations].map((id) => this.load(id)));
   }
 
   private forget(): void {
@@ -76,8 +105,8 @@ export class Conversations {
     this.notes.clear();
     this.lastReviewed = undefined;
     this.held.clear();
-    this.undecided = true;
-    this.turnTo(undefined);
+    this.redraws.fire([]);
+    this.changes.fire();
   }
 
   private drop(conversation: string): void {
@@ -99,8 +128,12 @@ export class Conversations {
     if (snapshot) {
       const { transcript, ...summary } = snapshot;
       this.summaries.set(conversation, summary);
+      this.notes.set(conversation, recall(this.notes.get(conversation) ?? {}, snapshot));
       this.choices = { modes: snapshot.modes, models: snapshot.models };
       if (conversation === this.current) this.redraws.fire(transcript);
+    } else if (this.server.health.state === "ready" && !this.summaries.has(conversation)) {
+      // It was deleted or taken over while this window was closed.
+      this.drop(conversation);
     }
     for (const event of held) this.apply(event);
     this.changes.fire();

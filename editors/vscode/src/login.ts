@@ -39,12 +39,13 @@ export async function logIn(server: Server, conversations: Conversations): Promi
     await vscode.commands.executeCommand("setContext", "pairls.loggedIn", true);
   }
   await server.reconfigure();
+  if (!provider.startsWith(MCP)) conversations.noteLogin();
   const welcomed = await welcome(message);
-  const { current: conversation, asides } = conversations;
+  const { current: conversation, asides, pickedModel: model } = conversations;
   const offers = asides.failure ? ["Retry the Request"] : [];
   if (welcomed && offers.length === 0) return;
   if (await vscode.window.showInformationMessage(welcomed ? "Signed in." : message, ...offers)) {
-    await server.send("continue", { conversation });
+    await server.send("continue", { conversation, model });
   }
 }
 

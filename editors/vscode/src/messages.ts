@@ -23,11 +23,26 @@ export interface ChangedFile {
   added: number;
   removed: number;
   conflicts: number;
+  generated: boolean;
+}
+
+/** What the user has set in one conversation's prompt box. An unset field has its default. */
+export interface Draft {
+  text?: string;
+  mode?: string;
+  /** The empty name stands for the model that the settings give. */
+  model?: string;
+  /** Each mode's, as typed. */
+  options?: Record<string, string>;
+  withContext?: boolean;
 }
 
 /** All that the panel draws, except for the transcript and the steps. */
 export interface PanelState {
   health: Health;
+  /** Empty for a conversation that has no message yet. */
+  conversation: string;
+  hasNoModel: boolean;
   modes: ModeInfo[];
   models: string[];
   summary?: Omit<Summary, "hunks" | "steps">;
@@ -37,7 +52,7 @@ export interface PanelState {
   others: number;
   /** The active file and selection, which go with the next prompt. */
   context?: string;
-  images: { id: number; name: string }[];
+  images: { id: string; name: string }[];
 }
 
 export type ToPanel =
@@ -45,7 +60,13 @@ export type ToPanel =
   | { type: "redraw"; transcript: Entry[] }
   | { type: "event"; event: Envelope }
   | { type: "steps"; run?: string | null; steps: Step[] }
+  | { type: "drafts"; drafts: Record<string, Draft> }
   | { type: "prompt"; text: string }
+  | { type: "mention"; text: string }
+  | { type: "sent" }
+  | { type: "help"; commands: Completion[] }
+  | { type: "paths"; exist: [path: string, exists: boolean][] }
+  | { type: "image"; id: string; url?: string }
   | { type: "completions"; word: string; items: Completion[] }
   | { type: "addTodo" }
   | { type: "focus" };
@@ -60,12 +81,14 @@ export const PANEL_COMMANDS = [
   "openFile",
   "openProblem",
   "diff",
+  "review",
   "refactorPreview",
   "undo",
   "check",
   "checkAccepted",
   "history",
   "continue",
+  "compact",
   "rewind",
   "viewAttempt",
   "swapAttempt",
@@ -90,6 +113,8 @@ export interface Prompt {
   /** As typed, such as `n=6`. */
   options: string;
   withContext: boolean;
+  /** The question that the box showed itself to be answering. */
+  answers?: { question: string; choice: Choice };
 }
 
 export type FromPanel =
@@ -98,8 +123,14 @@ export type FromPanel =
   | { type: "answer"; question: string; choice: Choice; text?: string }
   | { type: "todos"; todos: Todo[] }
   | { type: "complete"; word: string }
-  | { type: "attach"; name: string; data: string }
-  | { type: "detach"; id: number }
+  | { type: "draft"; conversation: string; draft: Draft }
+  | { type: "pickAttachment" }
+  | { type: "attach"; name: string; url: string }
+  | { type: "detach"; id: string }
+  | { type: "image"; id: string }
+  | { type: "paths"; paths: string[] }
+  | { type: "open"; path: string; line?: number }
+  | { type: "insert"; text: string }
   | { type: "error"; message: string }
   | { type: "copy"; text: string }
   | { type: "command"; name: PanelCommand; uri?: string; number?: number };

@@ -13,6 +13,8 @@ export function page(webview: vscode.Webview, assets: vscode.Uri): string {
     `script-src 'nonce-${nonce}'`,
     `style-src ${webview.cspSource}`,
     `font-src ${webview.cspSource}`,
+    // The images that the user attaches.
+    "img-src data:",
   ].join("; ");
   return `<!DOCTYPE html>
 <html lang="en">
@@ -23,6 +25,6 @@ export function page(webview: vscode.Webview, assets: vscode.Uri): string {
     <title>pairls</title>
     <link rel="stylesheet" href="${asset("style.css")}">
   </head>
-  <body><script nonce="${nonce}" src="${asset("webview.js")}"></script></body>
+  <body hidden><script nonce="${nonce}" src="${asset("webview.js")}"></script></body>
 </html>`;
 }

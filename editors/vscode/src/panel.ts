@@ -1,18 +1,15 @@
 // The extension's side of the panel: it feeds the webview, and turns its messages into commands.
 
 import * as vscode from "vscode";
+import { Attachments, pickAttachment } from "./attachments";
+import { Attention } from "./attention";
+import { changedFiles } from "./changedFiles";
 import type { Conversations } from "./conversations";
-import {
-  PANEL_COMMANDS,
-  type ChangedFile,
-  type FromPanel,
-  type PanelState,
-  type Prompt,
-  type ToPanel,
-} from "./messages";
-import { parseOptions } from "./options";
+import { PANEL_COMMANDS, type FromPanel, type PanelState, type ToPanel } from "./messages";
 import { page } from "./page";
-import type { HunkInfo, Step } from "./protocol";
+import { locate, openPath } from "./paths";
+import { Prompts } from "./prompts";
+import type { Step } from "./protocol";
 import { activeSelection } from "./selection";
 import { showError, type Server } from "./server";
 import { hasRunningJob, isActive } from "./summary";
@@ -28,15 +25,17 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private ready = false;
   /** For a webview that is still loading. */
   private waiting: ToPanel[] = [];
-  private images: { id: number; name: string; data: string }[] = [];
-  private lastImage = 0;
+  private readonly attachments = new Attachments();
+  private readonly prompts: Prompts;
+  private readonly attention: Attention;
+  /** The model that a run would use: null if there is none, and unset until the server says. */
+  private usualModel: string | null | undefined;
   /** There can be thousands, so they are sent only when they change. */
   private sentSteps: Step[] | undefined;
   private outbox: ToPanel[] = [];
   private timer: NodeJS.Timeout | undefined;
   /** Messages take turns, so that a quick second prompt steers the run that the first began. */
   private inbox = Promise.resolve();
-  private announced = new Set<string>();
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
@@ -44,15 +43,22 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     private readonly server: Server,
     private readonly conversations: Conversations,
   ) {
+    this.prompts = new Prompts(server, conversations, this.attachments, (it) => this.post(it));
+    this.attention = new Attention(conversations, () => this.view);
     this.subscriptions = vscode.Disposable.from(
       vscode.window.registerWebviewViewProvider(VIEW, this),
-      conversations.onRedraw((transcript) => this.post({ type: "redraw", transcript })),
+      conversations.onRedraw((transcript) => {
+        this.post({ type: "redraw", transcript });
+        void this.findModel();
+      }),
+      server.onDidChangeHealth(() => this.findModel()),
       conversations.onEvent((event) => this.post({ type: "event", event })),
       conversations.onDidChange(() => {
-        this.announceQuestions();
+        this.attention.update();
         this.post();
       }),
       server.onEvent((event) => {
+        this.attention.hear(event);
         // A code action's reply shows nowhere else; an edit's shows in the code.
         const replies = event.type === "run-start" && event.mode !== "edit";
         const needsModel = event.type === "run-end" && event.failure === "no-model";
@@ -72,7 +78,10 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     view.webview.onDidReceiveMessage((message: FromPanel) => {
       this.inbox = this.inbox.then(() => this.receive(message)).catch(showError);
     });
-    view.onDidChangeVisibility(() => (this.ready &&= view.visible));
+    view.onDidChangeVisibility(() => {
+      this.ready &&= view.visible;
+      this.attention.update();
+    });
     view.onDidDispose(() => {
       this.view = undefined;
       this.ready = false;
@@ -90,22 +99,26 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     this.subscriptions.dispose();
   }
 
+  /** What may wait for the user or the disk is not awaited, as it would hold up later messages. */
   private async receive(message: FromPanel): Promise<void> {
-    const conversation = this.conversations.current;
+    const { current: conversation, summary, drafts } = this.conversations;
     switch (message.type) {
       case "ready":
         this.ready = true;
         this.sentSteps = undefined;
+        this.post({ type: "drafts", drafts: drafts.all });
         this.conversations.redraw();
         for (const waiting of this.waiting.splice(0)) await this.focus(waiting);
         break;
+      case "draft":
+        drafts.set(message.conversation, message.draft);
+        break;
       case "send":
-        await this.send(message.prompt).catch((error: unknown) => {
+        await this.prompts.send(message.prompt).catch((error: unknown) => {
           this.post({ type: "prompt", text: message.prompt.text });
-          throw error;
+          showError(error);
         });
-        this.images = [];
-        this.post();
+        this.post({ type: "sent" });
         break;
       case "answer": {
         const { question, choice, text } = message;
@@ -118,17 +131,29 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       case "complete": {
         const { word } = message;
         // A server that is down has said so already, and need not at every key.
-        const items = await this.server.send("complete", { text: word }).catch(() => []);
-        this.post({ type: "completions", word, items });
+        const asked = this.server.send("complete", { text: word, builtin: true });
+        this.post({ type: "completions", word, items: await asked.catch(() => []) });
         break;
       }
+      case "pickAttachment":
+        this.attach(conversation).catch(showError);
+        break;
       case "attach":
-        this.images.push({ id: ++this.lastImage, name: message.name, data: message.data });
+        this.attachments.add(conversation, message);
         this.post();
         break;
       case "detach":
-        this.images = this.images.filter(({ id }) => id !== message.id);
+        this.attachments.remove(message.id);
         this.post();
+        break;
+      case "image":
+        void this.sendImage(conversation, message.id);
+        break;
+      case "paths":
+        void this.checkPaths(message.paths);
+        break;
+      case "open":
+        if (summary) openPath(summary, message.path, message.line).catch(showError);
         break;
       case "error":
         showError(message.message);
@@ -136,9 +161,11 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       case "copy":
         await vscode.env.clipboard.writeText(message.text);
         break;
+      case "insert":
+        await insert(message.text);
+        break;
       case "command":
         if (!PANEL_COMMANDS.includes(message.name)) break;
-        // Not awaited: a command may wait for the user.
         void vscode.commands.executeCommand(`pairls.ui.${message.name}`, {
           conversation,
           uri: message.uri,
@@ -147,19 +174,30 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     }
   }
 
-  private async send({ text, mode, model, options, withContext }: Prompt): Promise<void> {
-    const { current: conversation, summary } = this.conversations;
-    const images = this.images.map(({ data }) => data);
-    if (conversation !== undefined && (!summary || isActive(summary))) {
-      await this.server.send("steer", { conversation, text, images });
-      return;
-    }
-    const { uri, range } = (withContext ? activeSelection() : undefined) ?? {};
-    const run = { conversation, prompt: text, mode, model, uri, range, images };
-    const started = await this.server.send("run", { ...run, options: parseOptions(options) });
-    if (started.conversation !== this.conversations.current) {
-      this.conversations.show(started.conversation);
-    }
+  private async attach(conversation: string | undefined): Promise<void> {
+    const picked = await pickAttachment(this.server);
+    if (typeof picked === "string") return this.focus({ type: "mention", text: picked });
+    for (const image of picked) this.attachments.add(conversation, image);
+    if (picked.length > 0) await this.focus();
+  }
+
+  private async sendImage(conversation: string | undefined, id: string): Promise<void> {
+    const stored = () => this.server.send("image", { conversation, id }).catch(() => undefined);
+    this.post({ type: "image", id, url: this.attachments.url(id) ?? (await stored())?.url });
+  }
+
+  private async checkPaths(paths: string[]): Promise<void> {
+    const { summary } = this.conversations;
+    const found = summary ? await Promise.all(paths.map((path) => locate(summary, path))) : [];
+    this.post({ type: "paths", exist: paths.map((path, at) => [path, found[at] !== undefined]) });
+  }
+
+  /** Only for a welcome that is on screen, since the server may look for local models. */
+  private async findModel(): Promise<void> {
+    const { health } = this.server;
+    if (!this.ready || health.state !== "ready" || this.conversations.current) return;
+    this.usualModel = (await this.server.send("model", {}).catch(() => undefined))?.model;
+    this.post();
   }
 
   /** Every batch starts with the state, so with no message this sends only that. */
@@ -178,16 +216,21 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   }
 
   private state(): PanelState {
-    const { summary: current, summaries, choices, asides } = this.conversations;
+    const { current: conversation, summary: current, summaries } = this.conversations;
+    const { choices, asides } = this.conversations;
     const others = [...summaries.values()].filter(
       (other) =>
         other !== current &&
         (isActive(other) || hasRunningJob(other) || other.hunks.length > 0 || other.parked),
     );
     const state = {
-      ...choices,
+      conversation: conversation ?? "",
+      modes: choices.modes,
+      // A local server that the server has found is in no list.
+      models: choices.models.length === 0 && this.usualModel ? [this.usualModel] : choices.models,
+      hasNoModel: this.usualModel === null,
       asides,
-      images: this.images.map(({ id, name }) => ({ id, name })),
+      images: this.attachments.of(conversation).map(({ id, name }) => ({ id, name })),
       health: this.server.health,
       others: others.length,
       context: activeSelection()?.label,
@@ -196,37 +239,14 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     const summary = { ...current, hunks: undefined, steps: undefined };
     return { ...state, summary, files: changedFiles(current.hunks) };
   }
-
-  /** A question that is out of sight would hold its run up unnoticed. */
-  private announceQuestions(): void {
-    const open = new Set<string>();
-    for (const [conversation, { question }] of this.conversations.summaries) {
-      if (!question) continue;
-      const key = `${conversation}/${question.id}`;
-      const inSight = this.view?.visible && conversation === this.conversations.current;
-      open.add(key);
-      if (inSight || this.announced.has(key)) continue;
-      // Not the question's own words: a notification makes links of them.
-      void vscode.window.showInformationMessage("pairls has a question.", "Show").then((choice) => {
-        if (!choice) return;
-        this.conversations.show(conversation);
-        void this.focus();
-      });
-    }
-    this.announced = open;
-  }
 }
 
-function changedFiles(hunks: HunkInfo[]): ChangedFile[] {
-  const files = new Map<string, ChangedFile>();
-  for (const { uri, path, newPath, kind, added, removed, conflict } of hunks) {
-    const file = files.get(uri) ?? { uri, path, kind, added: 0, removed: 0, conflicts: 0 };
-    if (kind !== "edit") file.kind = kind;
-    file.newPath ??= newPath ?? undefined;
-    file.added += added;
-    file.removed += removed;
-    file.conflicts += Number(conflict);
-    files.set(uri, file);
+/** Puts a block of code in place of the selection, as pasting it would. */
+async function insert(text: string): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) throw new Error("Open a file to insert the code into.");
+  if (!(await editor.edit((edit) => edit.replace(editor.selection, text)))) {
+    throw new Error("The active file cannot be edited.");
   }
-  return [...files.values()];
+  await vscode.window.showTextDocument(editor.document, editor.viewColumn);
 }

@@ -48,7 +48,7 @@ export function registerStatus(
     for (const [key, value] of Object.entries({
       hasConversation: summary !== undefined,
       running: summary !== undefined && isActive(summary),
-      canContinue: summary !== undefined && canContinue(summary),
+      canContinue: summary !== undefined && canContinue(summary, conversations.asides),
       parked: Boolean(summary?.parked),
       hasJobs: Boolean(summary?.jobs.length),
       jobRuns: summary !== undefined && hasRunningJob(summary),

@@ -1,5 +1,6 @@
 // A conversation's state without its transcript, and how events move it on.
 
+import type { Asides } from "./asides";
 import type { Envelope, Snapshot, Step } from "./protocol";
 
 export type Summary = Omit<Snapshot, "transcript" | "text" | "conversations">;
@@ -15,10 +16,15 @@ export function hasRunningJob({ jobs }: Pick<Summary, "jobs">): boolean {
   return jobs.some(({ running }) => running);
 }
 
-/** A check, an install or a compaction is simply asked for again. */
-export function canContinue({ state, mode }: Pick<Summary, "state" | "mode">): boolean {
-  const isRequest = !["check", "install", "compact"].includes(mode ?? "");
-  return isRequest && ["stopped", "cancelled", "failed"].includes(state);
+/** Whether a run in this mode works on what the user asked, unlike a check or a compaction. */
+export function isRequest(mode: string | null): boolean {
+  return !["check", "install", "compact"].includes(mode ?? "");
+}
+
+/** A check, an install or a compaction is not continued, but the request before it can be. */
+export function canContinue({ state, mode }: Pick<Summary, "state" | "mode">, asides: Asides) {
+  const isUnfinished = ["stopped", "cancelled", "failed"].includes(state);
+  return isUnfinished && (isRequest(mode) || asides.isStanding === true);
 }
 
 /** Events and the answer to `pairls.status` can overtake each other. */
@@ -46,8 +52,10 @@ function changes(summary: Summary, event: Envelope): Partial<Summary> {
         usage: NO_USAGE,
         steps: [],
       };
-    case "run-end":
-      return { state: event.state, reason: event.reason, endedAt: event.time };
+    case "run-end": {
+      const { state, reason } = event.standing ?? event;
+      return { state, reason, endedAt: event.time };
+    }
     case "question":
       if (!isActive(summary)) return { question: event.question };
       return { question: event.question, state: event.question ? "waiting" : "running" };
@@ -57,7 +65,11 @@ function changes(summary: Summary, event: Envelope): Partial<Summary> {
     case "todos":
       return { todos: event.todos };
     case "usage":
-      return { usage: event.usage, context: event.context ?? summary.context };
+      return {
+        usage: event.usage,
+        totalUsage: event.total,
+        context: event.context ?? summary.context,
+      };
     case "check":
       return { check: event.check };
     case "problems":

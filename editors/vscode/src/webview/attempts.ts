@@ -2,15 +2,20 @@
 
 import type { Attempt } from "../protocol";
 import { count } from "../words";
-import { h, icon, iconButton, type Child } from "./dom";
+import { h, icon, iconButton } from "./dom";
 import { command } from "./host";
+import type { Content } from "./section";
 
-export function attempts({ all, active }: { all: Attempt[]; active: boolean }): Child[] {
-  if (all.length === 0) return [];
-  return [
-    h("header", {}, h("h2", {}, count(all.length, "attempt"))),
-    h("ul", {}, ...all.map((attempt) => row(attempt, active))),
-  ];
+export function attempts({ all, active }: { all: Attempt[]; active: boolean }): Content {
+  if (all.length === 0) return {};
+  const chosen = all.find((attempt) => attempt.chosen);
+  return {
+    heading: [
+      h("strong", {}, count(all.length, "attempt")),
+      chosen && h("span", { class: "line current" }, `${chosen.number} is the proposal`),
+    ],
+    body: [h("ul", {}, ...all.map((attempt) => row(attempt, active)))],
+  };
 }
 
 function row({ number, summary, flag, chosen }: Attempt, active: boolean): Node {

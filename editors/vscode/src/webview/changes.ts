@@ -3,9 +3,10 @@
 import type { ChangedFile } from "../messages";
 import type { Check, CheckState, Parked, Problem } from "../protocol";
 import { count } from "../words";
-import { button, h, icon, iconButton, type Child } from "./dom";
+import { button, counts, h, icon, iconButton } from "./dom";
 import { command } from "./host";
 import { problemRows } from "./problems";
+import type { Content } from "./section";
 
 const KINDS = {
   edit: ["diff-modified", "Changed"],
@@ -27,57 +28,71 @@ interface Changes {
   problems: Problem[];
   unknown: string[];
   parked: Parked | null;
-  /** Whether hunks were pending earlier, so that there may be something to undo. */
+  /** Whether this run had hunks earlier, so that there may be something to undo. */
   reviewed: boolean;
 }
 
-export function changes({ files, check, problems, unknown, parked, reviewed }: Changes): Child[] {
+export function changes({ files, check, problems, unknown, parked, reviewed }: Changes): Content {
   if (parked) return parkedNotice(parked);
   const undo = iconButton("discard", "Undo last accept or reject", command("undo"));
   if (files.length === 0) {
-    return [
-      reviewed && h("header", {}, h("span", { class: "line dim" }, "Nothing left to review"), undo),
-      check && checkRow(check, files),
-    ];
+    if (!reviewed) return {};
+    return {
+      heading: [h("span", { class: "line dim" }, "Nothing left to review")],
+      actions: [undo],
+      body: [check && check.state !== "unchecked" && checkRow(check, files)],
+    };
   }
   const sum = (key: "added" | "removed") => files.reduce((total, file) => total + file[key], 0);
-  return [
-    h(
-      "header",
-      {},
-      h("h2", {}, count(files.length, "file")),
+  const conflicts = files.some((file) => file.conflicts > 0);
+  return {
+    heading: [
+      h("strong", {}, count(files.length, "file")),
       counts(sum("added"), sum("removed")),
-      h("span", { class: "line" }),
-      iconButton("checklist", "Review in Refactor Preview", command("refactorPreview")),
-      undo,
-    ),
-    h("ul", {}, ...files.map(fileRow)),
-    check && checkRow(check, files),
-    ...problemRows(problems, unknown),
-    h(
-      "div",
-      { class: "buttons" },
-      button({ class: "primary" }, command("acceptAll"), "Accept all"),
-      button({ class: "secondary" }, command("rejectAll"), "Reject all"),
-    ),
-  ];
+      // Folding must not hide a reason against accepting.
+      h(
+        "span",
+        { class: "current row" },
+        check && check.state !== "unchecked" && icon(CHECKS[check.state], check.label),
+        problems.length > 0 && icon("error", `Adds ${count(problems.length, "error")}`),
+        conflicts && icon("warning", "Has conflicts"),
+      ),
+    ],
+    actions: [
+      h(
+        "span",
+        { class: "tools" },
+        iconButton("checklist", "Review in Refactor Preview", command("refactorPreview")),
+        undo,
+      ),
+      iconButton("diff-multiple", "Review all changes", command("review")),
+      h(
+        "div",
+        { class: "buttons" },
+        button({ class: "primary" }, command("acceptAll"), "Accept all"),
+        button({ class: "secondary" }, command("rejectAll"), "Reject all"),
+      ),
+    ],
+    body: [
+      h("ul", { class: "files" }, ...files.map(fileRow)),
+      check && checkRow(check, files),
+      ...problemRows(problems, unknown),
+    ],
+  };
 }
 
-function parkedNotice({ branch, hunks }: Parked): Child[] {
-  return [
-    h("header", { role: "status" }, h("h2", {}, `${count(hunks, "hunk")} parked`)),
-    h(
-      "span",
-      { class: "dim" },
-      "The proposal comes back when you return to ",
-      h("code", {}, branch),
-      ".",
-    ),
-    h("div", { class: "buttons" }, button({ class: "secondary" }, command("bring"), "Bring along")),
-  ];
+function parkedNotice({ branch, hunks }: Parked): Content {
+  const bring = button({ class: "secondary" }, command("bring"), "Bring along");
+  const note = ["The proposal comes back when you return to ", h("code", {}, branch), "."];
+  return {
+    heading: [h("strong", {}, `${count(hunks, "hunk")} parked`)],
+    actions: [h("div", { class: "buttons" }, bring)],
+    body: [h("div", { class: "dim", role: "status" }, ...note)],
+  };
 }
 
-function fileRow({ uri, path, newPath, kind, added, removed, conflicts }: ChangedFile): Node {
+function fileRow(file: ChangedFile): Node {
+  const { uri, path, newPath, kind, added, removed, conflicts, generated } = file;
   const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\"));
   const note = newPath ? `→ ${newPath}` : path.slice(0, Math.max(cut, 0));
   const [name, label] = KINDS[kind];
@@ -89,20 +104,12 @@ function fileRow({ uri, path, newPath, kind, added, removed, conflicts }: Change
       command("openFile", { uri }),
       conflicts > 0 ? icon("warning", count(conflicts, "conflict")) : icon(name, label),
       h("span", { class: "line" }, path.slice(cut + 1), " ", h("span", { class: "dim" }, note)),
+      generated && h("span", { class: "tag" }, "generated"),
       counts(added, removed),
     ),
     iconButton("diff", `Diff ${path}`, command("diff", { uri })),
     iconButton("check", `Accept ${path}`, command("acceptFile", { uri })),
     iconButton("close", `Reject ${path}`, command("rejectFile", { uri })),
-  );
-}
-
-function counts(added: number, removed: number): Node {
-  return h(
-    "span",
-    { class: "counts", role: "img", "aria-label": `${added} added, ${removed} removed` },
-    added > 0 && h("span", { class: "added" }, `+${added}`),
-    removed > 0 && h("span", { class: "removed" }, `−${removed}`),
   );
 }
 

@@ -38,6 +38,21 @@ export function withCode(message: string): Child[] {
   return message.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 }
 
+/** Lines added and removed. */
+export function counts(added: number, removed: number): HTMLElement {
+  return h(
+    "span",
+    { class: "counts", role: "img", "aria-label": `${added} added, ${removed} removed` },
+    added > 0 && h("span", { class: "added" }, `+${added}`),
+    removed > 0 && h("span", { class: "removed" }, `−${removed}`),
+  );
+}
+
+/** What tells a control from the others, also after a redraw has replaced its element. */
+export function nameOf(control: HTMLElement | undefined): string | undefined {
+  return control?.dataset.key ?? control?.ariaLabel ?? control?.textContent;
+}
+
 /** Returns a function that refills `element`, only when the data differ. With nothing, it hides. */
 export function drawer<Data>(element: HTMLElement, draw: (data: Data) => Child[]) {
   let drawn: string | undefined;
@@ -48,14 +63,12 @@ export function drawer<Data>(element: HTMLElement, draw: (data: Data) => Child[]
     drawn = key;
     const controls = () => [...element.querySelectorAll<HTMLElement>("button, input, select")];
     const focused = controls().findIndex((control) => control === document.activeElement);
-    const name = (control?: HTMLElement) =>
-      control?.dataset.key ?? control?.ariaLabel ?? control?.textContent;
-    const focusedName = name(controls()[focused]);
+    const focusedName = nameOf(controls()[focused]);
     element.replaceChildren(...present(draw(data)));
     element.hidden = !element.hasChildNodes();
     // Keyboard users keep their place, but never land on a button that does something else.
     if (focused >= 0 && document.hasFocus()) {
-      (controls().find((control) => name(control) === focusedName) ?? element).focus();
+      (controls().find((control) => nameOf(control) === focusedName) ?? element).focus();
     }
   };
 }

@@ -1,118 +1,76 @@
-// One view for each kind of transcript entry.
+// One view for each kind of row in the conversation.
 
 import type { Entry } from "../protocol";
-import { drawer, h, icon, iconButton } from "./dom";
+import { callView, looksView } from "./calls";
+import { h, icon, iconButton, withCode } from "./dom";
+import { fold, type RowView } from "./fold";
 import { command } from "./host";
+import { picture } from "./images";
+import { linkPaths } from "./links";
 import { Markdown } from "./markdown";
+import { endingLine } from "./notices";
+import type { Row } from "./rows";
 
-/** A command's log can be far larger than a page can lay out. */
-const MAX_OUTPUT = 50_000;
+/** How much of a block of reasoning is searched for the line to show while it is folded. */
+const PREVIEW = 400;
 
-export interface EntryView {
-  element: HTMLElement;
-  /** Catches up with the entry, which events change in place. */
-  update(): void;
-}
-
-function stepOf(entry: Entry | undefined): string | null {
-  return entry && "step" in entry ? entry.step : null;
-}
-
-/** Entries in a row from one step share the first one's label. */
-export function viewOf(entry: Entry, previous: Entry | undefined): EntryView {
-  const view = plainView(entry);
-  const step = stepOf(entry);
+/** `thinking` has the blocks of reasoning that are still arriving. */
+export function viewOf({ entries, step, isLabelled }: Row, thinking: Set<Entry>): RowView {
+  const view = entries.length > 1 ? looksView() : entryView(entries[0], thinking);
+  view.element.classList.add("entry");
   if (!step) return view;
-  const label = step !== stepOf(previous) && h("div", { class: "label line", title: step }, step);
+  const label = isLabelled && h("div", { class: "label line", title: step }, step);
   return { ...view, element: h("div", { class: "stepped" }, label, view.element) };
 }
 
-function plainView(entry: Entry): EntryView {
+function entryView(entry: Entry, thinking: Set<Entry>): RowView {
+  const fixed = (element: HTMLElement) => ({ element, update: () => undefined });
   switch (entry.type) {
-    case "user": {
-      const { text, number } = entry;
-      const rewind =
-        number !== null &&
-        iconButton("discard", "Rewind to before this message", command("rewind", { number }));
-      const element = h("article", { class: "entry user", "aria-label": "You" }, text, rewind);
-      return { element, update: () => undefined };
-    }
+    case "user":
+      return fixed(message(entry));
     case "text": {
+      if (entry.ending) return fixed(h("div", { class: "ending" }, endingLine(entry.ending)));
       const markdown = new Markdown();
       return {
-        element: h("article", { class: "entry reply", "aria-label": "pairls" }, markdown.element),
+        element: h("article", { class: "reply", "aria-label": "pairls" }, markdown.element),
         update: () => markdown.set(entry.text),
       };
     }
     case "reasoning":
-      return reasoning(entry);
+      return reasoning(entry, thinking);
     case "tool":
-      return tool(entry);
+      return callView(entry);
   }
 }
 
-function reasoning(entry: { text: string }): EntryView {
-  const tail = h("bdi", {});
+function message({ text, number, about, images }: Entry & { type: "user" }): HTMLElement {
+  const pictures = images?.map(({ id }, index) => picture(id, `Attached image ${index + 1}`));
+  return h(
+    "article",
+    { class: about ? "user answer" : "user", "aria-label": about ? "Your answer" : "You" },
+    about && h("div", { class: "about", title: about }, ...withCode(about)),
+    linkPaths(h("div", { class: "said" }, text)),
+    pictures && h("div", { class: "pictures" }, ...pictures),
+    number !== null &&
+      iconButton("discard", "Rewind to before this message", command("rewind", { number })),
+  );
+}
+
+function reasoning(entry: Entry & { type: "reasoning" }, thinking: Set<Entry>): RowView {
+  const [verb, preview] = [h("span", { class: "verb" }), h("bdi")];
   const markdown = new Markdown();
-  const summary = [
-    icon("lightbulb"),
-    h("span", {}, "Thinking"),
-    h("span", { class: "line" }, tail),
-  ];
-  return fold("reasoning", summary, markdown.element, (open) => {
-    const lastLine = entry.text.slice(-400).trimEnd().split("\n").at(-1) ?? "";
-    tail.textContent = open ? "" : lastLine;
+  const element = h("div", { class: "reasoning" });
+  const summary = [icon("lightbulb"), verb, h("span", { class: "line" }, preview)];
+  const folded = fold(summary, markdown.element, (open) => {
+    const isLive = thinking.has(entry);
+    const line = isLive
+      ? entry.text.slice(-PREVIEW).trimEnd().split("\n").at(-1)
+      : entry.text.slice(0, PREVIEW).trimStart().split("\n")[0];
+    element.classList.toggle("live", isLive);
+    verb.textContent = isLive ? "Thinking" : "Thought";
+    preview.textContent = open ? "" : (line ?? "").replace(/^#+ |\*\*|`/g, "");
     if (open) markdown.set(entry.text);
   });
-}
-
-function tool(entry: Extract<Entry, { type: "tool" }>): EntryView {
-  const status = h("span", { class: "status" });
-  const drawStatus = drawer(status, (ok: boolean | null) => [
-    ok === null ? icon("loading", "Running") : ok ? icon("check", "Done") : icon("error", "Failed"),
-  ]);
-  const named = entry.title.startsWith(entry.name);
-  const title = h(
-    "span",
-    { class: "line", title: entry.title },
-    named && h("span", { class: "name" }, entry.name),
-    entry.title.slice(named ? entry.name.length : 0),
-  );
-  const input = h("pre", { class: "arguments", tabindex: "0" });
-  const output = h("pre", { class: "output", tabindex: "0" });
-  return fold("tool", [status, title], h("div", {}, input, output), (open) => {
-    drawStatus(entry.ok);
-    if (!open) return;
-    input.textContent ||= cut(describeArguments(entry.arguments));
-    const following = output.scrollHeight - output.scrollTop - output.clientHeight < 8;
-    output.textContent = cut(entry.output);
-    if (following && entry.ok === null) output.scrollTop = output.scrollHeight;
-  });
-}
-
-/** A line that unfolds. `draw` can leave the body empty until it does. */
-function fold(
-  kind: string,
-  summary: Node[],
-  body: HTMLElement,
-  draw: (open: boolean) => void,
-): EntryView {
-  const head = h("summary", {}, ...summary, icon("chevron-right"));
-  const element = h("details", { class: `entry ${kind}` }, head, body);
-  const update = () => draw(element.open);
-  element.addEventListener("toggle", update);
-  return { element, update };
-}
-
-function describeArguments(value: unknown): string {
-  const show = (part: unknown) => (typeof part === "string" ? part : JSON.stringify(part));
-  if (typeof value !== "object" || value === null) return show(value);
-  return Object.entries(value)
-    .map(([name, part]) => `${name}: ${show(part)}`)
-    .join("\n");
-}
-
-function cut(text: string): string {
-  if (text.length <= MAX_OUTPUT) return text;
-  return `[The first ${text.length - MAX_OUTPUT} characters are not shown.]\n${text.slice(-MAX_OUTPUT)}`;
+  element.append(folded.element);
+  return { element, update: folded.update };
 }

@@ -5,16 +5,11 @@ import type { Choice } from "../protocol";
 
 /** What outlives the webview, which VS Code destroys when hidden. */
 interface Kept {
-  draft?: string;
-  mode?: string;
-  model?: string;
-  /** Each mode's, as typed. */
-  options?: Record<string, string>;
   /** An answer that is being written. */
   answer?: { question: string; choice: Choice; text: string };
-  todosFolded?: boolean;
-  stepsFolded?: boolean;
-  /** The last conversation that had hunks. */
+  /** By name, whether the user has folded a section. */
+  folded?: Record<string, boolean>;
+  /** The last run that had hunks. */
   reviewed?: string | null;
 }
 

@@ -1,10 +1,23 @@
-// Images that are pasted or dropped. The extension holds them, as they must outlive this page.
+// Images: taking those that are pasted or dropped, and showing them. The extension holds their
+// bytes, which must outlive this page.
 
+import { imageFault } from "../imageRules";
 import { h, icon, iconButton, type Child } from "./dom";
 import { post } from "./host";
 
-const TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-const MAX_BYTES = 5 * 2 ** 20;
+/** Shows an image once the extension has sent its bytes. */
+export function picture(id: string, description: string): HTMLElement {
+  post({ type: "image", id });
+  return h("span", { class: "picture", "data-image": id }, icon("file-media", description));
+}
+
+export function showImage(id: string, url: string | undefined): void {
+  if (!url) return;
+  for (const frame of document.querySelectorAll(`[data-image="${CSS.escape(id)}"]`)) {
+    const placeholder = frame.querySelector(".codicon");
+    placeholder?.replaceWith(h("img", { src: url, alt: placeholder.ariaLabel ?? "" }));
+  }
+}
 
 export function takeImages(input: HTMLElement): void {
   input.addEventListener("paste", (event) => {
@@ -22,12 +35,12 @@ export function takeImages(input: HTMLElement): void {
   }
 }
 
-export function chips(images: { id: number; name: string }[]): Child[] {
+export function chips(images: { id: string; name: string }[]): Child[] {
   return images.map(({ id, name }) =>
     h(
       "span",
       { class: "chip" },
-      icon("file-media"),
+      picture(id, "Image"),
       h("span", { class: "line" }, name),
       iconButton("close", `Remove ${name}`, () => post({ type: "detach", id })),
     ),
@@ -37,17 +50,14 @@ export function chips(images: { id: number; name: string }[]): Child[] {
 function take(event: Event, transfer: DataTransfer | null): void {
   for (const file of transfer?.files ?? []) {
     event.preventDefault();
-    const refuse = (why: string) => post({ type: "error", message: `${file.name} ${why}.` });
-    if (!TYPES.includes(file.type)) refuse("is not a PNG, JPEG, GIF or WebP image");
-    else if (file.size > MAX_BYTES) refuse("is larger than 5 MiB");
-    else {
-      const reader = new FileReader();
-      reader.onerror = () => refuse("could not be read");
-      reader.onload = () => {
-        const url = reader.result as string;
-        post({ type: "attach", name: file.name, data: url.slice(url.indexOf(",") + 1) });
-      };
-      reader.readAsDataURL(file);
+    const message = imageFault(file);
+    if (message) {
+      post({ type: "error", message });
+      continue;
     }
+    const reader = new FileReader();
+    reader.onerror = () => post({ type: "error", message: `${file.name} could not be read.` });
+    reader.onload = () => post({ type: "attach", name: file.name, url: reader.result as string });
+    reader.readAsDataURL(file);
   }
 }

@@ -2,22 +2,23 @@
 
 import type { JobInfo } from "../protocol";
 import { count, jobState } from "../words";
-import { button, h, icon, iconButton, type Child } from "./dom";
+import { button, h, icon, iconButton } from "./dom";
 import { command } from "./host";
+import type { Content } from "./section";
 
-export function jobs(all: JobInfo[]): Child[] {
-  if (all.length === 0) return [];
+export function jobs(all: JobInfo[]): Content {
+  if (all.length === 0) return {};
   // The list scrolls, so what runs comes first, and then the latest.
   const sorted = all.toSorted((a, b) => Number(b.running) - Number(a.running) || b.id - a.id);
-  return [
-    h(
-      "header",
-      {},
-      h("h2", { class: "line" }, count(all.length, "job")),
-      iconButton("add", "Start a job", command("startJob")),
-    ),
-    h("ul", {}, ...sorted.map(row)),
-  ];
+  const running = all.filter((job) => job.running).length;
+  return {
+    heading: [
+      h("strong", {}, count(all.length, "job")),
+      running > 0 && h("span", { class: "line current" }, `${running} running`),
+    ],
+    actions: [iconButton("add", "Start a job", command("startJob"))],
+    body: [h("ul", {}, ...sorted.map(row))],
+  };
 }
 
 function row(job: JobInfo): Node {

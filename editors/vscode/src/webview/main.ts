@@ -1,15 +1,22 @@
 // The panel's page: it lays out the parts and hands them what the extension sends.
 
 import type { PanelState, ToPanel } from "../messages";
+import type { Completion, Question } from "../protocol";
 import { isActive } from "../summary";
 import { attempts } from "./attempts";
 import { changes } from "./changes";
+import { guardClicks } from "./clickGuard";
 import { Composer } from "./composer";
 import { drawer, h, type Child } from "./dom";
+import { help } from "./help";
 import { keep, kept, post } from "./host";
+import { showImage } from "./images";
 import { jobs } from "./jobs";
+import { Layout } from "./layout";
+import { followLinks, learnPaths, recheckPaths } from "./links";
 import { others, outcome, standing, welcome } from "./notices";
 import { question } from "./question";
+import { Section, type Content } from "./section";
 import { Steps } from "./steps";
 import { Todos } from "./todos";
 import { Transcript } from "./transcript";
@@ -20,23 +27,38 @@ function part<Data>(attributes: Record<string, string>, fill: (data: Data) => Ch
   return { element, draw: drawer(element, fill) };
 }
 
+function card<Data>(name: string, label: string, fill: (data: Data) => Content) {
+  const section = new Section(name, "card", label);
+  return { section, element: section.element, draw: section.drawer(fill) };
+}
+
+const composer = new Composer();
 const parts = {
+  title: part({ class: "title" }, (title: string) => [
+    title && h("h1", { class: "line", title }, title),
+  ]),
   welcome: part({ class: "welcome" }, welcome),
   outcome: part({ class: "outcome", role: "status" }, outcome),
-  question: part({ class: "card question", "aria-label": "Question" }, question),
-  attempts: part({ class: "card attempts", "aria-label": "Attempts" }, attempts),
-  jobs: part({ class: "card jobs", "aria-label": "Jobs" }, jobs),
-  changes: part({ class: "card changes", "aria-label": "Proposed changes" }, changes),
+  help: part({ class: "card help", "aria-label": "Help" }, (commands?: Completion[]) =>
+    help(commands, closeHelp),
+  ),
+  question: part({ class: "card question", "aria-label": "Question" }, (open: Question | null) =>
+    question(open, () => composer.focus()),
+  ),
+  attempts: card("attempts", "Attempts", attempts),
+  jobs: card("jobs", "Jobs", jobs),
+  changes: card("changes", "Proposed changes", changes),
   usage: part({ class: "usage", "aria-label": "Usage" }, usage),
   others: part({ class: "others" }, others),
 };
 const todos = new Todos();
 const steps = new Steps();
-const transcript = new Transcript(parts.welcome.element, parts.outcome.element);
-const composer = new Composer();
+const transcript = new Transcript(parts.welcome.element, parts.outcome.element, parts.help.element);
+const footer = h("footer", {}, parts.usage.element, parts.others.element);
 document.body.append(
-  todos.element,
-  steps.element,
+  parts.title.element,
+  todos.section.element,
+  steps.section.element,
   transcript.element,
   h(
     "div",
@@ -47,27 +69,44 @@ document.body.append(
     parts.changes.element,
   ),
   composer.element,
-  h("footer", {}, parts.usage.element, parts.others.element),
+  footer,
 );
+const layout = new Layout(transcript.element, footer, [
+  parts.changes.section,
+  parts.attempts.section,
+  todos.section,
+  parts.jobs.section,
+  steps.section,
+]);
 
 let latest: PanelState | undefined;
 
+function closeHelp(): void {
+  parts.help.draw(undefined);
+  composer.focus();
+}
+
+/** Files may have come or gone when this changes. */
+function filesKey({ conversation, summary, files }: PanelState): string {
+  return JSON.stringify([conversation, summary?.state, files.map((it) => it.newPath ?? it.path)]);
+}
+
 function draw(state: PanelState): void {
-  const { summary, files, asides } = state;
+  const { conversation, summary, files, asides, health, hasNoModel } = state;
   const active = summary !== undefined && isActive(summary);
-  document.body.classList.toggle("active", active);
-  latest = state;
-  if (files.length > 0 && kept().reviewed !== summary?.conversation) {
-    keep({ reviewed: summary?.conversation });
+  document.body.toggleAttribute("hidden", false);
+  document.body.dataset.state = summary?.state ?? "new";
+  if (latest && filesKey(latest) !== filesKey(state)) recheckPaths();
+  if (conversation !== latest?.conversation || summary?.run !== latest.summary?.run) {
+    parts.help.draw(undefined);
   }
-  const reviewed = summary !== undefined && kept().reviewed === summary.conversation;
-  todos.draw({
-    conversation: summary?.conversation,
-    todos: summary?.todos ?? [],
-    active,
-    revision: asides.revision,
-  });
-  parts.welcome.draw(summary ? undefined : state.health);
+  latest = state;
+  if (files.length > 0 && kept().reviewed !== summary?.run) keep({ reviewed: summary?.run });
+
+  parts.title.draw(summary?.title ?? "");
+  todos.draw({ conversation, todos: summary?.todos ?? [], active, revision: asides.revision });
+  const isBlank = !conversation || health.state === "failed";
+  parts.welcome.draw(isBlank ? { health, hasNoModel } : undefined);
   parts.outcome.draw(standing(state));
   parts.question.draw(summary?.question ?? null);
   parts.attempts.draw({ all: summary?.attempts ?? [], active });
@@ -78,31 +117,62 @@ function draw(state: PanelState): void {
     problems: summary?.problems ?? [],
     unknown: summary?.problemsUnknown ?? [],
     parked: summary?.parked ?? null,
-    reviewed,
+    reviewed: Boolean(summary?.run) && kept().reviewed === summary?.run,
   });
   parts.usage.draw(figures(summary));
   parts.others.draw(state.others);
   composer.draw(state);
 }
 
+function receive(message: ToPanel): void {
+  switch (message.type) {
+    case "state":
+      return draw(message.state);
+    case "redraw":
+      return transcript.reset(message.transcript);
+    case "event":
+      return transcript.apply(message.event);
+    case "steps":
+      return steps.draw(message.run, message.steps);
+    case "drafts":
+      composer.draft.load(message.drafts);
+      return latest && composer.draw(latest);
+    case "prompt":
+      return composer.restore(message.text);
+    case "mention":
+      return composer.mention(message.text);
+    case "sent":
+      composer.draft.isSending = false;
+      return;
+    case "completions":
+      return composer.completions.offer(message.word, message.items);
+    case "help":
+      parts.help.draw(message.commands);
+      return transcript.follow();
+    case "paths":
+      return learnPaths(message.exist);
+    case "image":
+      return showImage(message.id, message.url);
+    case "addTodo":
+      return todos.add();
+    case "focus":
+      return composer.focus();
+  }
+}
+
 window.addEventListener("message", ({ data, origin }: MessageEvent<ToPanel[]>) => {
   if (origin !== window.origin) return;
-  for (const message of data) {
-    if (message.type === "state") draw(message.state);
-    else if (message.type === "redraw") transcript.reset(message.transcript);
-    else if (message.type === "event") transcript.apply(message.event);
-    else if (message.type === "steps") steps.draw(message.run, message.steps);
-    else if (message.type === "prompt") composer.restore(message.text);
-    else if (message.type === "completions")
-      composer.completions.offer(message.word, message.items);
-    else if (message.type === "addTodo") todos.add();
-    else composer.focus();
-  }
-  transcript.draw();
+  data.forEach(receive);
+  if (!latest) return;
+  layout.update(latest.conversation, latest.summary?.question?.id);
+  // Once a provider is set up, the footer no longer gives the failure's reason.
+  transcript.draw(latest.asides.isMended ? undefined : latest.summary);
 });
 setInterval(() => {
   if (!latest) return;
   parts.usage.draw(figures(latest.summary));
   parts.outcome.draw(standing(latest));
 }, 1000);
+followLinks();
+guardClicks(transcript.element);
 post({ type: "ready" });

@@ -1,20 +1,19 @@
 // The open question: its buttons, or the text that one of them needs.
 
-import type { Choice, Question, QuestionKind } from "../protocol";
+import type { Choice, Question } from "../protocol";
 import { button, h, icon, withCode, type Child } from "./dom";
 import { keep, kept, post } from "./host";
-import { Markdown } from "./markdown";
+import { caption, markdown } from "./markdown";
 
-/** Where `stop` refuses one thing, and the model is given the reason. */
-const REFUSABLE: QuestionKind[] = ["command", "access", "workspace", "save", "external"];
-
-export function question(question: Question | null): Child[] {
+/** `toPrompt` puts the cursor in the prompt box, whose words answer with `question.typed`. */
+export function question(question: Question | null, toPrompt: () => void): Child[] {
   if (!question) return [];
   const body = h("div", { class: "body" });
   const asking = choices(question, edit);
 
   function edit(choice: Choice, text: string): void {
     if (!question) return;
+    if (choice === question.typed && !question.drafts[choice]) return toPrompt();
     const form = draft(question, choice, text, () => {
       body.replaceChildren(...asking);
       body.querySelector<HTMLElement>(`[data-key$=" ${choice}"]`)?.focus();
@@ -26,7 +25,11 @@ export function question(question: Question | null): Child[] {
   const { answer } = kept();
   if (answer?.question === question.id) edit(answer.choice, answer.text);
   else body.append(...asking);
-  const title = h("h2", {}, ...withCode(question.title));
+  // Only the model's own question is Markdown. Any other may quote a command or a file's name.
+  const title =
+    question.kind === "ask"
+      ? h("div", { class: "asked", tabindex: "0" }, markdown(question.title))
+      : h("h2", {}, ...withCode(question.title));
   return [h("header", { role: "alert" }, icon("question"), title), body];
 }
 
@@ -34,21 +37,16 @@ function choices(question: Question, edit: (choice: Choice, text: string) => voi
   const { id, kind, labels, drafts, options } = question;
   const answer = (choice: Choice, text?: string) =>
     post({ type: "answer", question: id, choice, text });
-  const reason = h("input", {
-    type: "text",
-    placeholder: "If you refuse, say why (optional)",
-    "aria-label": "Your reason for refusing",
-  });
   const choose = (choice: Choice) => {
     const text = drafts[choice];
     if (text !== undefined) edit(choice, text);
-    else answer(choice, (choice === "stop" && reason.value.trim()) || undefined);
+    else answer(choice);
   };
   const ready = options.map((option) =>
     button(
       { class: "secondary", "data-key": `${id} option ${option}` },
       () => answer("continue", option),
-      option,
+      caption(option),
     ),
   );
   const buttons = question.choices.map((choice) =>
@@ -64,17 +62,28 @@ function choices(question: Question, edit: (choice: Choice, text: string) => voi
   );
   return [
     ...(question.detail ? [detail(question)] : []),
-    ...(REFUSABLE.includes(kind) ? [reason] : []),
     ...(ready.length > 0 ? [h("div", { class: "buttons options" }, ...ready)] : []),
     h("div", { class: "buttons" }, ...buttons),
   ];
 }
 
 function detail({ kind, detail }: Question): HTMLElement {
-  if (kind !== "review") return h("pre", { tabindex: "0" }, detail);
-  const markdown = new Markdown();
-  markdown.set(detail);
-  return h("div", { class: "document", tabindex: "0" }, markdown.element);
+  if (kind === "review") return h("div", { class: "document", tabindex: "0" }, markdown(detail));
+  const text = h("pre", { tabindex: "0" }, detail);
+  // The buttons stay in view, so the user must be told if they would allow more than they see.
+  const more = h(
+    "div",
+    { class: "unseen", hidden: "" },
+    icon("arrow-down"),
+    "Scroll to read it all",
+  );
+  const update = () => {
+    more.hidden = text.scrollHeight <= text.clientHeight + 1;
+    more.classList.toggle("seen", text.scrollHeight - text.scrollTop - text.clientHeight < 4);
+  };
+  text.addEventListener("scroll", update);
+  new ResizeObserver(update).observe(text);
+  return h("div", { class: "detail" }, text, more);
 }
 
 function draft(question: Question, choice: Choice, text: string, back: () => void): Node[] {
@@ -100,7 +109,7 @@ function draft(question: Question, choice: Choice, text: string, back: () => voi
     if (event.key === "Escape") cancel();
     else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) send.click();
   });
-  // Feedback is about the detail, while an edit takes its place.
+  // An edit of the detail takes its place.
   const about = question.detail && !question.drafts[choice] ? [detail(question)] : [];
   const buttons = h(
     "div",

@@ -1,12 +1,15 @@
 // A transcript's entries, and how events change them.
 
-import type { Entry, Envelope } from "../protocol";
+import type { Entry, Envelope, Picture } from "../protocol";
 
 type Block = Extract<Entry, { type: "text" | "reasoning" }>;
 
 export class TranscriptRecord {
   /** Each step's blocks since its last request to the model, which a retry voids. */
   private readonly unsettled = new Map<string | null, Block[]>();
+
+  /** The blocks of reasoning that are still arriving. */
+  readonly thinking = new Set<Entry>();
 
   constructor(readonly entries: Entry[] = []) {}
 
@@ -15,11 +18,21 @@ export class TranscriptRecord {
     const step = event.step ?? null;
     switch (event.type) {
       case "run-start":
-        this.entries.push({ type: "user", text: event.prompt, number: event.number });
+        this.entries.push(message(event.prompt, event.number, event.images));
         this.unsettled.clear();
         return [];
+      case "run-end": {
+        const { state, reason, failure } = event;
+        const ending = { state, reason, ...(failure && { failure }) };
+        if (state !== "done")
+          this.entries.push({ type: "text", id: "end", text: "", step: null, ending });
+        return [];
+      }
       case "steer":
-        this.entries.push({ type: "user", text: event.text, number: null });
+        this.entries.push(message(event.text, null, event.images));
+        return [];
+      case "answer":
+        this.entries.push({ type: "user", text: event.text, number: null, about: event.about });
         return [];
       case "iteration":
         this.unsettled.set(step, []);
@@ -38,8 +51,8 @@ export class TranscriptRecord {
         return [];
       }
       case "tool-start": {
-        const { id, name, title } = event;
-        const call = { id, name, title, arguments: event.arguments };
+        const { id, name, kind, title } = event;
+        const call = { id, name, kind, title, arguments: event.arguments };
         this.entries.push({ type: "tool", ...call, output: "", ok: null, step });
         return [];
       }
@@ -50,11 +63,19 @@ export class TranscriptRecord {
           Object.assign(entry, { type: "reasoning" }),
         );
       case "reasoning-delta":
-        return this.change("reasoning", event.id, (entry) => (entry.text += event.content));
+        return this.change("reasoning", event.id, (entry) => {
+          entry.text += event.content;
+          this.thinking.add(entry);
+        });
+      case "reasoning-complete":
+        return this.change("reasoning", event.id, (entry) => this.thinking.delete(entry));
       case "tool-output":
         return this.change("tool", event.id, (entry) => (entry.output += event.output));
       case "tool-end":
-        return this.change("tool", event.id, (entry) => (entry.ok = event.ok));
+        return this.change("tool", event.id, (entry) => {
+          const { ok, title, changes } = event;
+          Object.assign(entry, { ok, title }, changes && { changes });
+        });
       default:
         return [];
     }
@@ -73,4 +94,8 @@ export class TranscriptRecord {
     change(entry);
     return [entry];
   }
+}
+
+function message(text: string, number: number | null, images?: Picture[]): Entry {
+  return { type: "user", text, number, ...(images && { images }) };
 }

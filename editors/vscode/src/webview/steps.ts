@@ -2,7 +2,8 @@
 
 import type { Step, StepState } from "../protocol";
 import { button, drawer, h, icon, type Child } from "./dom";
-import { keep, kept } from "./host";
+import { caption, markdown } from "./markdown";
+import { Section } from "./section";
 import { statusIcon, tally, todoText } from "./todoItem";
 import { dollars, tokens } from "./usage";
 
@@ -32,16 +33,11 @@ export class Steps {
   private readonly tally = h("span", { class: "tally" });
   private readonly current = h("span", { class: "line current" });
   private readonly list = h("ul", { "aria-label": "Steps" });
-  readonly element = h(
-    "details",
-    { class: "pinned steps", hidden: "" },
-    h("summary", {}, icon("chevron-right"), h("h2", {}, "Steps"), this.current, this.tally),
-    this.list,
-  );
+  readonly section = new Section("steps", "pinned", "Steps");
 
   constructor() {
-    this.element.open = !kept().stepsFolded;
-    this.element.addEventListener("toggle", () => keep({ stepsFolded: !this.element.open }));
+    this.section.heading.append(h("strong", {}, "Steps"), this.current, this.tally);
+    this.section.body.append(this.list);
   }
 
   draw(run: string | null | undefined, steps: Step[]): void {
@@ -49,7 +45,7 @@ export class Steps {
     const grew = steps.length > this.steps.length;
     [this.run, this.steps] = [run, steps];
     const running = steps.filter(({ state }) => state === "running");
-    this.element.hidden = steps.length === 0;
+    this.section.element.hidden = steps.length === 0;
     this.tally.textContent = `${steps.length - running.length} of ${steps.length}`;
     this.current.textContent = running.at(-1)?.step ?? "";
     this.drawRows();
@@ -128,7 +124,7 @@ function content({ step, open }: Row, toggle: () => void): Child[] {
     toggle,
     icon(open === undefined ? "blank" : open ? "chevron-down" : "chevron-right"),
     icon(...STATES[state]),
-    h("span", { class: "line" }, name, " ", !open && h("span", { class: "dim" }, summary)),
+    h("span", { class: "line" }, name, " ", !open && h("span", { class: "dim" }, caption(summary))),
     h(
       "span",
       { class: "figures", title: "Todos, tokens and cost" },
@@ -139,7 +135,7 @@ function content({ step, open }: Row, toggle: () => void): Child[] {
   if (!open) return [head];
   return [
     head,
-    summary && h("div", { class: "inside dim" }, summary),
+    summary && h("div", { class: "inside dim" }, markdown(summary)),
     ...todos.map((todo) =>
       h(
         "div",

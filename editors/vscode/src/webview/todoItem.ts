@@ -2,6 +2,7 @@
 
 import type { Todo, TodoStatus } from "../protocol";
 import { h, icon } from "./dom";
+import { inline } from "./markdown";
 
 export const STATUSES: Record<TodoStatus, [icon: string, label: string]> = {
   pending: ["circle-large-outline", "Pending"],
@@ -20,11 +21,10 @@ export function statusIcon(status: TodoStatus, active: boolean): HTMLElement {
 export function todoText({ content, tools, result, error }: Todo): HTMLElement {
   return h(
     "span",
-    { class: "words" },
-    h("span", { class: "task" }, content),
-    tools && tools.length > 0 && h("span", { class: "tools" }, ` ${tools.join(", ")}`),
-    result && h("span", { class: "note" }, result),
-    error && h("span", { class: "note error" }, error),
+    { class: "words", ...(tools?.length && { title: `Tools: ${tools.join(", ")}` }) },
+    h("span", { class: "task" }, inline(content)),
+    result && h("span", { class: "note" }, inline(result)),
+    error && h("span", { class: "note error" }, inline(error)),
   );
 }
 

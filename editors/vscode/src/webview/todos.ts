@@ -3,7 +3,9 @@
 
 import type { Todo, TodoStatus } from "../protocol";
 import { drawer, h, icon, iconButton } from "./dom";
-import { keep, kept, post } from "./host";
+import { post } from "./host";
+import { caption } from "./markdown";
+import { Section } from "./section";
 import { STATUSES, statusIcon, tally, todoText } from "./todoItem";
 
 interface Shown {
@@ -23,26 +25,14 @@ export class Todos {
   private readonly bar = h("progress", { "aria-label": "Todos completed" });
   private readonly list = h("ul", { "aria-label": "Todos", tabindex: "-1" });
   private readonly revision = h("p", { class: "revision" });
-  readonly element = h(
-    "details",
-    { class: "pinned todos", hidden: "" },
-    h(
-      "summary",
-      {},
-      icon("chevron-right"),
-      h("h2", {}, "Todos"),
-      this.current,
-      this.tally,
-      iconButton("add", "Add a todo", () => this.add()),
-      this.bar,
-    ),
-    this.list,
-    this.revision,
-  );
+  readonly section = new Section("todos", "pinned", "Todos");
 
   constructor() {
-    this.element.open = !kept().todosFolded;
-    this.element.addEventListener("toggle", () => keep({ todosFolded: !this.element.open }));
+    const { heading, actions, body, element } = this.section;
+    heading.append(h("strong", {}, "Todos"), this.current, this.tally);
+    actions.append(iconButton("add", "Add a todo", () => this.add()));
+    body.append(this.list, this.revision);
+    element.append(this.bar);
   }
 
   draw(shown: Shown): void {
@@ -51,7 +41,7 @@ export class Todos {
     if (switched) this.closeInput();
     if (this.input) return;
     const { todos, active, revision } = shown;
-    this.element.hidden = todos.length === 0;
+    this.section.element.hidden = todos.length === 0;
     this.drawList({ todos, active });
     this.drawRevision(revision);
   }
@@ -59,8 +49,8 @@ export class Todos {
   add(): void {
     this.closeInput();
     const row = h("li", { class: "pending new" }, statusIcon("pending", false));
-    this.element.hidden = this.list.hidden = false;
-    this.element.open = true;
+    this.section.element.hidden = this.list.hidden = false;
+    this.section.choose(true);
     this.list.append(row);
     this.type(row, "", (content) =>
       this.send([...this.shown.todos, { content, status: "pending" }]),
@@ -76,12 +66,13 @@ export class Todos {
     this.tally.textContent = `${tally(todos)} of ${todos.length}`;
     this.bar.max = todos.length || 1;
     this.bar.value = tally(todos);
-    if (current !== this.current.textContent) {
+    if (current !== this.current.title) {
       requestAnimationFrame(() =>
         this.list.querySelector(".in_progress")?.scrollIntoView({ block: "nearest" }),
       );
     }
-    this.current.textContent = current;
+    this.current.title = current;
+    this.current.replaceChildren(caption(current));
     return todos.map((todo, index) => this.row(todo, index, todos, active));
   });
 

@@ -1,18 +1,21 @@
-// The conversation. Only its latest entries are in the page, and an event redraws only its own
-// entry, so the work does not grow with the conversation.
+// The conversation. Only its latest rows are in the page, and an event redraws only its own
+// row, so the work does not grow with the conversation.
 
-import type { Entry, Envelope } from "../protocol";
+import type { Ending, Entry, Envelope } from "../protocol";
 import { count } from "../words";
 import { button, h, iconButton } from "./dom";
-import { viewOf, type EntryView } from "./entries";
+import { viewOf } from "./entries";
+import type { RowView } from "./fold";
 import { TranscriptRecord } from "./record";
+import { rowsOf, type Row } from "./rows";
 
 const PAGE = 100;
 
 export class Transcript {
   private record = new TranscriptRecord();
-  /** The views of `entries[first..end]`. */
-  private readonly views = new Map<Entry, EntryView>();
+  private rows: Row[] = [];
+  /** The views of `rows[first..end]`, each under its row's first entry. */
+  private readonly views = new Map<Entry, { view: RowView; shape: string; size: number }>();
   private first = 0;
   private end = 0;
   private readonly changed = new Set<Entry>();
@@ -39,7 +42,7 @@ export class Transcript {
     let top = 0;
     scroller.addEventListener("scroll", () => {
       const atBottom = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 16;
-      if (atBottom) this.following = this.end === this.entries.length;
+      if (atBottom) this.following = this.end === this.rows.length;
       else if (scroller.scrollTop < top) this.following = false;
       top = scroller.scrollTop;
       this.latest.hidden = this.following;
@@ -55,10 +58,6 @@ export class Transcript {
     this.draw();
   }
 
-  private get entries(): Entry[] {
-    return this.record.entries;
-  }
-
   reset(entries: Entry[]): void {
     this.record = new TranscriptRecord(entries);
     this.views.clear();
@@ -68,48 +67,53 @@ export class Transcript {
   }
 
   apply(event: Envelope): void {
-    if (event.type === "run-start" || event.type === "steer") this.following = true;
-    for (const entry of this.record.apply(event)) {
-      this.changed.add(entry);
-      if (event.type !== "text-was-reasoning") continue;
-      this.views.get(entry)?.element.remove();
-      this.views.delete(entry);
-    }
+    if (["run-start", "steer", "answer"].includes(event.type)) this.following = true;
+    for (const entry of this.record.apply(event)) this.changed.add(entry);
   }
 
-  /** Brings the page up to date, once for a batch of events. */
-  draw(): void {
-    const { length } = this.entries;
-    for (const entry of this.changed) this.views.get(entry)?.update();
-    this.changed.clear();
+  /** Brings the page up to date, once for a batch of events. The footer tells of `standing`. */
+  draw(standing?: Ending): void {
+    this.rows = rowsOf(this.record.entries, standing);
+    const { length } = this.rows;
     // While the user reads further up, nothing is taken away, so adding has to stop.
     if (this.following) this.show(Math.max(0, length - PAGE), length);
     else this.show(this.first, Math.min(length, Math.max(this.end, this.first + 2 * PAGE)));
+    this.changed.clear();
+    this.stick();
+  }
+
+  follow(): void {
+    this.following = true;
+    this.show(Math.max(0, this.rows.length - PAGE), this.rows.length);
     this.stick();
   }
 
   private show(first: number, end: number): void {
-    const wanted = this.entries.slice(first, end).filter(isVisible);
-    const kept = new Set(wanted);
-    for (const [entry, view] of this.views) {
-      if (kept.has(entry)) continue;
+    const wanted = this.rows.slice(first, end);
+    const shapes = new Map(wanted.map((row) => [row.entries[0], row.shape]));
+    for (const [entry, { view, shape }] of this.views) {
+      if (shapes.get(entry) === shape) continue;
       view.element.remove();
       this.views.delete(entry);
     }
     let next: HTMLElement | null = null;
-    for (const [index, entry] of [...wanted.entries()].reverse()) {
-      let view = this.views.get(entry);
-      if (!view) {
-        view = viewOf(entry, wanted[index - 1] ?? this.entries[first - 1]);
-        view.update();
-        this.views.set(entry, view);
-        this.list.insertBefore(view.element, next);
+    for (const row of wanted.toReversed()) {
+      const { entries, shape } = row;
+      let shown = this.views.get(entries[0]);
+      if (!shown) {
+        shown = { view: viewOf(row, this.record.thinking), shape, size: 0 };
+        this.views.set(entries[0], shown);
+        this.list.insertBefore(shown.view.element, next);
       }
-      next = view.element;
+      if (shown.size !== entries.length || entries.some((entry) => this.changed.has(entry))) {
+        shown.view.update(entries);
+        shown.size = entries.length;
+      }
+      next = shown.view.element;
     }
     [this.first, this.end] = [first, end];
     label(this.earlier, first, "earlier message");
-    label(this.later, this.entries.length - end, "later message");
+    label(this.later, this.rows.length - end, "later message");
     this.latest.hidden = this.following;
   }
 
@@ -119,7 +123,7 @@ export class Transcript {
   }
 
   private showLater(): void {
-    const end = Math.min(this.entries.length, this.end + PAGE);
+    const end = Math.min(this.rows.length, this.end + PAGE);
     this.page(Math.max(this.first, end - 2 * PAGE), end, this.list.lastElementChild);
   }
 
@@ -133,19 +137,9 @@ export class Transcript {
     this.scroller.scrollTop += moved;
   }
 
-  private follow(): void {
-    this.following = true;
-    this.draw();
-  }
-
   private stick(): void {
     if (this.following) this.scroller.scrollTop = this.scroller.scrollHeight;
   }
-}
-
-/** A block is empty until its first delta, and once a retry has voided it. */
-function isVisible(entry: Entry): boolean {
-  return entry.type === "user" || entry.type === "tool" || entry.text !== "";
 }
 
 function label(element: HTMLElement, number: number, noun: string): void {

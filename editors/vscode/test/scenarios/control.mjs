@@ -34,7 +34,7 @@ export const scenarios = {
   async "the user edits the todos during a run, and the model is told"(world) {
     const { code, model } = world;
     const todos = [
-      { content: "Read", status: "completed", result: "Found two faults" },
+      { content: "Read", status: "completed", result: "Found **two** faults" },
       { content: "Build", status: "failed", error: "No compiler" },
       { content: "Mend", status: "in_progress", tools: ["edit_file"] },
       { content: "Boast", status: "pending" },
@@ -62,8 +62,8 @@ export const scenarios = {
     await code.page.keyboard.type("Write it up\n");
     await code.panel.getByLabel("Status of Write it up").selectOption("in_progress");
     await code.sees(".todos .in_progress", "Write it up");
-    await code.sees(".todos .pending", /Mend gently\s*edit_file/);
-    await code.sees(".todos .completed .note", "Found two faults");
+    await code.sees('.todos .pending [title*="edit_file"]', "Mend gently");
+    await code.sees(".todos .completed .note strong", "two");
     await code.sees(".todos .failed .error", "No compiler");
 
     stream.send(calls(["find_files", { pattern: "*.none" }]));

@@ -44,7 +44,6 @@ export const scenarios = {
     await code.page.getByPlaceholder(/Resume a conversation|No conversations yet/).waitFor();
     assert.equal(await rowOf(code, title).count(), 0);
     await code.press("Escape");
-    await code.newText("new").waitFor({ state: "detached" });
     // VS Code drops a refresh of its lenses if the editor loses the focus meanwhile.
     await code.goTo(1);
     await code.hunks(0);

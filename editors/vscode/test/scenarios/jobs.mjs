@@ -70,7 +70,7 @@ export const scenarios = {
     await code.hunks(1);
     await code.screenshot("job vite");
 
-    await code.lens("Reject").click();
+    await code.click("Reject all");
     await tab.getByRole("heading", { name: "Old shop" }).waitFor();
     assert.equal(await tab.getByRole("textbox").inputValue(), "still here");
     await tab.close();

@@ -5,7 +5,7 @@ import path from "node:path";
 import { Issuer, PAGE } from "../issuer.mjs";
 import { environment, writeConfig } from "../launch.mjs";
 import { until } from "../until.mjs";
-import { finish } from "./steps.mjs";
+import { finish, hidePanel } from "./steps.mjs";
 
 const pairls = (root, ...words) =>
   spawnSync(process.env.PAIRLS_BIN, words, { cwd: root, env: environment(root), encoding: "utf8" });
@@ -131,6 +131,9 @@ export const scenarios = {
   async "with no model, the panel takes a key and retries the request"(world) {
     const { code, model, root } = world;
     writeConfig(root, `providers.groq.base_url = "${model.freshUrl()}"`);
+    await code.newConversation();
+    await code.sees(".welcome .setup", "No model is set up");
+    await code.screenshot("welcome-no-model", ".part.sidebar");
     await code.send("My first request");
     await code.sees(".failure code", "pairls login");
     await code.screenshot("no-model");
@@ -147,6 +150,8 @@ export const scenarios = {
       await key.press("Enter");
       const offer = await code.notification("Retry the Request");
       await code.defaultModel("groq/");
+      await code.sees(".outcome", "A provider is set up now");
+      assert.equal(await code.panel.locator(".failure").count(), 0);
       await code.screenshot("logged-in");
       await offer.getByRole("button", { name: "Retry the Request" }).click();
       await code.command("notifications.clearAll");
@@ -156,6 +161,24 @@ export const scenarios = {
     } finally {
       pairls(root, "logout", "groq");
     }
+  },
+
+  async "a refused key offers the login, but only while that is the latest failure"(world) {
+    const { code, model } = world;
+    const offer = code.panel.getByRole("button", { name: "Set up a provider…" });
+    await code.send("Hello");
+    await model.refuse(401, "Incorrect API key");
+    await offer.waitFor();
+    await hidePanel(code);
+    await code.command("pairls.ui.ask");
+    await offer.waitFor();
+    await code.command("notifications.clearAll");
+    await code.looks("bad key");
+    await code.click("Continue");
+    await finish(world);
+    await code.sees(".ending", "Incorrect API key");
+    assert.equal(await offer.count(), 0);
+    assert.equal(await code.panel.locator(".failure").count(), 0);
   },
 
   async "the walkthrough offers every provider that the program knows"({ code, root }) {

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { calls, reasoning, text } from "../model.mjs";
+import * as conversation from "./conversation.mjs";
+import * as faults from "./faults.mjs";
 import { edit, finish, propose } from "./steps.mjs";
 
 const HOSTILE = `<script>document.body.dataset.ran = 1</script>
@@ -14,6 +16,9 @@ const HOSTILE = `<script>document.body.dataset.ran = 1</script>
 `;
 
 export const scenarios = {
+  ...conversation.scenarios,
+  ...faults.scenarios,
+
   async "a message steers a run, Stop ends it, and Continue takes it up"({ code, model }) {
     await code.send("Look around");
     const first = await model.stream();
@@ -77,15 +82,11 @@ export const scenarios = {
     await code.open("earlier.txt", "top\nbottom\n");
     await propose(world, edit("earlier.txt", "top\n", "top\nmiddle\n"));
     await code.newConversation();
-    await code.newText(/Add 1 line.*middle/s).waitFor();
-    await code.screenshot("insertion");
+    await code.hunks(1);
     await code.click("1 other conversation in progress");
     await code.pick("1 hunk pending");
     await code.sees(".tool", "earlier.txt");
-    await code
-      .newText("middle")
-      .getByRole("button", { name: /^Accept Hunk/ })
-      .click();
+    await code.click("Accept earlier.txt");
     await code.shows("top\nmiddle\nbottom");
   },
 
@@ -101,10 +102,11 @@ export const scenarios = {
     await code.sees(".question pre", "echo again");
     await code.panel.locator(".tool summary").first().click();
     await code.sees(".tool .output", "42");
-    await code.panel.getByLabel("Your reason for refusing").fill("Once is enough");
-    await code.panel.locator('[data-key$="stop"]').click();
+    assert.match(await code.prompt.getAttribute("placeholder"), /^Refuse/);
+    await code.send("Once is enough");
     await finish(world);
     assert.match(model.heard, /Once is enough/);
+    await code.sees(".user.answer", /echo again.*Once is enough/s);
     await code.panel.locator(".question").waitFor({ state: "hidden" });
   },
 
@@ -112,6 +114,9 @@ export const scenarios = {
     const { code } = world;
     world.configure('check = "grep -q good checked.txt"\ncommands.allow = ["grep"]');
     await code.open("checked.txt", "bad\n");
+    await code.send("Change nothing");
+    await finish(world, "Nothing it is.");
+    assert.equal(await code.panel.locator(".changes").isVisible(), false);
     await propose(world, edit("checked.txt", "bad", "good"));
     await code.sees(".check.passed", "grep -q good");
     await code.screenshot("check");
@@ -139,29 +144,20 @@ export const scenarios = {
     await code.sees(".reasoning .markdown", "<b>bold</b>");
     await code.sees(".tool .arguments", "<b>: <script>");
     await code.sees(".todos li", "<img src=x>");
+    await code.sees(".diff .plus", "[link](http://127.0.0.1/)");
     const live =
       ":is(main, .todos) :is(script, img, iframe, b, i), [data-ran], a[href]:not([href^=http])";
     assert.equal(await code.panel.locator(live).count(), 0);
-    await code.newText("[link](").waitFor();
-    assert.equal(await code.editor.locator(".comment-body a").count(), 0);
     await code.click("Reject all");
   },
 
   async "a 2,000-message conversation keeps the page small and a delta's work bounded"(world) {
     const { code, model } = world;
-    await code.open("tiny.txt", "tiny\n");
-    await code.send("Read a lot");
-    for (let round = 0; round < 40; round++) {
-      const read = (index) => [
-        "read_file",
-        { file_path: "tiny.txt", limit: round * 50 + index + 1 },
-      ];
-      await model.reply(
-        text(`Round ${round}.`),
-        calls(...Array.from({ length: 49 }, (_, i) => read(i))),
-      );
-    }
+    await code.send("Talk a lot");
     const stream = await model.stream();
+    for (let round = 0; round < 1000; round++) {
+      stream.send([{ content: `Round ${round}.` }, ...reasoning("And next?")]);
+    }
     stream.send(text("A settled paragraph.\n\n".repeat(50) + "Last: "));
     await code.sees(".reply", "Last:");
     const entries = code.panel.locator(".entry");

@@ -1,25 +1,10 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import path from "node:path";
 import { write } from "../launch.mjs";
-import { finish } from "./steps.mjs";
-
-const PNG =
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
-
-function give(code, how, name, type = "image/png") {
-  return code.prompt.evaluate(
-    (input, [how, name, type, data]) => {
-      const transfer = new DataTransfer();
-      const bytes = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
-      transfer.items.add(new File([bytes], name, { type }));
-      const init = { bubbles: true, clipboardData: transfer, dataTransfer: transfer };
-      input.dispatchEvent(
-        how === "paste" ? new ClipboardEvent(how, init) : new DragEvent(how, init),
-      );
-    },
-    [how, name, type, PNG],
-  );
-}
+import { text } from "../model.mjs";
+import { until } from "../until.mjs";
+import { finish, give, PNG } from "./steps.mjs";
 
 export const scenarios = {
   async "the prompt box completes a slash command and a mention"(world) {
@@ -42,6 +27,7 @@ export const scenarios = {
     await finish(world);
     assert.match(model.heard, /Find typos in/);
     assert.match(model.heard, /Farewel, reader/);
+    await code.sees(".user", "/proofread @manual/outro.txt");
   },
 
   async "pasted and dropped images go with the prompt, unless they are removed"(world) {
@@ -58,5 +44,70 @@ export const scenarios = {
     await finish(world);
     assert.equal(model.heard.split(`data:image/png;base64,${PNG}`).length - 1, 2);
     assert.equal(await code.panel.locator(".chip").count(), 0);
+    await until("both images in the message", () =>
+      code.panel
+        .locator(".user img")
+        .evaluateAll((all) => all.filter((image) => image.naturalWidth === 1).length === 2),
+    );
+  },
+
+  async "the attach button adds a file of the workspace, or an image"(world) {
+    const { code, model, root } = world;
+    write(path.join(code.folder, "attached/recipe.txt"), "Two eggs.\n");
+    const image = path.join(root, "sketch.png");
+    fs.writeFileSync(image, Buffer.from(PNG, "base64"));
+    const box = code.page.locator(".quick-input-box input");
+    await code.prompt.fill("Cook");
+    await code.click("Attach a file or an image");
+    await box.fill("recipe");
+    await code.pick("attached/recipe.txt");
+    await until("the mention", async () => {
+      return (await code.prompt.inputValue()) === "Cook @attached/recipe.txt ";
+    });
+    await code.click("Attach a file or an image");
+    await code.pick("Image…");
+    await code.page.locator(".quick-input-title", { hasText: "Attach an image" }).waitFor();
+    await until("the folder", () => box.inputValue());
+    await box.fill(image);
+    await code.page.locator(".quick-input-list .monaco-list-row", { hasText: "sketch" }).waitFor();
+    await box.press("Enter");
+    await code.sees(".chip:has(img)", "sketch.png");
+    await code.screenshot("attached", ".part.sidebar");
+    await code.prompt.press("Enter");
+    await finish(world);
+    assert.match(model.heard, /Two eggs/);
+    assert.ok(model.heard.includes(PNG));
+  },
+
+  async "the panel carries out /help, /compact and /clear, unless a prompt file has the name"(
+    world,
+  ) {
+    const { code, model, root } = world;
+    await code.send("/help");
+    await code.sees(".help", /\/clear.*\/compact.*Shift\+Enter/s);
+    await code.screenshot("help", ".part.sidebar");
+    for (const topic of ["Figs", "Dates", "Limes"]) {
+      await code.send(`${topic}?`);
+      await finish(world, `${topic} are sweet. ${"Very sweet. ".repeat(40)}`);
+    }
+    assert.doesNotMatch(model.heard, /\/help/);
+    await code.send("/compact");
+    await code.sees(".user", "Compact the conversation");
+    await until("the compaction", async () => {
+      if (model.isAsked) await model.reply(text("We spoke of fruit."));
+      return code.panel.locator(".outcome", { hasText: "Done" }).isVisible();
+    });
+    await code.send("/clear");
+    await code.sees(".welcome");
+
+    const file = path.join(root, "config/pairls/prompts/help.md");
+    write(file, "Lend me a hand");
+    try {
+      await code.send("/help");
+      await finish(world);
+      assert.match(model.heard, /Lend me a hand/);
+    } finally {
+      fs.rmSync(file);
+    }
   },
 };

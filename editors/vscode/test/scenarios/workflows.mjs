@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { write } from "../launch.mjs";
 import { calls, text } from "../model.mjs";
-import { edit, finish, propose } from "./steps.mjs";
+import { edit, finish, hidePanel, propose } from "./steps.mjs";
 
 const MANY = `description = "Many steps"
 [options]
@@ -123,15 +123,24 @@ export const scenarios = {
     for (const words of ["One way.", "Another way."]) await model.reply(text(words));
     await code.sees(".outcome", "Done");
     await code.sees(".attempts h2", "2 attempts");
-    await code.newText("honest").waitFor();
+    await code.sees(".changes header", "1 file");
+    await code.sees(".check.passed");
     await code.looks("attempts");
 
     const flagged = code.panel.locator(".attempts li:has(.flag)");
-    await flagged.getByRole("button", { name: "View" }).click();
-    await code.shows("+sly");
-    await code.closeActive();
+    const number = parseInt(await flagged.innerText());
+    for (const [viewed, line] of [2, 1].map((it) => [it, it === number ? "+sly" : "+honest"])) {
+      await code.click(`View attempt ${viewed}`);
+      await code.page.locator(".tab.active", { hasText: `attempt-${viewed}.diff` }).waitFor();
+      await code.shows(line);
+      await code.closeActive();
+    }
+    // A redraw asks the server, so no late event can void the check unseen.
+    await hidePanel(code);
+    await code.command("pairls.ui.ask");
+    await code.sees(".check.passed");
     await flagged.getByRole("button", { name: "Swap in" }).click();
-    await code.newText("sly").waitFor();
+    await code.sees(".changes .delete", "test_best.py");
     await code.sees(".attempts .chosen .flag");
     await code.click("Reject all");
   },
