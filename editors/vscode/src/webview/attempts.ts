@@ -12,7 +12,7 @@ export function attempts({ all, active }: { all: Attempt[]; active: boolean }): 
   return {
     heading: [
       h("strong", {}, count(all.length, "attempt")),
-      chosen && h("span", { class: "line current" }, `${chosen.number} is the proposal`),
+      chosen && h("span", { class: "line current" }, `#${chosen.number} is proposed`),
     ],
     body: [h("ul", {}, ...all.map((attempt) => row(attempt, active)))],
   };

@@ -5,7 +5,7 @@ import { diffView } from "./diff";
 import { drawer, h, icon, type Child } from "./dom";
 import { fold, type RowView } from "./fold";
 import { linkPaths } from "./links";
-import { firstLines, lastLines, readable } from "./output";
+import { lastLines, readable } from "./output";
 import { argument, looksTitle, type Call } from "./rows";
 
 const ICONS: Record<CallKind, string> = {
@@ -35,7 +35,7 @@ export function callView(call: Call): RowView {
   const folded = fold([head], body, (open) => {
     const { kind, title, ok } = call;
     drawHead({ kind, title, ok });
-    drawTail(open ? "" : excerpt(call));
+    drawTail(kind === "command" && !ok && !open ? lastLines(call.output) : "");
     if (open) drawBody();
   });
   return {
@@ -86,12 +86,6 @@ function heading({ kind, title, ok }: Heading): Child[] {
     linkPaths(h("span", { class: "line", title }, subject)),
     ...parts.map((part) => part && h("span", { class: `verdict ${look(part)}` }, part)),
   ];
-}
-
-/** What shows under a folded row: how a command is getting on, or why a call failed. */
-function excerpt({ kind, ok, output }: Call): string {
-  if (kind === "command") return ok ? "" : lastLines(output);
-  return ok === false ? firstLines(output) : "";
 }
 
 function resultDrawer(call: Call, body: HTMLElement): () => void {

@@ -68,7 +68,8 @@ export function drawer<Data>(element: HTMLElement, draw: (data: Data) => Child[]
     element.hidden = !element.hasChildNodes();
     // Keyboard users keep their place, but never land on a button that does something else.
     if (focused >= 0 && document.hasFocus()) {
-      (controls().find((control) => nameOf(control) === focusedName) ?? element).focus();
+      const same = controls().find((control) => nameOf(control) === focusedName);
+      (same ?? element.closest<HTMLElement>("[tabindex]"))?.focus();
     }
   };
 }

@@ -7,27 +7,28 @@ import { fold, type RowView } from "./fold";
 import { command } from "./host";
 import { picture } from "./images";
 import { linkPaths } from "./links";
-import { Markdown } from "./markdown";
+import { inline, Markdown } from "./markdown";
 import { endingLine } from "./notices";
-import type { Row } from "./rows";
+import { isQuestion, type Row } from "./rows";
 
 /** How much of a block of reasoning is searched for the line to show while it is folded. */
 const PREVIEW = 400;
 
 /** `thinking` has the blocks of reasoning that are still arriving. */
-export function viewOf({ entries, step, isLabelled }: Row, thinking: Set<Entry>): RowView {
-  const view = entries.length > 1 ? looksView() : entryView(entries[0], thinking);
+export function viewOf(row: Row, thinking: Set<Entry>): RowView {
+  const { entries, step, isLabelled } = row;
+  const view = entries.length > 1 ? looksView() : entryView(row, thinking);
   view.element.classList.add("entry");
   if (!step) return view;
   const label = isLabelled && h("div", { class: "label line", title: step }, step);
   return { ...view, element: h("div", { class: "stepped" }, label, view.element) };
 }
 
-function entryView(entry: Entry, thinking: Set<Entry>): RowView {
+function entryView({ entries: [entry], previous }: Row, thinking: Set<Entry>): RowView {
   const fixed = (element: HTMLElement) => ({ element, update: () => undefined });
   switch (entry.type) {
     case "user":
-      return fixed(message(entry));
+      return fixed(message(entry, isQuestion(previous)));
     case "text": {
       if (entry.ending) return fixed(h("div", { class: "ending" }, endingLine(entry.ending)));
       const markdown = new Markdown();
@@ -43,12 +44,15 @@ function entryView(entry: Entry, thinking: Set<Entry>): RowView {
   }
 }
 
-function message({ text, number, about, images }: Entry & { type: "user" }): HTMLElement {
+/** Only the model's own question is Markdown. Any other that is answered may quote a command. */
+function message(entry: Entry & { type: "user" }, answersModel: boolean): HTMLElement {
+  const { text, number, about = "", images } = entry;
+  const quoted = answersModel ? [inline(about)] : withCode(about);
   const pictures = images?.map(({ id }, index) => picture(id, `Attached image ${index + 1}`));
   return h(
     "article",
     { class: about ? "user answer" : "user", "aria-label": about ? "Your answer" : "You" },
-    about && h("div", { class: "about", title: about }, ...withCode(about)),
+    about && h("div", { class: "about", title: about }, ...quoted),
     linkPaths(h("div", { class: "said" }, text)),
     pictures && h("div", { class: "pictures" }, ...pictures),
     number !== null &&

@@ -13,6 +13,9 @@ export interface RowView {
 export function fold(summary: Node[], body: HTMLElement, draw: (open: boolean) => void) {
   const element = h("details", {}, h("summary", {}, ...summary, icon("chevron-right")), body);
   const update = () => draw(element.open);
-  element.addEventListener("toggle", update);
+  element.addEventListener("toggle", () => {
+    update();
+    if (element.open) element.scrollIntoView({ block: "nearest" });
+  });
   return { element, update };
 }

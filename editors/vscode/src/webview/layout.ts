@@ -5,8 +5,8 @@ import type { Section } from "./section";
 
 /** The conversation's least share of the height, when a section unfolds by itself. */
 const SHARE = 0.5;
-/** The same for the one section that matters most, unless a question needs the room. */
-const SHARE_BESIDE_FIRST = 0.35;
+/** The same for a card, which has things to decide, unless a question needs the room. */
+const SHARE_BESIDE_CARD = 0.38;
 /** The same when the user has unfolded several sections. */
 const SHARE_BY_CHOICE = 0.1;
 
@@ -58,8 +58,8 @@ export class Layout {
     }
   }
 
-  private share({ usedAt }: Section, isFirst: boolean): number {
+  private share({ usedAt, look }: Section, isFirst: boolean): number {
     if (usedAt !== undefined) return isFirst ? -Infinity : SHARE_BY_CHOICE;
-    return isFirst && !this.question ? SHARE_BESIDE_FIRST : SHARE;
+    return look === "card" && !this.question ? SHARE_BESIDE_CARD : SHARE;
   }
 }

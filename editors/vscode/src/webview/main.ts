@@ -74,8 +74,8 @@ document.body.append(
 const layout = new Layout(transcript.element, footer, [
   parts.changes.section,
   parts.attempts.section,
-  todos.section,
   parts.jobs.section,
+  todos.section,
   steps.section,
 ]);
 

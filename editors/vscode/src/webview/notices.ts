@@ -112,7 +112,10 @@ function login(look: string): HTMLElement {
 
 export function others(number: number): Child[] {
   const text = `${count(number, "other conversation")} in progress`;
-  return [number > 0 && button({ class: "link" }, command("history"), text)];
+  const attributes = { class: "link row", title: text, "aria-label": text };
+  const face = [icon("comment-discussion"), h("span", { class: "short" }, String(number))];
+  const long = h("span", { class: "long" }, text);
+  return [number > 0 && button(attributes, command("history"), ...face, long)];
 }
 
 function failure(title: string, message: string, ...actions: Child[]): Node {

@@ -4,7 +4,6 @@
 const MAX_OUTPUT = 50_000;
 const MAX_EXCERPT = 2_000;
 const LAST_LINES = 5;
-const FIRST_LINES = 2;
 
 // eslint-disable-next-line no-control-regex -- Terminal colours start with the escape character.
 const COLOURS = /\u001b\[[\d;?]*[A-Za-z]/g;
@@ -19,10 +18,6 @@ export function readable(output: string): string {
 export function lastLines(output: string): string {
   const end = output.slice(-MAX_EXCERPT).replace(/\[Exit code -?\d+\]\s*$/, "");
   return linesOf(end).filter(hasWords).slice(-LAST_LINES).join("\n");
-}
-
-export function firstLines(output: string): string {
-  return linesOf(output.slice(0, MAX_EXCERPT)).filter(hasWords).slice(0, FIRST_LINES).join("\n");
 }
 
 /** As a terminal leaves them: a progress bar returns to the start of its line and writes over it. */

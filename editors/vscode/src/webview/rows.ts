@@ -11,6 +11,8 @@ export interface Row {
   step: string | null;
   /** Whether the row before is of another step, so that this one names its own. */
   isLabelled: boolean;
+  /** The entry before, which may have no row. */
+  previous?: Entry;
   /** A row needs a new view when this changes. */
   shape: string;
 }
@@ -18,7 +20,7 @@ export interface Row {
 /** A last entry that only repeats `standing` is left out. */
 export function rowsOf(entries: Entry[], standing?: Ending): Row[] {
   const rows: Row[] = [];
-  for (const entry of entries) {
+  for (const [index, entry] of entries.entries()) {
     if (!needsRow(entry)) continue;
     const step = "step" in entry ? entry.step : null;
     const last = rows.at(-1);
@@ -28,7 +30,7 @@ export function rowsOf(entries: Entry[], standing?: Ending): Row[] {
     } else {
       const isLabelled = step !== null && step !== last?.step;
       const shape = `${entry.type} ${String(isLabelled)}`;
-      rows.push({ entries: [entry], step, isLabelled, shape });
+      rows.push({ entries: [entry], step, isLabelled, previous: entries[index - 1], shape });
     }
   }
   const last = rows.at(-1)?.entries[0];
@@ -55,6 +57,10 @@ export function argument({ arguments: all }: Call, name: string): string | undef
   return typeof value === "string" ? value : undefined;
 }
 
+export function isQuestion(entry: Entry | undefined): boolean {
+  return entry?.type === "tool" && entry.name === "ask_user";
+}
+
 function fileOf(call: Call): string {
   const name = argument(call, "file_path") ?? argument(call, "path") ?? argument(call, "name");
   return name?.replace(/^\.\//, "") ?? call.title;
@@ -66,7 +72,7 @@ function needsRow(entry: Entry): boolean {
       return true;
     case "tool":
       // The todos, and a question with its answer, show by themselves.
-      return entry.ok === false || (entry.kind !== "plan" && entry.name !== "ask_user");
+      return entry.ok === false || (entry.kind !== "plan" && !isQuestion(entry));
     default:
       // A block is empty until its first delta, and once a retry has voided it.
       return /\S/.test(entry.text) || "ending" in entry;

@@ -13,7 +13,7 @@ export interface Content {
 
 export class Section {
   readonly heading = h("span", { class: "heading" });
-  readonly actions = h("div", { class: "controls", tabindex: "-1" });
+  readonly actions = h("div", { class: "controls" });
   readonly body = h("div", { class: "body", tabindex: "-1" });
   readonly element: HTMLElement;
   /** When the user last unfolded or used the section, which then stays open. */
@@ -23,7 +23,7 @@ export class Section {
 
   constructor(
     private readonly name: string,
-    look: "pinned" | "card",
+    readonly look: "pinned" | "card",
     label: string,
   ) {
     const flip = () => this.choose(!this.isOpen);
@@ -31,7 +31,7 @@ export class Section {
     this.toggle = button(attributes, flip, icon("chevron-right"), this.heading);
     this.element = h(
       "section",
-      { class: `section ${look} ${name}`, "aria-label": label, hidden: "" },
+      { class: `section ${look} ${name}`, "aria-label": label, tabindex: "-1", hidden: "" },
       h("header", {}, h("h2", {}, this.toggle), this.actions),
       this.body,
     );

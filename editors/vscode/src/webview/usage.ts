@@ -62,7 +62,7 @@ export function usage(all: ReturnType<typeof figures>): Child[] {
         icon("arrow-down", "Output tokens"),
         tokens.output,
       ),
-    h("span", {}, icon("clock", "The last run's time"), all.time),
+    h("span", { class: "time" }, icon("clock", "The last run's time"), all.time),
     ...(all.onChatgptPlan ? usingPlan() : [price]),
   ];
 }

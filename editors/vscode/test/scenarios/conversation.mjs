@@ -99,6 +99,7 @@ export const scenarios = {
     await code.panel.locator(".looks > details > summary").press("Enter");
     await code.sees(".looks .tool", "Searched for total");
     assert.doesNotMatch(await code.panel.locator("main").innerText(), /_file|file_path|_todos/);
+    await code.panel.locator(".diff").scrollIntoViewIfNeeded();
     await code.looks("diff");
     await code.screenshot("whole window");
 
@@ -115,6 +116,7 @@ export const scenarios = {
     world,
   ) {
     const { code, model } = world;
+    world.configure('commands.allow = ["grep"]');
     write(path.join(code.folder, "links/far.txt"), "a\nb\nc\nd\n");
     write(path.join(code.folder, "links/two words.txt"), "a\nb\n");
     await code.open("links/near.txt", "one\ntwo\nthree\nfour\n");
@@ -123,7 +125,7 @@ export const scenarios = {
       calls(
         edit("links/near.txt", "one", "one\nmore\nand more"),
         create("links/fresh.txt", "x\ny\nz\n"),
-        ["grep", { pattern: "^c$", path: "links" }],
+        run("grep -Hn c links/far.txt"),
         todos(["Look at links/far.txt:2", "completed"]),
       ),
     );
@@ -132,7 +134,7 @@ export const scenarios = {
       text("`links/two words.txt:2` and links/none.txt:1.\n\n```\nsnippet\n```"),
     );
     await code.sees(".outcome", "Done");
-    await code.panel.locator(".tool.search summary").press("Enter");
+    await code.panel.locator(".tool.command summary").press("Enter");
     for (const [within, name, file, line] of [
       [".reply", "links/fresh.txt:3", "fresh.txt", 3],
       [".reply", "this", "far.txt", 4],
@@ -180,12 +182,6 @@ export const scenarios = {
     await model.reply(
       text("I will add the model, its view and a test."),
       calls(
-        todos(
-          ["Add the `Wish` model", "completed"],
-          ["Add the view", "completed"],
-          ["Run the **tests**", "in_progress"],
-          ["Update the docs", "pending"],
-        ),
         create("wish/Cargo.lock", "# locked\n"),
         create("wish/model.py", "class Wish:\n    pass\n"),
         create("wish/view.py", "def show():\n    pass\n"),
@@ -195,7 +191,17 @@ export const scenarios = {
     await finish(world);
     await code.mode("team");
     await code.send("Now test it");
-    await model.reply(calls(["delegate", { agent: "tester", task: "Test the wish list" }]));
+    await model.reply(
+      calls(
+        todos(
+          ["Add the `Wish` model", "completed"],
+          ["Add the view", "completed"],
+          ["Run the **tests**", "in_progress"],
+          ["Update the docs", "pending"],
+        ),
+        ["delegate", { agent: "tester", task: "Test the wish list" }],
+      ),
+    );
     await model.reply(text("Running the suite."), calls(run("python3 -m pytest wish -q")));
     await code.sees(".question pre", "pytest wish");
     for (const part of [".todos", ".steps", ".changes"]) await code.sees(`${part} header`);

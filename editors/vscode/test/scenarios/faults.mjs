@@ -21,6 +21,7 @@ import {
 async function clickTwice(code, button, next) {
   await button.click({ trial: true });
   const { x, y, width, height } = await button.boundingBox();
+  const [left, top] = [x + width / 2, y + height / 2];
   const { mouse } = code.page;
   // The page's clock stands still, or a slow machine would decide how soon the second click comes.
   const body = code.panel.locator("body");
@@ -29,9 +30,10 @@ async function clickTwice(code, button, next) {
     performance.now = () => now;
   });
   try {
-    await mouse.click(x + width / 2, y + height / 2);
+    await mouse.click(left, top);
     await next.waitFor();
-    assert.deepEqual(await next.boundingBox(), { x, y, width, height });
+    const box = await next.boundingBox();
+    assert.ok(left > box.x && left < box.x + box.width && top > box.y && top < box.y + box.height);
     for (const clickCount of [2, 1]) {
       await mouse.down({ clickCount });
       await mouse.up({ clickCount });
@@ -79,7 +81,7 @@ export const scenarios = {
     await code.send("Trolley");
     await finish(world);
     assert.match(model.heard, /answered: Trolley/);
-    await code.sees(".user.answer", /Which name.*Trolley/s);
+    await code.sees(".user.answer", /Which name.*It is public.*Trolley/s);
     await code.screenshot("answered", ".part.sidebar");
   },
 
@@ -108,15 +110,15 @@ export const scenarios = {
     await give(code, "paste", "shot.png");
     await code.sees(".chip", "shot.png");
     await code.send("What is this?");
-    await model.refuse(404, "No such model");
-    await code.sees(".failure", "No such model");
+    await model.refuse(401, "Not for you");
+    await code.sees(".failure", "Not for you");
     await offerSpare(world);
     await code.panel.getByLabel("Model", { exact: true }).selectOption("local/spare");
     await code.click("Continue");
     await finish(world);
     assert.equal(model.request.model, "spare");
     assert.equal(model.heard.split(PNG).length - 1, 1);
-    await code.sees(".ending", "No such model");
+    await code.sees(".ending", "Not for you");
   },
 
   async "a steering message reaches the model after a restart"(world) {

@@ -16,9 +16,6 @@ const HOSTILE = `<script>document.body.dataset.ran = 1</script>
 `;
 
 export const scenarios = {
-  ...conversation.scenarios,
-  ...faults.scenarios,
-
   async "a message steers a run, Stop ends it, and Continue takes it up"({ code, model }) {
     await code.send("Look around");
     const first = await model.stream();
@@ -191,4 +188,7 @@ export const scenarios = {
     await code.sees(".reply", "word9");
     assert.equal(await entries.count(), 100);
   },
+
+  ...conversation.scenarios,
+  ...faults.scenarios,
 };

@@ -52,10 +52,11 @@ export const scenarios = {
   },
 
   async "the attach button adds a file of the workspace, or an image"(world) {
-    const { code, model, root } = world;
+    const { code, model } = world;
     write(path.join(code.folder, "attached/recipe.txt"), "Two eggs.\n");
-    const image = path.join(root, "sketch.png");
-    fs.writeFileSync(image, Buffer.from(PNG, "base64"));
+    fs.writeFileSync(path.join(code.folder, "attached/sketch.png"), Buffer.from(PNG, "base64"));
+    // The dialog for files starts beside the active one.
+    await code.open("attached/menu.txt", "Lunch\n");
     const box = code.page.locator(".quick-input-box input");
     await code.prompt.fill("Cook");
     await code.click("Attach a file or an image");
@@ -67,10 +68,7 @@ export const scenarios = {
     await code.click("Attach a file or an image");
     await code.pick("Image…");
     await code.page.locator(".quick-input-title", { hasText: "Attach an image" }).waitFor();
-    await until("the folder", () => box.inputValue());
-    await box.fill(image);
-    await code.page.locator(".quick-input-list .monaco-list-row", { hasText: "sketch" }).waitFor();
-    await box.press("Enter");
+    await code.pick("sketch.png");
     await code.sees(".chip:has(img)", "sketch.png");
     await code.screenshot("attached", ".part.sidebar");
     await code.prompt.press("Enter");
