@@ -80,9 +80,9 @@ export class Model {
         for (const delta of deltas) event({ choices: [{ delta }] });
       },
       cut: () => response.destroy(),
-      end() {
+      end(prompt_tokens = 2100) {
         event({ choices: [{ delta: {}, finish_reason: reason }] });
-        event({ choices: [], usage: { prompt_tokens: 2100, completion_tokens: 140, cost: 0.004 } });
+        event({ choices: [], usage: { prompt_tokens, completion_tokens: 140, cost: 0.004 } });
         response.end("data: [DONE]\n\n");
       },
     };

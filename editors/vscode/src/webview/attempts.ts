@@ -4,6 +4,7 @@ import type { Attempt } from "../protocol";
 import { count } from "../words";
 import { h, icon, iconButton } from "./dom";
 import { command } from "./host";
+import { linkPaths } from "./links";
 import type { Content } from "./section";
 
 export function attempts({ all, active }: { all: Attempt[]; active: boolean }): Content {
@@ -33,7 +34,7 @@ function row({ number, summary, flag, chosen }: Attempt, active: boolean): Node 
       "span",
       { class: "words" },
       `${number}. ${summary}`,
-      flag && h("span", { class: "flag" }, icon("warning", "Warning"), " ", flag),
+      flag && linkPaths(h("span", { class: "flag" }, icon("warning", "Warning"), " ", flag)),
     ),
     iconButton("eye", `View attempt ${number}`, command("viewAttempt", { number })),
     swap,

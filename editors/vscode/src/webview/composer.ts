@@ -186,7 +186,7 @@ function placeholder({ summary }: PanelState): string {
   if (!summary) return "Ask, or describe a change";
   const { kind, typed, labels } = summary.question ?? {};
   if (kind === "ask" && typed) return "Type your answer…";
-  if (typed === "stop") return "Refuse, and say what to do instead…";
+  if (typed === "stop") return "Refuse with a reason…";
   if (typed) return `${labels?.[typed] ?? "Answer"}…`;
   return isActive(summary) ? "Steer the run…" : "Follow up…";
 }

@@ -127,36 +127,49 @@ function draw(state: PanelState): void {
 function receive(message: ToPanel): void {
   switch (message.type) {
     case "state":
-      return draw(message.state);
+      draw(message.state);
+      break;
     case "redraw":
-      return transcript.reset(message.transcript);
+      transcript.reset(message.transcript);
+      break;
     case "event":
-      return transcript.apply(message.event);
+      transcript.apply(message.event);
+      break;
     case "steps":
-      return steps.draw(message.run, message.steps);
+      steps.draw(message.run, message.steps);
+      break;
     case "drafts":
       composer.draft.load(message.drafts);
-      return latest && composer.draw(latest);
+      if (latest) composer.draw(latest);
+      break;
     case "prompt":
-      return composer.restore(message.text);
+      composer.restore(message.text);
+      break;
     case "mention":
-      return composer.mention(message.text);
+      composer.mention(message.text);
+      break;
     case "sent":
       composer.draft.isSending = false;
-      return;
+      break;
     case "completions":
-      return composer.completions.offer(message.word, message.items);
+      composer.completions.offer(message.word, message.items);
+      break;
     case "help":
       parts.help.draw(message.commands);
-      return transcript.follow();
+      transcript.follow();
+      break;
     case "paths":
-      return learnPaths(message.exist);
+      learnPaths(message.exist);
+      break;
     case "image":
-      return showImage(message.id, message.url);
+      showImage(message.id, message.url);
+      break;
     case "addTodo":
-      return todos.add();
+      todos.add();
+      break;
     case "focus":
-      return composer.focus();
+      composer.focus();
+      break;
   }
 }
 

@@ -72,7 +72,8 @@ export function inline(text: string): HTMLElement {
 
 /** The same for the face of a button, where a link would take the click. */
 export function caption(text: string): HTMLElement {
-  const element = h("span", { class: "inline" }, sanitise(parser.renderInline(text)));
+  const html = parser.renderInline(text.replace(/^#+ /gm, ""));
+  const element = h("span", { class: "inline" }, sanitise(html));
   for (const link of element.querySelectorAll("a")) link.replaceWith(...link.childNodes);
   return element;
 }

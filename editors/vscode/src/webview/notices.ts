@@ -1,7 +1,7 @@
 // What the panel says for itself: a welcome, a failure, how the run stands.
 
 import { USAGE_PAGE } from "../chatgpt";
-import type { Health, PanelState } from "../messages";
+import type { PanelState } from "../messages";
 import type { Ending, Failure } from "../protocol";
 import { canContinue } from "../summary";
 import { count } from "../words";

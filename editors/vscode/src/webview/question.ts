@@ -13,7 +13,10 @@ export function question(question: Question | null, toPrompt: () => void): Child
 
   function edit(choice: Choice, text: string): void {
     if (!question) return;
-    if (choice === question.typed && !question.drafts[choice]) return toPrompt();
+    if (choice === question.typed && !question.drafts[choice]) {
+      toPrompt();
+      return;
+    }
     const form = draft(question, choice, text, () => {
       body.replaceChildren(...asking);
       body.querySelector<HTMLElement>(`[data-key$=" ${choice}"]`)?.focus();

@@ -2,7 +2,7 @@
 // when the server sends it back.
 
 import type { Todo, TodoStatus } from "../protocol";
-import { drawer, h, icon, iconButton } from "./dom";
+import { drawer, h, iconButton } from "./dom";
 import { post } from "./host";
 import { caption } from "./markdown";
 import { Section } from "./section";

@@ -210,20 +210,35 @@ export const scenarios = {
     await code.looks("crowded");
 
     for (const part of [".todos", ".steps", ".changes"]) {
-      await code.panel.locator(`${part} .toggle`).click();
+      const toggle = code.panel.locator(`${part} .toggle`);
+      if ((await toggle.getAttribute("aria-expanded")) === "false") await toggle.click();
       await code.sees(`${part} li`);
     }
-    await inView("Run once", "Accept all", "Send");
+    await inView("Run once", "Accept all", "Stop");
 
     const long = Array.from({ length: 60 }, (_, at) => `echo *${at}* \`id\` <b>`).join("\n");
     await code.send("Not that");
     await model.reply(calls(run(long)));
     await code.sees(".question .unseen", "Scroll to read it all");
     assert.equal(await code.panel.locator(".question pre").textContent(), long);
-    await inView("Run once", "Accept all", "Send");
+    await inView("Run once", "Accept all", "Stop");
     await code.screenshot("long command", ".part.sidebar");
     await code.click("Stop");
     await code.click("Reject all");
+  },
+
+  async "a context that is nearly full offers to compact"({ code, model }) {
+    await code.send("Read everything");
+    const stream = await model.stream();
+    stream.send(text("I have."));
+    stream.end(750_000);
+    await code.sees(".meter.full", "75% context");
+    await code.click("Compact");
+    await code.sees(".user", "Compact the conversation");
+    await until("the compaction", async () => {
+      if (model.isAsked) await model.reply(text("I read it all."));
+      return code.panel.locator(".outcome", { hasText: "Done" }).isVisible();
+    });
   },
 
   async "the user is told of a run that waits or ends out of sight"(world) {

@@ -161,8 +161,9 @@ export const scenarios = {
     assert.equal(await entries.count(), 100);
     await code.sees(".more", "1902 earlier messages");
 
-    const main = code.panel.locator("main");
-    await main.evaluate((element) => {
+    // Not the line under the rows, which counts the seconds of a silence.
+    const rows = code.panel.getByRole("log");
+    await rows.evaluate((element) => {
       window.touched = 0;
       new MutationObserver((records) => {
         for (const { addedNodes, removedNodes } of records) {
@@ -175,7 +176,7 @@ export const scenarios = {
       stream.send(text(`word${word} `));
       await code.sees(".reply", `word${word}`);
     }
-    const touched = await main.evaluate(() => window.touched);
+    const touched = await rows.evaluate(() => window.touched);
     assert.ok(touched > 0 && touched <= 10 * 4, `10 deltas touched ${touched} nodes`);
     stream.end();
     await code.sees(".outcome", "Done");
