@@ -175,7 +175,8 @@ export class Composer {
       answers: question?.typed && { question: question.id, choice: question.typed },
     };
     this.completions.close();
-    this.change({ text: "" });
+    // A later request from elsewhere, such as Edit Selection, must not change the picker's mode.
+    this.change({ text: "", mode: prompt.mode ?? this.draft.value.mode });
     this.draft.isSending = true;
     post({ type: "send", prompt });
     this.focus();
