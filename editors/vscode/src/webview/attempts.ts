@@ -2,15 +2,21 @@
 
 import type { Attempt } from "../protocol";
 import { count } from "../words";
-import { h, icon, iconButton, type Child } from "./dom";
+import { h, icon, iconButton } from "./dom";
 import { command } from "./host";
+import { linkPaths } from "./links";
+import type { Content } from "./section";
 
-export function attempts({ all, active }: { all: Attempt[]; active: boolean }): Child[] {
-  if (all.length === 0) return [];
-  return [
-    h("header", {}, h("h2", {}, count(all.length, "attempt"))),
-    h("ul", {}, ...all.map((attempt) => row(attempt, active))),
-  ];
+export function attempts({ all, active }: { all: Attempt[]; active: boolean }): Content {
+  if (all.length === 0) return {};
+  const chosen = all.find((attempt) => attempt.chosen);
+  return {
+    heading: [
+      h("strong", {}, count(all.length, "attempt")),
+      chosen && h("span", { class: "line current" }, `#${chosen.number} is proposed`),
+    ],
+    body: [h("ul", {}, ...all.map((attempt) => row(attempt, active)))],
+  };
 }
 
 function row({ number, summary, flag, chosen }: Attempt, active: boolean): Node {
@@ -28,7 +34,7 @@ function row({ number, summary, flag, chosen }: Attempt, active: boolean): Node 
       "span",
       { class: "words" },
       `${number}. ${summary}`,
-      flag && h("span", { class: "flag" }, icon("warning", "Warning"), " ", flag),
+      flag && linkPaths(h("span", { class: "flag" }, icon("warning", "Warning"), " ", flag)),
     ),
     iconButton("eye", `View attempt ${number}`, command("viewAttempt", { number })),
     swap,
