@@ -4,11 +4,8 @@ import * as vscode from "vscode";
 import { registerCommands } from "./commands";
 import { Conversations } from "./conversations";
 import { Panel } from "./panel";
-import { registerActions } from "./review/actions";
-import { registerDiff } from "./review/diff";
 import { Hunks } from "./review/hunks";
-import { registerMarks } from "./review/marks";
-import { registerNewText } from "./review/newText";
+import { Review } from "./review/review";
 import { Server } from "./server";
 import { registerStatus } from "./status";
 
@@ -18,16 +15,14 @@ export function activate(context: vscode.ExtensionContext): void {
   server = new Server(context.extensionPath);
   const conversations = new Conversations(server);
   const hunks = new Hunks(conversations);
+  const review = new Review(server, conversations, hunks, context.workspaceState);
   const panel = new Panel(context.extensionUri, server, conversations);
   context.subscriptions.push(
     hunks,
     panel,
-    registerActions(hunks),
-    registerMarks(hunks),
-    registerNewText(hunks),
-    registerDiff(server, hunks),
+    review,
     registerStatus(server, conversations, hunks),
-    registerCommands(server, conversations, hunks, panel),
+    registerCommands(server, conversations, review, panel),
   );
   void server.restart();
 }

@@ -7,16 +7,22 @@ export function activeSelection(): { uri: string; range?: Range; label: string }
   const editor = vscode.window.activeTextEditor;
   if (editor?.document.uri.scheme !== "file") return undefined;
   const uri = editor.document.uri.toString();
-  const name = path.basename(editor.document.fileName);
-  const { start, end, isEmpty } = editor.selection;
-  if (isEmpty) return { uri, label: name };
-  const [first, last] = [start.line + 1, end.character === 0 ? end.line : end.line + 1];
+  return { uri, range: plainRange(editor.selection), label: selectionLabel(editor) };
+}
+
+/** VS Code's own range turns into an array in JSON. An empty one stands for the whole file. */
+export function plainRange({ start, end, isEmpty }: vscode.Range): Range | undefined {
+  if (isEmpty) return undefined;
   return {
-    uri,
-    range: {
-      start: { line: start.line, character: start.character },
-      end: { line: end.line, character: end.character },
-    },
-    label: first === last ? `${name}:${first}` : `${name}:${first}–${last}`,
+    start: { line: start.line, character: start.character },
+    end: { line: end.line, character: end.character },
   };
+}
+
+export function selectionLabel({ document, selection }: vscode.TextEditor): string {
+  const name = path.basename(document.fileName);
+  const { start, end, isEmpty } = selection;
+  if (isEmpty) return name;
+  const [first, last] = [start.line + 1, end.character === 0 ? end.line : end.line + 1];
+  return first === last ? `${name}:${first}` : `${name}:${first}–${last}`;
 }

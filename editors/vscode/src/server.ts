@@ -44,6 +44,8 @@ interface Commands {
       range?: Range;
       options?: Record<string, JsonValue>;
       images?: string[];
+      join?: boolean;
+      inProposal?: boolean;
     },
     Started
   >;
@@ -171,6 +173,7 @@ export class Server {
         initializationOptions: () => ({
           eventToken: EVENT_TOKEN,
           save: true,
+          quiet: true,
           lookup: true,
           settings: serverSettings(),
         }),

@@ -8,6 +8,7 @@ import { after, before, test } from "node:test";
 import { launch, write, writeConfig } from "./launch.mjs";
 import { Model } from "./model.mjs";
 import * as control from "./scenarios/control.mjs";
+import * as diffs from "./scenarios/diffs.mjs";
 import * as history from "./scenarios/history.mjs";
 import * as jobs from "./scenarios/jobs.mjs";
 import * as lifecycle from "./scenarios/lifecycle.mjs";
@@ -16,6 +17,7 @@ import * as lookup from "./scenarios/lookup.mjs";
 import * as panel from "./scenarios/panel.mjs";
 import * as problems from "./scenarios/problems.mjs";
 import * as prompt from "./scenarios/prompt.mjs";
+import * as refine from "./scenarios/refine.mjs";
 import * as review from "./scenarios/review.mjs";
 import * as tracking from "./scenarios/tracking.mjs";
 import * as workflows from "./scenarios/workflows.mjs";
@@ -76,6 +78,8 @@ scenario("first, a missing binary says what to do", async () => {
 for (const [name, run] of Object.entries({
   ...jobs.opening,
   ...review.scenarios,
+  ...diffs.scenarios,
+  ...refine.scenarios,
   ...tracking.scenarios,
   ...panel.scenarios,
   ...prompt.scenarios,

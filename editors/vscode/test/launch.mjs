@@ -4,7 +4,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
-import { chromium } from "playwright-core";
+import { chromium, selectors } from "playwright-core";
 import { PATIENCE, until } from "./until.mjs";
 
 const QUIET = {
@@ -56,6 +56,21 @@ export function environment(root) {
   };
 }
 
+/** Finds an editor's lines by the text that decorations add, which is not in the DOM. */
+function drawnTextEngine() {
+  const drawn = (line) =>
+    [...line.querySelectorAll("span[class*=ced-]")]
+      .map((span) => getComputedStyle(span, "::after").content)
+      .filter((content) => content.startsWith('"'))
+      .map((content) => content.slice(1, -1).replace(/\\(.)/g, "$1").replaceAll("\u00a0", " "))
+      .join("");
+  const queryAll = (root, selector) => {
+    const pattern = new RegExp(JSON.parse(selector), "s");
+    return [...root.querySelectorAll(".view-line")].filter((line) => pattern.test(drawn(line)));
+  };
+  return { queryAll, query: (root, selector) => queryAll(root, selector)[0] };
+}
+
 /** `defer` is given what has to be ended afterwards. */
 export async function launch({ root, folder, settings, keybindings, defer }) {
   const data = path.join(root, "data");
@@ -95,6 +110,7 @@ export async function launch({ root, folder, settings, keybindings, defer }) {
     return log.match(/listening on (http:\/\/127\.0\.0\.1:\d+)/);
   });
 
+  await selectors.register("drawn", drawnTextEngine);
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM,
     // False makes Playwright pass --no-sandbox, without which Chromium refuses to run as root.

@@ -104,11 +104,10 @@ export class Workbench {
     return fs.existsSync(file) ? fs.readFileSync(file, "utf8") : undefined;
   }
 
-  /** The buffer's visible lines, without the hunks between them. */
+  /** The buffer's visible lines, without the new text that is drawn in them. */
   text() {
     return this.editor.locator(".view-line").evaluateAll((lines) =>
       lines
-        .filter((line) => !line.closest(".review-widget"))
         .sort((a, b) => a.offsetTop - b.offsetTop)
         .map((line) => line.textContent.replaceAll("\u00a0", " "))
         .join("\n"),
@@ -145,11 +144,36 @@ export class Workbench {
 
   /** Waits until this many hunks in the editor have their buttons. */
   hunks(number) {
-    return until(`${number} hunks`, async () => (await this.lens("Diff").count()) === number);
+    const rows = this.lens(/Reject|Keep mine/);
+    return until(`${number} hunks`, async () => (await rows.count()) === number);
   }
 
-  newText(hasText) {
-    return this.editor.locator(".review-widget", { hasText });
+  /** The lines in which this text is drawn, which is new text or an error. */
+  newText(text) {
+    const pattern = text.source ?? text.replace(/[^\w\s]/g, (it) => (it < "~" ? `\\${it}` : it));
+    return this.editor.locator(`drawn=${JSON.stringify(pattern)}`);
+  }
+
+  /** A line of a diff's new side. */
+  green(hasText) {
+    return this.editor.locator(".editor.modified .view-lines > .view-line:visible", { hasText });
+  }
+
+  /** A removed line of an inline diff. */
+  red(hasText) {
+    return this.editor.locator(".editor.modified .line-delete .view-line:visible", { hasText });
+  }
+
+  activeTab(hasText) {
+    return this.page.locator(".tab.active", { hasText }).waitFor();
+  }
+
+  status(hasText) {
+    return this.page.locator('.statusbar-item[id*="pairls.review"]', { hasText });
+  }
+
+  titleButton(name) {
+    return this.page.locator(`.editor-actions [aria-label^="${name}"]`);
   }
 
   pick(hasText) {

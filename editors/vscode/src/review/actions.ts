@@ -1,17 +1,52 @@
-// The buttons above each hunk, and "Edit selection…" beside the server's code actions.
+// The row of controls at each hunk, and "Edit selection…" beside the server's code actions.
 
 import * as vscode from "vscode";
-import { count, problemText } from "../words";
-import { targetOf, type Hunk, type Hunks } from "./hunks";
+import { count } from "../words";
+import { choices, control, extras } from "./controls";
+import type { Hunks } from "./hunks";
+import type { ProposalTab } from "./proposalTab";
+import { SCHEME, sideOf } from "./sides";
+import { leads, type Spots } from "./spots";
 
 const FILES = { scheme: "file" };
 
-export function registerActions(hunks: Hunks): vscode.Disposable {
+export function registerActions(
+  hunks: Hunks,
+  spots: Spots,
+  proposal: ProposalTab,
+): vscode.Disposable {
+  const changes = new vscode.EventEmitter<void>();
   const kind = vscode.CodeActionKind.RefactorRewrite;
+
+  function lenses(document: vscode.TextDocument): vscode.CodeLens[] {
+    const side = sideOf(document.uri)?.side;
+    if (side === "old") return [];
+    const missing = side && proposal.isActive ? proposal.missing.length : 0;
+    return spots
+      .in(document)
+      .filter(leads)
+      .flatMap((spot) => {
+        const row = [...choices(spot), ...extras(spot)];
+        if (hunks.decisions.length > 1) {
+          row.push(control(hunks.progress(spot.hunk), "review", "Review the whole proposal"));
+        }
+        if (missing > 0) {
+          const title = `$(refresh) Show ${count(missing, "more file")}`;
+          row.push(control(title, "review", "The proposal has grown since this tab opened"));
+        }
+        const range = document.validateRange(new vscode.Range(spot.row, 0, spot.row, 0));
+        return row.map((command) => new vscode.CodeLens(range, command));
+      });
+  }
+
   return vscode.Disposable.from(
-    vscode.languages.registerCodeLensProvider(FILES, {
-      onDidChangeCodeLenses: hunks.onDidChange,
-      provideCodeLenses: (document) => hunks.in(document).flatMap((hunk) => lenses(document, hunk)),
+    changes,
+    spots.onDidChange(() => changes.fire()),
+    // VS Code drops a refresh of an editor's lenses if the editor loses the focus meanwhile.
+    vscode.window.onDidChangeActiveTextEditor(() => changes.fire()),
+    vscode.languages.registerCodeLensProvider([FILES, { scheme: SCHEME }], {
+      onDidChangeCodeLenses: changes.event,
+      provideCodeLenses: lenses,
     }),
     vscode.languages.registerCodeActionsProvider(
       FILES,
@@ -26,37 +61,4 @@ export function registerActions(hunks: Hunks): vscode.Disposable {
       { providedCodeActionKinds: [kind] },
     ),
   );
-}
-
-function lenses(document: vscode.TextDocument, hunk: Hunk): vscode.CodeLens[] {
-  const { line } = hunk.range.start;
-  const range = document.validateRange(new vscode.Range(line, 0, line, 0));
-  const lens = (title: string, name: string, target = targetOf(hunk)) =>
-    new vscode.CodeLens(range, { title, command: `pairls.ui.${name}`, arguments: [target] });
-  if (hunk.conflict) {
-    return [
-      lens("$(warning)\u00a0Keep mine", "rejectHunk"),
-      lens("Take proposed", "acceptHunk", { ...targetOf(hunk), oldText: hunk.oldText }),
-      lens("Redo on my text", "redoHunk"),
-      lens("Diff", "diff"),
-    ];
-  }
-  const what = {
-    edit: "",
-    create: " new file",
-    delete: " deleting this file",
-    rename: ` renaming to ${hunk.newPath ?? ""}`,
-  }[hunk.kind];
-  const errors = new vscode.CodeLens(range, {
-    title: `$(error)\u00a0${count(hunk.problems.length, "error")}`,
-    tooltip: hunk.problems.map(problemText).join("\n"),
-    command: "pairls.ui.diffProblem",
-    arguments: [targetOf(hunk)],
-  });
-  return [
-    lens(`$(check)\u00a0Accept${what}`, "acceptHunk"),
-    lens("$(close)\u00a0Reject", "rejectHunk"),
-    lens("Diff", "diff"),
-    ...(hunk.problems.length > 0 ? [errors] : []),
-  ];
 }

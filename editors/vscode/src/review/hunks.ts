@@ -7,6 +7,9 @@ import type { HunkInfo, Problem } from "../protocol";
 /** Its `uri` is spelled as VS Code spells it, so that strings compare. */
 export type Hunk = HunkInfo & { conversation: string; problems: Problem[] };
 
+/** What the user accepts or rejects at once: a hunk, or all those of a generated file. */
+export type Decision = [Hunk, ...Hunk[]];
+
 /** Which hunks a command is about. Only "Take proposed" has `oldText`: what it was drawn to replace. */
 export type Target = Partial<Pick<Hunk, "conversation" | "uri" | "id" | "oldText">>;
 
@@ -14,9 +17,17 @@ export function targetOf({ conversation, uri, id }: Hunk): Target {
   return { conversation, uri, id };
 }
 
+/** A hunk's object is replaced at every change, and its id is unique only in its conversation. */
+export function keyOf({ conversation, id }: Hunk): string {
+  return `${conversation}/${id}`;
+}
+
 export class Hunks implements vscode.Disposable {
-  /** Sorted by file and line. */
+  /** Sorted by file and line, with generated files last. */
   all: Hunk[] = [];
+  /** In the same order. */
+  decisions: Decision[] = [];
+  private indexes = new Map<string, number>();
 
   private readonly changes = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changes.event;
@@ -38,9 +49,32 @@ export class Hunks implements vscode.Disposable {
             problems: problems.filter((problem) => problem.hunk === hunk.id),
           })),
         )
-        .sort((a, b) => a.uri.localeCompare(b.uri) || a.range.start.line - b.range.start.line);
+        .sort(reviewOrder);
+      this.decisions = group(this.all);
+      this.indexes = new Map(
+        this.decisions.flatMap((decision, index) => decision.map((hunk) => [keyOf(hunk), index])),
+      );
       this.changes.fire();
     });
+  }
+
+  /** The files that have hunks, in order. */
+  get files(): string[] {
+    return [...new Set(this.all.map(({ uri }) => uri))];
+  }
+
+  /** Where a hunk is in `decisions`, or -1 if it is no longer pending. */
+  indexOf(hunk: Hunk): number {
+    return this.indexes.get(keyOf(hunk)) ?? -1;
+  }
+
+  decisionOf(hunk: Hunk): Decision | undefined {
+    return this.decisions[this.indexOf(hunk)];
+  }
+
+  /** Such as "3 of 15". */
+  progress(hunk: Hunk): string {
+    return `${this.indexOf(hunk) + 1} of ${this.decisions.length}`;
   }
 
   matching(target: Target | undefined): Hunk[] {
@@ -80,8 +114,31 @@ export function lines({ range: { start, end } }: Hunk): vscode.Range {
   return new vscode.Range(start.line, 0, last, 0);
 }
 
-export function isInsertion({ range: { start, end } }: Hunk): boolean {
-  return start.line === end.line && start.character === end.character;
+function reviewOrder(a: Hunk, b: Hunk): number {
+  return (
+    Number(a.generated ?? false) - Number(b.generated ?? false) ||
+    a.uri.localeCompare(b.uri) ||
+    a.range.start.line - b.range.start.line ||
+    a.range.end.line - b.range.end.line
+  );
+}
+
+function group(sorted: Hunk[]): Decision[] {
+  const decisions: Decision[] = [];
+  const generated = new Map<string, Decision>();
+  for (const hunk of sorted) {
+    // A conflict has choices of its own.
+    const isShared = hunk.generated && !hunk.conflict;
+    const earlier = isShared && generated.get(hunk.uri);
+    if (earlier) {
+      earlier.push(hunk);
+      continue;
+    }
+    const decision: Decision = [hunk];
+    decisions.push(decision);
+    if (isShared) generated.set(hunk.uri, decision);
+  }
+  return decisions;
 }
 
 function normalise(uri: string): string {

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { calls } from "../model.mjs";
-import { until } from "../until.mjs";
 import { edit, finish } from "./steps.mjs";
 
 const MOCK = path.join(import.meta.dirname, "../../../../tests/integration/language-server.mjs");
@@ -31,8 +30,8 @@ export const scenarios = {
     await code.open("sums.x", "one\ntwo\nthree\nfour\nfive\n");
     await propose(world, "x", edit("sums.x", "one", "one\nmore"), edit("sums.x", "four", MARKUP));
     await code.sees(".problems-summary", /^The proposal adds 1 error$/);
-    await code.newText("1 error with the proposal").getByText(`${MARKUP} (x)`).waitFor();
-    assert.equal(await code.newText("with the proposal").count(), 1);
+    await code.newText(`${MARKUP} (x)`).waitFor();
+    assert.equal(await code.newText("(x)").count(), 1);
     await rows.getByText(`sums.x:5 ${MARKUP}`).click();
     await code.cursorAt(4);
     await code.lens("1 error").waitFor();
@@ -48,11 +47,12 @@ export const scenarios = {
     await code.lens("1 error").click();
     await code.page.locator(".tab.active", { hasText: "sums.x (proposed)" }).waitFor();
     await code.cursorAt(5);
+    await code.newText(`${MARKUP} (x)`).waitFor();
     await code.closeActive();
     await code.click("Reject sums.x");
     await code.panel.locator(".problems-summary").waitFor({ state: "detached" });
     await code.lens("error").waitFor({ state: "detached" });
-    await code.newText("with the proposal").waitFor({ state: "detached" });
+    await code.newText("(x)").waitFor({ state: "detached" });
 
     await propose(
       world,
@@ -66,13 +66,10 @@ export const scenarios = {
     await code.click("Show 9 more");
     await rows.getByText("new.x:13 BAD").click();
     await code.cursorAt(13);
-    await until("the errors in the diff", () =>
-      code.editor
-        .locator(".view-line span")
-        .evaluateAll((all) =>
-          all.some((it) => getComputedStyle(it, "::after").content === '"BAD (x)"'),
-        ),
-    );
+    await code
+      .newText(/^BAD \(x\)$/)
+      .nth(11)
+      .waitFor();
     await code.screenshot("problems in a new file");
 
     await code.click("Reject new.x");

@@ -92,10 +92,19 @@ export const scenarios = {
     await code.cursorAt(9);
 
     const typed = SHOP.replace("TAX =", "CURRENCY = 'USD'\nTAX =");
+    // One of its two new lines has no room in place, so the key first shows the diff.
     await code.press("Control+Alt+y");
+    await code.green("return net * (1 + TAX)").waitFor();
+    await code.status("Accept").waitFor();
+    await code.press("Control+Alt+y");
+    await code.hunks(1);
+    await code.cursorAt(14);
+    await code.closeActive();
     await code.shows(typed.replace(taxed, fixed));
     await code.hunks(1);
     await code.lens("Reject").click();
+    await code.activeTab("test_shop.py (proposed)");
+    await code.closeActive();
     await code.hunks(0);
     await code.newText("amount").waitFor({ state: "detached" });
 
@@ -140,8 +149,7 @@ export const scenarios = {
     await code.panel.locator(".changes .rename .file").click();
     await code.lens("Accept renaming to né[w].txt").click();
     await until("the rename", () => code.onDisk("né[w].txt") === "moved\n");
-    await code.panel.locator(".changes .create .file").click();
-    await code.editor.locator(".editor.modified .view-line", { hasText: "fresh" }).waitFor();
+    await code.green("fresh").waitFor();
     assert.deepEqual([code.onDisk("born.txt"), code.onDisk("doomed.txt")], [undefined, "going\n"]);
     await code.click("Accept all");
     await until(
@@ -161,7 +169,7 @@ export const scenarios = {
       await code.page.keyboard.type("my ");
     }
     await code.sees('.changes [aria-label="3 conflicts"]');
-    await code.newText(/Conflict.*BLUE/s).waitFor();
+    await code.newText("BLUE").waitFor();
     await code.lens("Take proposed").nth(2).waitFor();
     await code.screenshot("conflict");
     await code.click("Accept clash.txt");
@@ -173,7 +181,7 @@ export const scenarios = {
       await code.hunks(left);
     };
     await choose("Keep mine", 2);
-    await code.goTo(4);
+    await code.cursorAt(4);
     await code.press("Control+Alt+y");
     await code.pick("Take proposed");
     await code.hunks(1);
@@ -185,27 +193,11 @@ export const scenarios = {
     await code.shows("my red\n\n\nGREEN\n\n\nmy BLUE");
   },
 
-  async "the side-by-side diff shows the file with its hunks, and closes with them"(world) {
-    const { code } = world;
-    await code.open("no-extension", "same\nbefore\n");
-    await propose(world, edit("no-extension", "before", "after"));
-    await code.lens("Diff").click();
-    const diff = code.page.locator(".monaco-diff-editor");
-    await diff.locator(".editor.modified .view-line", { hasText: "after" }).waitFor();
-    await diff
-      .locator(".editor.original .view-line", { hasText: "before" })
-      .waitFor({ state: "attached" });
-    await code.screenshot("diff");
-    await code.page.locator('.editor-actions [aria-label^="Accept File"]').click();
-    await code.page.locator(".tab", { hasText: "(proposed)" }).waitFor({ state: "detached" });
-    await code.shows("same\nafter");
-  },
-
   async "Refactor Preview applies the ticked hunks, and the rest stay pending"(world) {
     const { code } = world;
     await code.open("preview.txt", "first\n\n\nsecond\n");
     await propose(world, edit("preview.txt", "first", "1st"), edit("preview.txt", "second", "2nd"));
-    await code.click("Review in Refactor Preview");
+    await code.palette("pairls: Review in Refactor Preview");
     const preview = code.page.locator(".bulk-edit-panel");
     const row = preview.locator(".monaco-list-row:has(.textedit)", { hasText: "1st" });
     await row.locator("input[type=checkbox]").check();
@@ -217,6 +209,106 @@ export const scenarios = {
     await code.shows("1st\n\n\nsecond");
     await code.click("Reject preview.txt");
     await code.hunks(0);
+  },
+
+  async "Refactor Preview has the edits of a renamed file"(world) {
+    const { code } = world;
+    await code.open("was.txt", "stays\n\n\nolder\n");
+    await propose(world, edit("was.txt", "older", "newer"), [
+      "move_file",
+      { file_path: "was.txt", to: "is.txt" },
+    ]);
+    await code.palette("pairls: Review in Refactor Preview");
+    const preview = code.page.locator(".bulk-edit-panel");
+    await preview.locator(".monaco-list-row:has(.textedit)", { hasText: "newer" }).waitFor();
+    await code.screenshot("refactor-preview renamed");
+    const unticked = preview.locator("input[type=checkbox]:not(:checked)");
+    while ((await unticked.count()) > 0) await unticked.first().click();
+    await preview.locator(".monaco-button", { hasText: "Apply" }).click();
+    await until("the moved file", () => code.onDisk("is.txt") === "stays\n\n\nnewer\n");
+    assert.equal(code.onDisk("was.txt"), undefined);
+    await code.command("workbench.action.closePanel");
+  },
+
+  async "in place: changed words, with emoji, tabs and CRLF, and keys near a hunk"(world) {
+    const { code } = world;
+    const text = (...lines) => `${lines.join("\r\n")}\r\n`;
+    const before = text("head", '\tsay("🛒🛒", "🔴", low)', "", "", "gone", "", "", "tail");
+    write(path.join(code.folder, "words.txt"), before);
+    await code.visit("words.txt", "head");
+    await propose(
+      world,
+      edit("words.txt", '"🔴", low', '"🟢", high'),
+      edit("words.txt", "gone\n", ""),
+      edit("words.txt", "tail", "\tindented\ntail"),
+    );
+    await code.newText(/^🟢high$/).waitFor();
+    await code.newText(/^\+ {5}indented/).waitFor();
+    const struck = await code.editor
+      .locator(".view-line span[class*=ced-]")
+      .evaluateAll((all) =>
+        all
+          .filter((it) => getComputedStyle(it).textDecorationLine === "line-through")
+          .map((it) => it.textContent),
+      );
+    assert.deepEqual(struck, ["🔴", "low"]);
+    await code.lens("2 of 3").waitFor();
+    await code.screenshot("words");
+
+    await code.goTo(6);
+    await code.status("2 of 3").waitFor();
+    await code.press("Control+Alt+n");
+    await code.cursorAt(8);
+    await code.status("2 of 2").waitFor();
+    await code.press("Control+Alt+y");
+    await code.cursorAt(2);
+    await code.press("Control+Alt+y");
+    const after = before.replace('🔴", low', '🟢", high').replace("tail", "\tindented\r\ntail");
+    await until("the accepts on disk", () => code.onDisk("words.txt") === after);
+    await code.hunks(0);
+    assert.equal(await code.page.locator(".notification-toast").count(), 0);
+  },
+
+  async "in place: a key decides nothing that is off the screen"(world) {
+    const { code } = world;
+    const long = `top\n${"filler\n".repeat(200)}far\n`;
+    await code.open("far.txt", long);
+    await propose(world, edit("far.txt", "far", "near"));
+    await code.goTo(1);
+    await code.press("Control+Alt+y");
+    await code.cursorAt(202);
+    await code.status("Accept").waitFor();
+    assert.equal(code.onDisk("far.txt"), long);
+    await code.press("Control+Alt+y");
+    await until("the accept", () => code.onDisk("far.txt") === long.replace("far", "near"));
+  },
+
+  async "in place: with CodeLens off there are controls in the title, status bar and hover"(world) {
+    const { code } = world;
+    const settings = path.join(code.folder, ".vscode/settings.json");
+    write(settings, { "editor.codeLens": false });
+    try {
+      await code.open("bare.txt", "one\n\n\ntwo\n\n\nthree\n\n\nfour\n");
+      const edits = ["one", "two", "three"].map((old) => edit("bare.txt", old, old.toUpperCase()));
+      await propose(world, ...edits, edit("bare.txt", "four", "4\n5"));
+      await code.titleButton("Accept Hunk").waitFor();
+      await code.goTo(1);
+      await code.command("editor.action.showHover");
+      const link = code.editor.locator(".monaco-hover a", { hasText: "Accept" });
+      await link.waitFor();
+      await code.screenshot("no lenses");
+      await link.click();
+      await code.cursorAt(4);
+      await code.status("Reject").click();
+      await code.cursorAt(7);
+      await code.titleButton("Accept Hunk").click();
+      await code.status("Review +2 −1").click();
+      await code.lens("Accept").click();
+      const after = "ONE\n\n\ntwo\n\n\nTHREE\n\n\n4\n5\n";
+      await until("the accepts on disk", () => code.onDisk("bare.txt") === after);
+    } finally {
+      write(settings, {});
+    }
   },
 
   async "the context menu rejects a hunk with a reason, which the model is told"(world) {
@@ -253,7 +345,8 @@ export const scenarios = {
     await model.reply(text("```\nQUIET\n```"));
     assert.match(model.heard, /Shout it/);
     await code.sees(".user", "Shout it");
-    await code.lens("Accept").click();
+    await code.hunks(1);
+    await code.press("Control+Alt+y");
     await code.shows("keep\nQUIET\nkeep too");
   },
 };

@@ -171,8 +171,7 @@ export const scenarios = {
     await pressAt(code, 1, "Control+Alt+u");
     await holds(code, "import a\n\nrun()\n");
     await code.hunks(2);
-    await code.newText("import b").waitFor();
-    await code.newText("import c").waitFor();
+    await code.newText(/import b.*import c|import c.*import b/).waitFor();
     await code.screenshot("two insertions");
     await code.click("Accept all");
     await saved(code, "imports.txt", "import a\nimport b\nimport c\n\nrun()\n");
@@ -247,7 +246,7 @@ export const scenarios = {
     const { code } = world;
     await propose(world, ["write_file", { file_path: "both.txt", content: "theirs\n" }]);
     await code.open("both.txt", "mine\nalone\n");
-    await code.newText(/Conflict.*Replace 2 lines with.*theirs/s).waitFor();
+    await code.newText("theirs").waitFor();
     await code.lens("Take proposed").click();
     await saved(code, "both.txt", "theirs\n");
   },
@@ -275,7 +274,8 @@ export const scenarios = {
     await code.sees(".changes li", "ab typed.txt");
     await code.goTo(1);
     await code.hunks(2);
-    await code.newText(/Conflict.*SIX/s).waitFor();
+    await code.newText("SIX").waitFor();
+    await code.lens("Keep mine").waitFor();
     await code.screenshot("renamed");
     await code.click("Accept all");
     const loud = NOTES.replace("two", "TWO");
