@@ -15,7 +15,7 @@ export function activate(context: vscode.ExtensionContext): void {
   server = new Server(context.extensionPath);
   const conversations = new Conversations(server);
   const hunks = new Hunks(conversations);
-  const review = new Review(server, conversations, hunks, context.workspaceState);
+  const review = new Review(server, conversations, hunks);
   const panel = new Panel(context.extensionUri, server, conversations);
   context.subscriptions.push(
     hunks,

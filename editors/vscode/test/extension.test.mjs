@@ -95,6 +95,7 @@ for (const [name, run] of Object.entries({
   scenario(name, async () => {
     // Otherwise each scenario would wait out its patience.
     assert.ok(started, "the extension did not start");
+    await world.code.rejectEverything();
     await world.code.newConversation();
     await run(world);
   });

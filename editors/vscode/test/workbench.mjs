@@ -16,6 +16,7 @@ const KEYS = {
   "pairls.ui.history": "7",
   "workbench.action.closeActiveEditor": "8",
   "pairls.ui.ask": "9",
+  "pairls.ui.rejectAll": "0",
 };
 export const keybindings = Object.entries(KEYS).map(([command, key]) => ({
   command,
@@ -66,6 +67,16 @@ export class Workbench {
     await this.command("pairls.ui.newConversation");
     await this.sees(".welcome", "What shall we work on?");
     await this.mode("agent");
+  }
+
+  /** A decision moves on to any hunk in the window, so none may be left from another scenario. */
+  async rejectEverything() {
+    const pending = this.page.locator(".statusbar-item", { hasText: /pairls: \d+ hunk/ });
+    const left = async () => (await pending.allTextContents()).join();
+    for (let before; (before = await left());) {
+      await this.command("pairls.ui.rejectAll");
+      await until("fewer hunks", async () => (await left()) !== before);
+    }
   }
 
   /** A toast may go before it is seen, so this reads the list that keeps them. */

@@ -30,8 +30,13 @@ export class Decisions {
    */
   async ready(): Promise<boolean> {
     if (this.moving && this.isPending(this.last)) return false;
-    await this.moving?.catch(() => undefined);
+    await this.settled();
     return true;
+  }
+
+  /** Moving on would take the user away from whatever they opened before it ends. */
+  async settled(): Promise<void> {
+    await this.moving?.catch(() => undefined);
   }
 
   /** Controls stay on the screen for a moment after their hunk has gone. */
@@ -68,15 +73,16 @@ export class Decisions {
   async undoAndGoBack(conversation: string | undefined): Promise<void> {
     const before = new Set(this.hunks.all.map(keyOf));
     const restored = () => this.hunks.all.find((hunk) => !before.has(keyOf(hunk)));
-    await this.untilOutcome(conversation, () => this.server.send("undo", { conversation }));
+    const undo = () => this.server.send("undo", { conversation });
+    if (!(await this.untilOutcome(conversation, undo))) return;
     await when(() => !!restored(), [this.hunks.onDidChange], 1000);
     const hunk = restored();
     if (hunk) await this.navigation.reveal(hunk);
   }
 
-  private accept(conversation: string, hunks: string[], conflicts = {}): Promise<void> {
+  private async accept(conversation: string, hunks: string[], conflicts = {}): Promise<void> {
     const send = () => this.server.send("accept", { conversation, hunks, conflicts });
-    return this.untilOutcome(conversation, send);
+    await this.untilOutcome(conversation, send);
   }
 
   /** The server answers before it edits and saves, and saving can switch tabs. */
@@ -87,8 +93,9 @@ export class Decisions {
     });
     try {
       await send();
-      await when(() => isOver, [this.server.onEvent], ACCEPT_TIMEOUT_MS);
+      const hasCome = await when(() => isOver, [this.server.onEvent], ACCEPT_TIMEOUT_MS);
       await saving();
+      return hasCome;
     } finally {
       listener.dispose();
     }

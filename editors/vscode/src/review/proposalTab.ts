@@ -4,11 +4,12 @@
 import * as vscode from "vscode";
 import { activeFile } from "./diff";
 import type { Hunks } from "./hunks";
-import { sideOf, sidesOf, type Sides } from "./sides";
+import { prepare, sideOf, sidesOf, type Sides } from "./sides";
 import { when } from "./when";
 
 const TITLE = "pairls proposal";
-const FILES_KEY = "proposalTab.files";
+/** More than fit on a screen. The rest have their language before they scroll into view. */
+const FILES_IN_VIEW = 20;
 
 export function isProposalTab(tab: vscode.Tab | undefined): boolean {
   // The type of its input is not in the stable API.
@@ -16,21 +17,17 @@ export function isProposalTab(tab: vscode.Tab | undefined): boolean {
 }
 
 export class ProposalTab {
+  /** Empty for a tab that VS Code has restored. */
+  files: string[] = [];
   private opening: Promise<void> | undefined;
 
   constructor(
     private readonly hunks: Hunks,
     private readonly sides: Sides,
-    /** The tab outlives a reload of the window, so its list of files must too. */
-    private readonly state: vscode.Memento,
   ) {}
 
   get isActive(): boolean {
     return isProposalTab(vscode.window.tabGroups.activeTabGroup.activeTab);
-  }
-
-  get files(): string[] {
-    return this.state.get(FILES_KEY, []);
   }
 
   /** The files that got hunks after the tab opened. */
@@ -82,10 +79,12 @@ export class ProposalTab {
     const { files } = this.hunks;
     const resources = files.flatMap((uri) => {
       const [first, ...rest] = this.hunks.matching({ uri });
-      return first ? [[vscode.Uri.parse(uri), ...sidesOf([first, ...rest])]] : [];
+      return first ? [[vscode.Uri.parse(uri), ...sidesOf([first, ...rest])] as const] : [];
     });
+    // This tab reads a file's settings once, as it draws the file, so the language must come first.
+    await Promise.all(resources.slice(0, FILES_IN_VIEW).map(([, , proposed]) => prepare(proposed)));
     await tabGroups.close(tabGroups.all.flatMap(({ tabs }) => tabs).filter(isProposalTab), true);
-    await this.state.update(FILES_KEY, files);
+    this.files = files;
     await vscode.commands.executeCommand("vscode.changes", TITLE, resources);
     // The command returns before the tab is there.
     const isReady = () => {

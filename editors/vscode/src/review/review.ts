@@ -29,11 +29,10 @@ export class Review implements vscode.Disposable {
     private readonly server: Server,
     private readonly conversations: Conversations,
     private readonly hunks: Hunks,
-    state: vscode.Memento,
   ) {
     const sides = new Sides(server, hunks);
     this.spots = new Spots(hunks, sides);
-    this.proposal = new ProposalTab(hunks, sides, state);
+    this.proposal = new ProposalTab(hunks, sides);
     this.navigation = new Navigation(hunks, sides, this.spots, this.proposal);
     this.decisions = new Decisions(server, hunks, this.navigation);
     this.selection = new SelectionEditor(server, hunks, sides, this.spots);
@@ -42,7 +41,7 @@ export class Review implements vscode.Disposable {
       registerActions(hunks, this.spots, this.proposal),
       registerMarks(this.spots, sides),
       registerCurrent(hunks, this.spots),
-      registerTabs(server, hunks, this.proposal),
+      registerTabs(server, hunks, this.proposal, this.navigation),
     );
   }
 
@@ -75,7 +74,8 @@ export class Review implements vscode.Disposable {
     nextHunk: () => this.step(1),
     previousHunk: () => this.step(-1),
     openFile: (target) => this.navigation.reveal(this.inFile(target)[0], "file"),
-    diff: (target) => {
+    diff: async (target) => {
+      await this.decisions.settled();
       const hunk = this.spots.current(vscode.window.activeTextEditor)?.hunk;
       const [first] = target?.id ? this.some(target) : this.inFile(target);
       const isHere = !target?.conversation && hunk?.uri === first.uri;
@@ -90,7 +90,8 @@ export class Review implements vscode.Disposable {
       if (!problem) throw new Error("That error has just gone.");
       return this.navigation.revealProblem(problem, this.conversations.current);
     },
-    diffProblem: (target) => {
+    diffProblem: async (target) => {
+      await this.decisions.settled();
       const [first] = this.some(target);
       const hunk =
         this.hunks.decisionOf(first)?.find(({ problems }) => problems.length > 0) ?? first;
@@ -162,7 +163,8 @@ export class Review implements vscode.Disposable {
     }
   }
 
-  private openProposal(): Promise<void> {
+  private async openProposal(): Promise<void> {
+    await this.decisions.settled();
     this.some({});
     return this.proposal.open();
   }

@@ -79,7 +79,7 @@ export class Sides implements vscode.FileSystemProvider, vscode.Disposable {
       }),
       vscode.workspace.onDidOpenTextDocument(usePrivateLanguage),
     );
-    vscode.workspace.textDocuments.forEach(usePrivateLanguage);
+    for (const document of vscode.workspace.textDocuments) void usePrivateLanguage(document);
   }
 
   /** The layout of the very text that a side shows, so that nobody decides on another. */
@@ -126,9 +126,8 @@ export class Sides implements vscode.FileSystemProvider, vscode.Disposable {
     const { uri = "", side = "new" } = sideOf(document) ?? {};
     if (!uri) throw vscode.FileSystemError.FileNotFound(document);
     const layout = this.files.get(uri)?.layouts[0] ?? (await this.update(uri));
-    // The byte order mark keeps VS Code from decoding it as the user's `files.encoding`.
     return {
-      content: Buffer.from(`\ufeff${layout[side]}`),
+      content: encode(layout[side]),
       mtime: this.files.get(uri)?.mtime ?? 0,
     };
   }
@@ -173,15 +172,28 @@ export class Sides implements vscode.FileSystemProvider, vscode.Disposable {
   }
 }
 
+/** Opens a side with its language set. */
+export async function prepare(side: vscode.Uri): Promise<void> {
+  await usePrivateLanguage(await vscode.workspace.openTextDocument(side));
+}
+
 /** A diff takes its settings from its language, so ours are inline whatever the user's others are. */
-function usePrivateLanguage(document: vscode.TextDocument): void {
+async function usePrivateLanguage(document: vscode.TextDocument): Promise<void> {
   const { uri, languageId } = document;
   if (uri.scheme !== SCHEME || languageId.startsWith(LANGUAGE_PREFIX)) return;
   const known = languageId in LANGUAGES ? languageId : "plaintext";
-  // It fails if the document has closed meanwhile.
-  vscode.languages
-    .setTextDocumentLanguage(document, LANGUAGE_PREFIX + known)
-    .then(undefined, () => {});
+  try {
+    await vscode.languages.setTextDocumentLanguage(document, LANGUAGE_PREFIX + known);
+  } catch {
+    // The document has closed meanwhile.
+  }
+}
+
+/** A byte order mark keeps VS Code from decoding a side as the user's usual encoding. */
+function encode(text: string): Buffer {
+  const settings = vscode.workspace.getConfiguration("files");
+  const isPlain = settings.get("encoding") === "utf8" && !settings.get("autoGuessEncoding");
+  return Buffer.from(isPlain ? text : `\ufeff${text}`);
 }
 
 function refuse(document: vscode.Uri): never {

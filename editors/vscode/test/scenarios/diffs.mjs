@@ -140,12 +140,16 @@ export const scenarios = {
     await code.red("leaving").waitFor();
     assert.equal(await code.page.locator(".tab", { hasText: "pairls proposal" }).count(), 1);
     await code.screenshot("proposal files");
+    await (await code.topmost(code.editor.locator('[aria-label^="Open File"]'))).click();
+    await code.newText("after").waitFor();
+    await code.page.locator(".tab", { hasText: "pairls proposal" }).click();
 
     // VS Code stores its open tabs every few seconds, and a page that unloads may be too late.
     await code.page.waitForTimeout(6000);
     await code.page.reload();
     await code.activeTab("pairls proposal (3 files)");
-    await code.green("after").waitFor();
+    await code.red("before").waitFor();
+    await code.hunks(3);
     await code.lens("Accept deleting this file").click();
     await saved(code, "grow/gone.txt", undefined);
     await code.hunks(2);
