@@ -14,6 +14,7 @@ const DIFF_SETTINGS = {
   "diffEditor.renderSideBySide": false,
   "diffEditor.wordWrap": "on",
   "editor.codeLens": true,
+  "editor.occurrencesHighlight": "off",
 };
 
 const read = (file) => JSON.parse(fs.readFileSync(file, "utf8"));

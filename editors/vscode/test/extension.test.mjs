@@ -97,6 +97,7 @@ for (const [name, run] of Object.entries({
     assert.ok(started, "the extension did not start");
     await world.code.rejectEverything();
     await world.code.newConversation();
+    await world.code.command("notifications.clearAll");
     await run(world);
   });
 }

@@ -17,6 +17,7 @@ const KEYS = {
   "workbench.action.closeActiveEditor": "8",
   "pairls.ui.ask": "9",
   "pairls.ui.rejectAll": "0",
+  "workbench.action.compareEditor.focusSecondarySide": "o",
 };
 export const keybindings = Object.entries(KEYS).map(([command, key]) => ({
   command,

@@ -16,6 +16,8 @@ export type Verdict =
 
 export class Decisions {
   private last: Hunk[] = [];
+  /** Whether `last` has been sent and is still on the screen. */
+  private isLanding = false;
   private moving: Promise<void> | undefined;
 
   constructor(
@@ -26,10 +28,10 @@ export class Decisions {
 
   /**
    * Waits until the cursor has moved on from the last decision. False if that decision is not yet
-   * to be seen, since a double click or a held key must not decide on the next hunk.
+   * to be seen, since a second press in that time was not meant for the next hunk.
    */
   async ready(): Promise<boolean> {
-    if (this.moving && this.isPending(this.last)) return false;
+    if (this.isLanding && this.isPending(this.last)) return false;
     await this.settled();
     return true;
   }
@@ -61,11 +63,13 @@ export class Decisions {
       await this.send(chosen, verdict);
       // A hunk that did not land has a warning, and the user stays with it.
       if (!(await when(() => !this.isPending(chosen), [this.hunks.onDidChange], 1000))) return;
+      this.isLanding = false;
       const next = following.map((hunk) => this.hunks.decisionOf(hunk)).find(Boolean);
       if (next) await this.navigation.reveal(next[0], surface);
     };
     this.last = chosen;
-    this.moving = move().finally(() => (this.moving = undefined));
+    this.isLanding = true;
+    this.moving = move().finally(() => (this.isLanding = false));
     return this.moving;
   }
 

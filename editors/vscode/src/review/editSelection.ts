@@ -53,10 +53,13 @@ export class SelectionEditor {
             join: true,
           };
     // It refuses some selections, which is better done before the user has typed.
-    subject();
+    const asked = subject();
     const prompt = await ask(`Edit ${selectionLabel(editor)}`);
+    if (!prompt) return;
     // The text may have moved while the box was open, and the selection moves with it.
-    if (prompt) await this.server.send("run", { prompt, mode: "edit", ...subject() });
+    const now = subject();
+    if (asked.range && !now.range) throw new Error("The selected text has gone.");
+    await this.server.send("run", { prompt, mode: "edit", ...now });
   }
 
   async refine(asked: Hunk): Promise<void> {

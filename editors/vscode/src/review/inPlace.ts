@@ -9,7 +9,7 @@ import { isDescribed, isInsertion, linesOf, withPlainBreaks } from "./text";
 const MAX_COLUMNS = 100;
 const MAX_ROWS = 12;
 /** With more, a line is easier to read whole. */
-const MAX_WORDS_IN_LINE = 3;
+const MAX_WORDS_IN_LINE = 2;
 const PREVIEW_LENGTH = 40;
 const GAP = 3;
 /** Characters that hide or reorder text. The diff points them out. */

@@ -32,14 +32,14 @@ export class Navigation {
     }
     // A new file has nothing to open yet, and a binary one has no text.
     const hasText = hunk.kind !== "create" && !(isDescribed(hunk) && hunk.kind === "edit");
-    if (surface === "file" && hasText && (await goTo(hunk.uri, hunk.range.start.line))) {
-      return this.select(hunk);
-    }
+    if (surface === "file" && hasText && (await goTo(hunk.uri, hunk.range.start.line))) return;
     await this.showInDiff(hunk);
   }
 
   /** Opens its file's diff at the hunk, or at `line` of the text that its conversation proposes. */
   async showInDiff(hunk: Hunk, line?: number): Promise<void> {
+    const isShown = this.surface === "diff" && activeFile()?.uri === hunk.uri;
+    if (isShown && line === undefined) return this.select(hunk);
     const layout = await this.sides.update(hunk.uri);
     const [first, ...rest] = this.hunks.matching({ uri: hunk.uri });
     if (!first) return;
@@ -47,7 +47,6 @@ export class Navigation {
     const view = viewOf(layout, hunk.conversation);
     const exact = line === undefined ? undefined : translate(view, layout, line);
     await openDiff([first, ...rest], exact ?? start);
-    if (exact === undefined) await this.select(hunk);
   }
 
   async revealProblem(problem: Problem, conversation: string | undefined): Promise<void> {
@@ -73,7 +72,7 @@ export class Navigation {
     if (next) await this.reveal(next[0]);
   }
 
-  /** Puts the cursor on a hunk of the active editor, with its controls in sight. */
+  /** Puts the cursor on a hunk of the active diff, with its controls in sight. */
   private async select(hunk: Hunk): Promise<void> {
     const find = () => {
       const editor = vscode.window.activeTextEditor;

@@ -37,6 +37,7 @@ const saved = (code, name, text) =>
   until(`${name} to hold ${JSON.stringify(text)}`, () => code.onDisk(name) === text);
 
 async function themes(code, name) {
+  await code.page.mouse.move(20, 600);
   await code.screenshot(`${name} dark`);
   await code.theme("light");
   await code.screenshot(`${name} light`);
@@ -140,7 +141,7 @@ export const scenarios = {
     await code.red("leaving").waitFor();
     assert.equal(await code.page.locator(".tab", { hasText: "pairls proposal" }).count(), 1);
     await code.screenshot("proposal files");
-    await (await code.topmost(code.editor.locator('[aria-label^="Open File"]'))).click();
+    await (await code.topmost(code.editor.locator('[aria-label^="Open File"]:visible'))).click();
     await code.newText("after").waitFor();
     await code.page.locator(".tab", { hasText: "pairls proposal" }).click();
 
@@ -184,7 +185,10 @@ export const scenarios = {
     await code.screenshot("diff with a conflict");
     await code.lens("Take proposed").click();
     await code.hunks(1);
-    await code.palette("Focus Secondary Side in Active Editor");
+    await code.command("workbench.action.compareEditor.focusSecondarySide");
+    await code.editor
+      .locator(".editor.original .monaco-editor.focused")
+      .waitFor({ state: "attached" });
     await code.press("Control+Alt+y");
     await code.page.locator(".tab", { hasText: "(proposed)" }).waitFor({ state: "detached" });
     await code.shows("first\nand more\n\n\nmiddle 🟢\n\n\nsecond");

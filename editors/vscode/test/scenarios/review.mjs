@@ -225,7 +225,8 @@ export const scenarios = {
     const unticked = preview.locator("input[type=checkbox]:not(:checked)");
     while ((await unticked.count()) > 0) await unticked.first().click();
     await preview.locator(".monaco-button", { hasText: "Apply" }).click();
-    await until("the moved file", () => code.onDisk("is.txt") === "stays\n\n\nnewer\n");
+    await code.activeTab("is.txt");
+    await code.shows("stays\n\n\nnewer\n");
     assert.equal(code.onDisk("was.txt"), undefined);
     await code.command("workbench.action.closePanel");
   },
@@ -299,7 +300,7 @@ export const scenarios = {
       await code.screenshot("no lenses");
       await link.click();
       await code.cursorAt(4);
-      await code.status("Reject").click();
+      await code.status("Reject").dblclick({ delay: 100 });
       await code.cursorAt(7);
       await code.titleButton("Accept Hunk").click();
       await code.status("Review +2 −1").click();
