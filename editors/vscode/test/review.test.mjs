@@ -16,6 +16,8 @@ const { outputFiles } = await build({
 const source = Buffer.from(outputFiles[0].contents).toString("base64");
 const { draw, layOut, translate, viewOf } = await import(`data:text/javascript;base64,${source}`);
 
+const ROOM = { tabSize: 4, width: 80 };
+
 function hunk(line, oldText, newText, rest) {
   const old = oldText.split("\n");
   const end = { line: line + old.length - 1, character: old.at(-1).length };
@@ -25,7 +27,7 @@ function hunk(line, oldText, newText, rest) {
 
 test("changed words are placed in UTF-16 units, on their own line", () => {
   const words = [[6, 7, 6, 8]];
-  const drawing = draw(hunk(4, "🛒\r\n\t🛒 x\r\n", "🛒\r\n\t🛒 🟢y\r\n", { words }), "🛒", 4);
+  const drawing = draw(hunk(4, "🛒\r\n\t🛒 x\r\n", "🛒\r\n\t🛒 🟢y\r\n", { words }), "🛒", ROOM);
   const [start, end] = [4, 5].map((character) => ({ line: 5, character }));
   assert.deepEqual(drawing, { words: [{ start, end, text: "🟢y" }], ends: [], isWhole: true });
 });
@@ -35,12 +37,12 @@ test("new text is whole in place only if all of it can be read there", () => {
     ["one line for one", "  a\n", "  b\n", true],
     ["a deletion", "a\nb\n", "", true],
     ["more lines than before", "a\n", "b\nc\n", false],
-    ["past the right edge", "a\n", `${"b".repeat(100)}\n`, false],
-    ["tabs that reach past it", "a\n", `${"\t".repeat(25)}b\n`, false],
+    ["past the right edge", "a\n", `${"b".repeat(80)}\n`, false],
+    ["tabs that reach past it", "a\n", `${"\t".repeat(20)}b\n`, false],
     ["less indentation, which leaving it out would hide", "  a\n", "b\n", false],
     ["a character that reorders text", "a\n", "b\u202ec\n", false],
   ]) {
-    const drawing = draw(hunk(0, oldText, newText), oldText.split("\n")[0], 4);
+    const drawing = draw(hunk(0, oldText, newText), oldText.split("\n")[0], ROOM);
     assert.equal(drawing.isWhole, isWhole, why);
   }
 });

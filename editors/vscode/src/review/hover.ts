@@ -10,7 +10,7 @@ import { linesOf } from "./text";
 const MAX_LINES = 60;
 
 export function hover(spot: Spot, document: vscode.TextDocument): vscode.MarkdownString[] {
-  const hasLenses = vscode.workspace.getConfiguration("editor", document).get("codeLens", true);
+  const hasLenses = vscode.workspace.getConfiguration("editor", document).get<boolean>("codeLens");
   if (spot.isWhole && hasLenses) return [];
   const controls = choices(spot);
   // Only this part may run commands, and the model's text is in another.

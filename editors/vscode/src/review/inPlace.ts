@@ -5,8 +5,6 @@ import type { HunkInfo, Position } from "../protocol";
 import { count } from "../words";
 import { isDescribed, isInsertion, linesOf, withPlainBreaks } from "./text";
 
-/** An extension is not told the editor's width. Text past this column counts as out of sight. */
-const MAX_COLUMNS = 100;
 const MAX_ROWS = 12;
 /** With more, a line is easier to read whole. */
 const MAX_WORDS_IN_LINE = 2;
@@ -14,6 +12,12 @@ const PREVIEW_LENGTH = 40;
 const GAP = 3;
 /** Characters that hide or reorder text. The diff points them out. */
 const UNSEEN = /(?![\t\r\n\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+
+export interface Room {
+  tabSize: number;
+  /** Text past this column counts as out of sight. */
+  width: number;
+}
 
 export interface Drawing {
   /** Parts of lines to strike out, each with the text that follows it. */
@@ -25,14 +29,14 @@ export interface Drawing {
 }
 
 /** `firstLine` is the user's line at which the hunk starts. */
-export function draw(hunk: HunkInfo, firstLine: string, tabSize: number): Drawing {
+export function draw(hunk: HunkInfo, firstLine: string, room: Room): Drawing {
   if (!hunk.newText) return { words: [], ends: [], isWhole: true };
   if (isDescribed(hunk)) {
     const text = `${hunk.oldText.trim()} → ${hunk.newText.trim()}`;
     return { words: [], ends: [{ line: 0, gap: GAP, text }], isWhole: true };
   }
   const fits = linesOf(hunk.newText).length <= MAX_ROWS && hunk.newText.search(UNSEEN) < 0;
-  return (fits && (asWords(hunk, tabSize) ?? asEnds(hunk, firstLine, tabSize))) || preview(hunk);
+  return (fits && (asWords(hunk, room) ?? asEnds(hunk, firstLine, room))) || preview(hunk);
 }
 
 /** The start of the new text, and how much more there is. */
@@ -46,7 +50,7 @@ export function preview({ newText, range }: HunkInfo): Drawing {
   return { words: [], ends, isWhole: false };
 }
 
-function asWords(hunk: HunkInfo, tabSize: number): Drawing | undefined {
+function asWords(hunk: HunkInfo, { tabSize, width }: Room): Drawing | undefined {
   const [old, proposed] = [Array.from(hunk.oldText), Array.from(hunk.newText)];
   const words: Drawing["words"] = [];
   for (const [oldStart, oldEnd, newStart, newEnd] of hunk.words ?? []) {
@@ -59,13 +63,13 @@ function asWords(hunk: HunkInfo, tabSize: number): Drawing | undefined {
     const start = { line, character: left.length };
     words.push({ start, end: { line, character: left.length + removed.length }, text });
     const inLine = words.filter((word) => word.start.line === line).map((word) => word.text);
-    const width = columns(left + removed + inLine.join(""), tabSize);
-    if (inLine.length > MAX_WORDS_IN_LINE || width > MAX_COLUMNS) return undefined;
+    const reach = columns(left + removed + inLine.join(""), tabSize);
+    if (inLine.length > MAX_WORDS_IN_LINE || reach > width) return undefined;
   }
   return words.length > 0 ? { words, ends: [], isWhole: true } : undefined;
 }
 
-function asEnds(hunk: HunkInfo, firstLine: string, tabSize: number): Drawing | undefined {
+function asEnds(hunk: HunkInfo, firstLine: string, { tabSize, width }: Room): Drawing | undefined {
   const hosts = isInsertion(hunk) ? [firstLine] : linesOf(hunk.oldText);
   const lines = linesOf(hunk.newText);
   // The indentation that both sides share is left out, to save room.
@@ -79,7 +83,7 @@ function asEnds(hunk: HunkInfo, firstLine: string, tabSize: number): Drawing | u
     gap: column - (widths[row] ?? 0),
     text: `+ ${line.slice(indent.length)}`,
   }));
-  if (ends.some(({ text }) => column + columns(text, tabSize) > MAX_COLUMNS)) return undefined;
+  if (ends.some(({ text }) => column + columns(text, tabSize) > width)) return undefined;
   return { words: [], ends, isWhole: true };
 }
 

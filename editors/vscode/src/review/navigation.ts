@@ -27,8 +27,10 @@ export class Navigation {
   }
 
   async reveal(hunk: Hunk, surface = this.surface): Promise<void> {
-    if (surface === "proposal" && this.proposal.isActive && (await this.proposal.focus(hunk.uri))) {
-      return this.select(hunk);
+    if (surface === "proposal" && this.proposal.isActive) {
+      // A finished file shrinks, which would scroll the next one away again.
+      await this.diffsSettled();
+      if (await this.proposal.focus(hunk.uri)) return this.select(hunk);
     }
     // A new file has nothing to open yet, and a binary one has no text.
     const hasText = hunk.kind !== "create" && !(isDescribed(hunk) && hunk.kind === "edit");
@@ -72,6 +74,17 @@ export class Navigation {
     if (next) await this.reveal(next[0]);
   }
 
+  /** A diff follows a decision a moment later. */
+  private async diffsSettled(): Promise<void> {
+    const isCurrent = ({ document }: vscode.TextEditor) =>
+      (this.sides.shownIn(document)?.placed ?? []).every((it) => this.hunks.indexOf(it.hunk) >= 0);
+    const { onDidChangeVisibleTextEditors } = vscode.window;
+    await when(
+      () => vscode.window.visibleTextEditors.every(isCurrent),
+      [this.sides.onDidChange, onDidChangeVisibleTextEditors],
+    );
+  }
+
   /** Puts the cursor on a hunk of the active diff, with its controls in sight. */
   private async select(hunk: Hunk): Promise<void> {
     const find = () => {
@@ -80,13 +93,8 @@ export class Navigation {
       const spot = this.spots.in(editor.document).find((it) => keyOf(it.hunk) === keyOf(hunk));
       return spot && { editor, spot };
     };
-    // A diff that is open follows a decision a moment later.
-    const isSettled = () => {
-      const document = vscode.window.activeTextEditor?.document;
-      const placed = (document && this.sides.shownIn(document)?.placed) ?? [];
-      return !!find() && placed.every((it) => this.hunks.indexOf(it.hunk) >= 0);
-    };
-    await when(isSettled, [this.sides.onDidChange, vscode.window.onDidChangeActiveTextEditor]);
+    await this.diffsSettled();
+    await when(() => !!find(), [this.sides.onDidChange, vscode.window.onDidChangeActiveTextEditor]);
     const { editor, spot } = find() ?? {};
     if (!editor || !spot) return;
     const { first, last } = spot;

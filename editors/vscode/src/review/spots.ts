@@ -68,6 +68,8 @@ export class Spots {
   private inFile(document: vscode.TextDocument): Spot[] {
     const editor = vscode.window.visibleTextEditors.find((it) => it.document === document);
     const tabSize = Number(editor?.options.tabSize ?? 4);
+    // An extension is not told how wide an editor is.
+    const width = vscode.workspace.getConfiguration("pairls").get("inPlaceColumns", 80);
     const showsText = showsNewText();
     const found = this.hunks.in(document).map((hunk) => {
       const { start, end } = document.validateRange(lines(hunk));
@@ -86,7 +88,7 @@ export class Spots {
       const decision = this.hunks.decisionOf(hunk) ?? [hunk];
       let drawing = crowded.has(hunk)
         ? preview(hunk)
-        : draw(hunk, document.lineAt(spot.first).text, tabSize);
+        : draw(hunk, document.lineAt(spot.first).text, { tabSize, width });
       if (!showsText && hunk.newText) drawing = { words: [], ends: [], isWhole: false };
       return { ...spot, decision, drawing, isWhole: drawing.isWhole && decision.length === 1 };
     });

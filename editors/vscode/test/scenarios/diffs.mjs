@@ -139,6 +139,7 @@ export const scenarios = {
     await code.lens("Show 2 more files").click();
     await code.lens("Accept renaming to grow/to.txt").waitFor();
     await code.red("leaving").waitFor();
+    await code.lens("more files").waitFor({ state: "detached" });
     assert.equal(await code.page.locator(".tab", { hasText: "pairls proposal" }).count(), 1);
     await code.screenshot("proposal files");
     await (await code.topmost(code.editor.locator('[aria-label^="Open File"]:visible'))).click();
@@ -157,6 +158,38 @@ export const scenarios = {
     await code.titleButton("Accept All").click();
     await saved(code, "grow/a.txt", "same\nafter");
     await saved(code, "grow/to.txt", "moving\n");
+  },
+
+  async "diff: in a proposal taller than the window, each next hunk comes into view"(world) {
+    const { code } = world;
+    const file = (name, count) => {
+      const hunks = Array.from({ length: count }, (_, index) => `${name}${index}`);
+      const blocks = hunks.map((hunk) => `old ${hunk};\n${"filler\n".repeat(20)}`);
+      write(path.join(code.folder, `tall/${name}.txt`), blocks.join(""));
+      return hunks;
+    };
+    const names = [...file("a", 7), ...file("b", 7), ...file("c", 1)];
+    await propose(
+      world,
+      ...names.map((it) => edit(`tall/${it[0]}.txt`, `old ${it};`, `new ${it};`)),
+    );
+    // The focus is still in the panel.
+    await code.press("Control+Alt+/");
+    await code.activeTab("pairls proposal (3 files)");
+    const view = await code.editor.boundingBox();
+    for (const [index, name] of names.entries()) {
+      await code.status(new RegExp(`1 of ${names.length - index}\\b`)).waitFor();
+      await code.status("Accept").waitFor();
+      await until(`${name} to be in view`, async () => {
+        const { y, height } = await code.green(`new ${name};`).boundingBox();
+        return y >= view.y && y + height <= view.y + view.height;
+      });
+      if (name === "b0") await code.screenshot("proposal tall");
+      await code.press(index % 2 ? "Control+Alt+n" : "Control+Alt+y");
+    }
+    await until("the last accept", () => code.onDisk("tall/c.txt").startsWith("new c0;"));
+    const kept = code.onDisk("tall/b.txt").match(/new b\d/g);
+    assert.deepEqual(kept, ["new b1", "new b3", "new b5"]);
   },
 
   async "diff: a file's has every conversation's hunks, follows typing, and closes"(world) {
