@@ -16,6 +16,8 @@ const KEYS = {
   "pairls.ui.history": "7",
   "workbench.action.closeActiveEditor": "8",
   "pairls.ui.ask": "9",
+  "pairls.ui.rejectAll": "0",
+  "workbench.action.compareEditor.focusSecondarySide": "o",
 };
 export const keybindings = Object.entries(KEYS).map(([command, key]) => ({
   command,
@@ -68,6 +70,16 @@ export class Workbench {
     await this.mode("agent");
   }
 
+  /** A decision moves on to any hunk in the window, so none may be left from another scenario. */
+  async rejectEverything() {
+    const pending = this.page.locator(".statusbar-item", { hasText: /pairls: \d+ hunk/ });
+    const left = async () => (await pending.allTextContents()).join();
+    for (let before; (before = await left());) {
+      await this.command("pairls.ui.rejectAll");
+      await until("fewer hunks", async () => (await left()) !== before);
+    }
+  }
+
   /** A toast may go before it is seen, so this reads the list that keeps them. */
   async notification(hasText) {
     const center = this.page.locator(".notifications-center");
@@ -104,11 +116,10 @@ export class Workbench {
     return fs.existsSync(file) ? fs.readFileSync(file, "utf8") : undefined;
   }
 
-  /** The buffer's visible lines, without the hunks between them. */
+  /** The buffer's visible lines, without the new text that is drawn in them. */
   text() {
     return this.editor.locator(".view-line").evaluateAll((lines) =>
       lines
-        .filter((line) => !line.closest(".review-widget"))
         .sort((a, b) => a.offsetTop - b.offsetTop)
         .map((line) => line.textContent.replaceAll("\u00a0", " "))
         .join("\n"),
@@ -145,11 +156,36 @@ export class Workbench {
 
   /** Waits until this many hunks in the editor have their buttons. */
   hunks(number) {
-    return until(`${number} hunks`, async () => (await this.lens("Diff").count()) === number);
+    const rows = this.lens(/Reject|Keep mine/);
+    return until(`${number} hunks`, async () => (await rows.count()) === number);
   }
 
-  newText(hasText) {
-    return this.editor.locator(".review-widget", { hasText });
+  /** The lines in which this text is drawn, which is new text or an error. */
+  newText(text) {
+    const pattern = text.source ?? text.replace(/[^\w\s]/g, (it) => (it < "~" ? `\\${it}` : it));
+    return this.editor.locator(`drawn=${JSON.stringify(pattern)}`);
+  }
+
+  /** A line of a diff's new side. */
+  green(hasText) {
+    return this.editor.locator(".editor.modified .view-lines > .view-line:visible", { hasText });
+  }
+
+  /** A removed line of an inline diff. */
+  red(hasText) {
+    return this.editor.locator(".editor.modified .line-delete .view-line:visible", { hasText });
+  }
+
+  activeTab(hasText) {
+    return this.page.locator(".tab.active", { hasText }).waitFor();
+  }
+
+  status(hasText) {
+    return this.page.locator('.statusbar-item[id*="pairls.review"]', { hasText });
+  }
+
+  titleButton(name) {
+    return this.page.locator(`.editor-actions [aria-label^="${name}"]`);
   }
 
   pick(hasText) {
