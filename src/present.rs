@@ -46,7 +46,7 @@ pub(crate) struct Presenter {
 pub(crate) enum Audience {
     /// An editor whose plugin draws the events in a panel.
     Plugin {
-        /// It shows by itself that a decision went well.
+        /// It shows by itself that a decision went well, and how a run ended.
         is_quiet: bool,
     },
     /// An editor that has only LSP's messages, code actions and pages.

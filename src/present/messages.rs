@@ -89,6 +89,7 @@ impl Presenter {
                 );
             }
             Event::Notice { message } => self.notify(Level::Warning, message),
+            Event::RunEnd { .. } if self.audience == (Audience::Plugin { is_quiet: true }) => {}
             Event::RunEnd { state: RunState::Stopped, reason: Some(reason), .. } => {
                 self.notify(Level::Warning, format!("Stopped: {reason}"))
             }

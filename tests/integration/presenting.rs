@@ -204,11 +204,14 @@ fn an_export_outlasts_the_server_and_its_conversation() {
 }
 
 #[test]
-fn a_quiet_client_hears_only_of_what_went_wrong_such_as_a_read_only_file() {
+fn a_quiet_client_hears_only_of_what_was_left_such_as_a_read_only_file() {
     let project = Project::new(&[("a", "a\n"), ("b", "b\n")]);
     let mut editor = Editor::start_as(&project, Kind::VsCode, |params| {
         params["initializationOptions"]["quiet"] = true.into();
     });
+    project.model.script([Reply::error(401, "no")]);
+    editor.run(json!("go"));
+    assert_eq!(editor.drain(), [""; 0]);
     editor.call([replace("a", "a", "A"), replace("b", "b", "B")]);
     let mut permissions = project.path("b").metadata().unwrap().permissions();
     permissions.set_readonly(true);
