@@ -241,11 +241,10 @@ impl Conversation {
                 json!(question.choices)
             )));
         }
-        for event in
-            question.record(&answer).into_iter().chain([Event::Question { question: None }])
-        {
-            self.send(&mut record, event);
+        if let Some((about, text)) = question.record(&answer) {
+            self.send(&mut record, Event::Answer { about, text });
         }
+        self.send(&mut record, Event::Question { question: None });
         if let Some(answer_to) = record.answer_to.take() {
             _ = answer_to.send(answer);
         }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Event, Lookup, LookupResult};
+use super::{Lookup, LookupResult};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS, serde::Deserialize))]
@@ -147,8 +147,8 @@ impl Question {
             .collect()
     }
 
-    /// What to keep of `answer` in the transcript. A bare leave to go on is not worth a line.
-    pub(crate) fn record(&self, Answer { choice, text }: &Answer) -> Option<Event> {
+    /// The question and `answer` as the transcript keeps them. A bare yes is not worth a line.
+    pub(crate) fn record(&self, Answer { choice, text }: &Answer) -> Option<(String, String)> {
         let label = self.labels.get(choice)?;
         let is_talk = matches!(self.kind, QuestionKind::Ask | QuestionKind::Review);
         let text = match text {
@@ -160,7 +160,7 @@ impl Question {
             None => return None,
         };
         let about = if self.kind.is_permission() { self.text() } else { self.title.clone() };
-        Some(Event::Answer { about: crate::text::ellipsize(&about, 300), text })
+        Some((crate::text::ellipsize(&about, 300), text))
     }
 
     /// The title and the detail, for a place that takes only one text.

@@ -159,6 +159,8 @@ impl ProposalHandle {
     /// A file's text now, and with the changes applied that `style` shows.
     pub(crate) fn preview(&self, path: &FilePath, style: DiffStyle) -> (String, String) {
         self.sync();
+        let workspace = self.workspace();
+        workspace.sync(workspace.documents().get(path).map(|_| path));
         self.read(|proposal, documents| {
             let (old, new) = unified::sides(&proposal.pending(documents), documents, path, style);
             let text = |file: Option<File>| {

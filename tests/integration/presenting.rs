@@ -232,7 +232,10 @@ fn a_quiet_client_hears_only_of_what_was_left_such_as_a_read_only_file() {
 #[test]
 fn a_preview_has_a_renamed_file_with_its_edits() {
     let project = Project::new(&[("a", "a\n")]);
-    let mut editor = Editor::start(&project);
+    let mut editor = Editor::start_as(&project, Kind::VsCode, |params| {
+        let edit = &mut params["capabilities"]["workspace"]["workspaceEdit"];
+        (edit["changeAnnotationSupport"], edit["failureHandling"]) = (json!({}), json!("abort"));
+    });
     editor.call([replace("a", "a", "b"), rename("a", "z")]);
     editor.command("review", json!({}));
     assert_eq!(editor.wait_event("outcome")["outcome"]["count"], 2);

@@ -72,7 +72,8 @@ impl Proposal {
                 creation.progress(documents) == Progress::Applied || earlier.buffer(path).is_none();
             let is_undecided =
                 |to| self.operation_on(to).is_some_and(|joined| joined.id == later.id);
-            documents.is_unsaved(path)
+            // If the text was saved, it is on the disk as soon as it is back.
+            (documents.is_unsaved(path) || earlier.is_unsaved(path))
                 && documents.current(path).is_some_and(|file| !operation::is_blank(&file))
                 && is_back
                 && self.operation_on(path).is_none()

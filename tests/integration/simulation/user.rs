@@ -111,6 +111,7 @@ fn write_disk(world: &mut World, name: &str, text: &str) {
     if buffer.is_some() {
         // The server must have seen what the buffer was compared with.
         world.editor.show(name);
+        world.editor.command("preview", json!({ "uri": world.project.uri(name) }));
         world.editor.status();
     }
     let was_clean = world.outdated.contains(name) || buffer.as_ref() == world.disk().get(name);
