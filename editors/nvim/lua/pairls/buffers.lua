@@ -2,6 +2,21 @@
 
 local M = {}
 
+---Window options that keep the user's columns and marks for code out of the plugin's own text.
+M.PLAIN_WINDOW = {
+  number = false,
+  relativenumber = false,
+  signcolumn = "no",
+  foldcolumn = "0",
+  statuscolumn = "",
+  colorcolumn = "",
+  foldenable = false,
+  list = false,
+  spell = false,
+  wrap = true,
+  breakindent = true,
+}
+
 ---@param buffer integer
 ---@return boolean
 function M.is_file(buffer)

@@ -16,9 +16,6 @@ local shown
 ---The error in that window.
 ---@type string?
 local problem
----The reason for a failure that the panel is showing.
----@type string?
-local in_panel
 
 ---@param window integer?
 local function close(window)
@@ -102,10 +99,6 @@ function M.show(text, level)
   if #M.history > 100 then
     table.remove(M.history, 1)
   end
-  if in_panel and text:lower():find(in_panel:lower(), 1, true) then
-    in_panel = nil
-    return
-  end
   local notify = vim.notify
   local source = type(notify) == "function" and debug.getinfo(notify, "S").source or ""
   if source:match("vim/_editor") or source:match("vim/_core/editor") then
@@ -123,15 +116,8 @@ function M.error(text)
   M.show(text, levels.ERROR)
 end
 
----Leaves out the server's next message about a failure, which the user can see already.
----@param reason string?
-function M.skip(reason)
-  in_panel = reason ~= "" and reason or nil
-end
-
 ---Takes down an error that is out of date.
 function M.dismiss_error()
-  in_panel = nil
   if problem then
     problem = nil
     close(shown)

@@ -17,22 +17,11 @@ local words = require("pairls.words")
 local M = {}
 
 local CONTEXT = 2
-local OPTIONS = {
-  number = false,
-  relativenumber = false,
-  signcolumn = "no",
-  foldcolumn = "0",
-  statuscolumn = "",
-  colorcolumn = "",
-  foldenable = false,
-  list = false,
-  spell = false,
-  wrap = true,
-  breakindent = true,
+local OPTIONS = vim.tbl_extend("error", buffers.PLAIN_WINDOW, {
   breakindentopt = "column:8",
   fillchars = "eob: ",
   winhighlight = "WinBar:Normal,WinBarNC:Normal",
-}
+})
 
 ---@type pairls.Tab?
 local tab
@@ -140,7 +129,7 @@ local function content(width)
     table.insert(files[item.file], item)
   end
   parsed, parsed_before = {}, parsed
-  local source, drawn_to = {}, 0
+  local source, drawn_to, positions = {}, 0, queue.renumber()
   for index, items in ipairs(decisions) do
     local item, following = items[1], (decisions[index + 1] or {})[1]
     local hunk = item.hunk
@@ -157,7 +146,7 @@ local function content(width)
       result:add(row, { items = files[item.file], key = item.file, all = true })
       source, drawn_to = not hunk.generated and lines_of(item) or {}, 0
     end
-    add_heading(result, items, ("%d of %d"):format(index, #decisions), width)
+    add_heading(result, items, positions[item.key], width)
     if not hunk.generated and hunk.kind ~= "rename" and not format.is_described(hunk) then
       local start, count = marks.old_rows(hunk)
       local limit = following and following.file == item.file and marks.old_rows(following.hunk)

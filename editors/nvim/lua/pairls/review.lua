@@ -28,6 +28,7 @@ local function execute(command, argument, taken)
       conflicts[item.hunk.id] = item.hunk.oldText
     end
   end
+  queue.choose(argument.conversation, argument.hunks)
   outbox.send(
     command,
     vim.tbl_extend("error", argument, { conflicts = command == "accept" and conflicts or nil }),

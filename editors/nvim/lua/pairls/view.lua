@@ -80,6 +80,7 @@ function draw()
   if hunks_changed then
     hunks_changed = false
     marks.draw()
+    queue.renumber()
     navigate.refresh_quickfix()
     diff.refresh()
     overview.refresh()
@@ -124,17 +125,21 @@ end
 
 ---@param event pairls.Event
 local function on_run_end(event)
-  local is_shown = is_in_panel(event.conversation)
+  local is_shown, name = is_in_panel(event.conversation), name_of(event.conversation)
+  local reason = event.reason and ": " .. event.reason or "."
   if is_shown and (wants_panel or panel.is_visible()) then
-    return notify.skip(event.reason)
+    return
   elseif is_shown and event.failure == "no-model" then
     -- It has the way to log in.
     wants_panel = true
+  elseif event.state == "failed" then
+    notify.error(("%s failed%s"):format(name, reason))
+  elseif event.state == "stopped" then
+    notify.show(("%s stopped%s"):format(name, reason), vim.log.levels.WARN)
   elseif event.state == "done" then
-    -- The server tells of the other ends itself.
     local hunks = queue.count((store.get(event.conversation) or {}).hunks or {})
     local rest = hunks > 0 and (": %s to review"):format(format.count(hunks, "hunk")) or ""
-    notify.show(("%s is done%s."):format(name_of(event.conversation), rest))
+    notify.show(("%s is done%s."):format(name, rest))
   end
 end
 

@@ -58,9 +58,9 @@ cases["a decision moves on across files, and a lock file is last and one decisio
   editor:sees("4 hunks to review", "Cargo.lock generated", "1 of 4  <Space>a accept")
   editor:keys(" a")
   editor:has(WHERE, { "notes.txt", 8 })
-  editor:sees("1 of 3")
+  editor:sees("2 of 4")
   editor:command("Pairls next")
-  editor:sees("2 of 3")
+  editor:sees("3 of 4")
   editor:command("Pairls reject")
   editor:has(WHERE, { "Cargo.lock", 2 })
   editor:keys(" a")
@@ -68,6 +68,27 @@ cases["a decision moves on across files, and a lock file is last and one decisio
   editor:has(WHERE, { "notes.txt", 8 })
   editor:pending("8:EIGHT")
   editor:has("table.concat(require('pairls.notify').history):find('Accepted')", nil)
+end
+
+cases["the total holds through decisions and an undo, and starts over after the last"] = function(
+  editor
+)
+  editor:start()
+  editor:propose()
+  editor:command("Pairls reject")
+  editor:sees("1 hunk to review", "2 of 2  :Pairls")
+  editor:command("Pairls undo")
+  editor:pending("2:TWO", "8:EIGHT")
+  editor:keys("2G")
+  editor:sees("1 of 2  :Pairls")
+  editor:command("Pairls reject")
+  editor:pending("8:EIGHT")
+  propose(editor, Model.edit("notes.txt", "EIGHT", "EIGHT!"), Model.edit("notes.txt", "five", "5"))
+  editor:sees("3 of 3  :Pairls")
+  editor:command("Pairls reject all")
+  editor:sees_no("to review")
+  editor:propose()
+  editor:sees("2 of 2  :Pairls")
 end
 
 cases["accepts in quick succession are all saved"] = function(editor)
@@ -191,7 +212,7 @@ cases["the overview decides hunk by hunk, and closes after the last"] = function
   editor:sees("notes.txt  +2 −2", "── 1 of 3", "1   one", "2 - two", "+ TWO")
   editor:keys("ra")
   editor:saved("notes.txt", (NOTES:gsub("eight", "EIGHT")))
-  editor:sees("── 1 of 1", "4   four", "+ FIVE")
+  editor:sees("── 3 of 3", "4   four", "+ FIVE")
   editor:keys("A")
   editor:saved("other.txt", (NOTES:gsub("five", "FIVE")))
   editor:has("vim.fn.tabpagenr('$')", 1)

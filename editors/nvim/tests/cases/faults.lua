@@ -136,6 +136,25 @@ cases["a bad key offers the login, and Continue takes the picked model and one i
   editor:marked("vim.fn.bufnr('pairls://chat')", "PairlsError")
 end
 
+cases["a failure is told with its reason, unless the panel shows it"] = function(editor)
+  editor.model.rejects_key = true
+  editor:start({ init = "require('pairls').setup({ open_on_run = false })" })
+  editor:command("2Pairls edit shout")
+  editor:sees(" failed: ", "401")
+  editor:command("Pairls")
+  editor:keys("again<CR>")
+  editor:lists("chat", "again")
+  editor:sees("✗ Failed")
+  editor:has("#require('pairls.notify').history", 1)
+end
+
+cases["a stop at a limit is told with its reason while the panel is closed"] = function(editor)
+  editor:configure("limits.max_duration_s = 1")
+  editor:start({ init = "require('pairls').setup({ open_on_run = false })" })
+  editor:command("Pairls run dawdle")
+  editor:sees("“dawdle” stopped: ")
+end
+
 cases["a stopped run stays stopped after a check"] = function(editor)
   editor:configure('check = "true"\ncommands.unasked = "all"')
   editor:start()

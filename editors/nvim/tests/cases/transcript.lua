@@ -129,4 +129,12 @@ cases["the welcome says if there is no model"] = function(editor)
   editor:sees("Ask, or describe a change.", "mock/m ▾")
 end
 
+cases["a row that is too long keeps the file's name"] = function(editor)
+  editor:write("src/a_long_package_name/shop.txt", "old\n")
+  editor:start()
+  editor.model:call(Model.edit("src/a_long_package_name/shop.txt", "old", "new"))
+  editor:command("Pairls run go")
+  editor:sees("Edited …/shop.txt +1 −1")
+end
+
 return cases

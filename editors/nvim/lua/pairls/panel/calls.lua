@@ -76,7 +76,11 @@ local function head(title, ok, is_open, width)
     { removed, "PairlsMinus" },
   }
   text = text:sub(1, #text - #format.text(ending))
-  text = is_open and text or format.clip(text, width - 4 - format.width(ending))
+  if not is_open then
+    local room = width - 4 - format.width(ending)
+    local verb, path = text:match("^(%a+ )([^%s:]+/%S+)$")
+    text = format.clip(verb and verb .. format.path(path, room - #verb) or text, room)
+  end
   return vim.list_extend(
     { { is_open and "▾ " or "▸ ", "PairlsDim" }, icon, { text, "PairlsTool" } },
     ending

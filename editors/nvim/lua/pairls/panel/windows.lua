@@ -17,24 +17,13 @@ local windows = {}
 ---@type table<pairls.Part, integer>
 local part_buffers = {}
 
-local OPTIONS = {
-  number = false,
-  relativenumber = false,
-  signcolumn = "no",
-  foldcolumn = "0",
-  statuscolumn = "",
-  colorcolumn = "",
+local OPTIONS = vim.tbl_extend("error", buffers.PLAIN_WINDOW, {
   cursorline = false,
   cursorcolumn = false,
-  foldenable = false,
-  list = false,
-  spell = false,
   diff = false,
   scrollbind = false,
   cursorbind = false,
-  wrap = true,
   linebreak = true,
-  breakindent = true,
   breakindentopt = "list:-1",
   showbreak = "NONE",
   scrolloff = 0,
@@ -42,7 +31,7 @@ local OPTIONS = {
   winfixbuf = true,
   fillchars = "eob: ,lastline: ",
   winhighlight = "WinBar:Normal,WinBarNC:Normal,FoldColumn:Normal,Conceal:PairlsDim",
-}
+})
 
 ---@param part pairls.Part
 ---@return integer

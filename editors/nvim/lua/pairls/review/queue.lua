@@ -1,6 +1,7 @@
 -- What is left to decide, in order. All the hunks of a generated file are one decision.
 
 local marks = require("pairls.marks")
+local progress = require("pairls.review.progress")
 local store = require("pairls.store")
 
 local M = {}
@@ -58,10 +59,11 @@ function M.in_file(file)
   end, M.items())
 end
 
+---@param items pairls.Pending[]? By default those that are open.
 ---@return pairls.Pending[][]
-function M.decisions()
+function M.decisions(items)
   local decisions = {}
-  for _, item in ipairs(M.items()) do
+  for _, item in ipairs(items or M.items()) do
     local last = decisions[#decisions]
     if last and item.hunk.generated and last[1].file == item.file then
       table.insert(last, item)
@@ -95,12 +97,35 @@ local function index_of(decisions, item)
   end
 end
 
+---Brings the numbers up to date with the pending hunks.
+---@return table<string, string> positions By each hunk's key, such as "3 of 15".
+function M.renumber()
+  local decisions = M.decisions(marks.pending())
+  local positions = progress.update(vim.tbl_map(function(decision)
+    return decision[1].key
+  end, decisions))
+  for _, decision in ipairs(decisions) do
+    for _, item in ipairs(decision) do
+      positions[item.key] = positions[decision[1].key]
+    end
+  end
+  return positions
+end
+
 ---@param item pairls.Pending
 ---@return string position Such as "3 of 15".
 function M.position(item)
-  local decisions = M.decisions()
-  local index = index_of(decisions, item)
-  return index and ("%d of %d"):format(index, #decisions) or ""
+  return M.renumber()[item.key] or ""
+end
+
+---@param conversation string
+---@param ids string[]? The hunks that the user is deciding. By default all.
+function M.choose(conversation, ids)
+  for _, item in ipairs(marks.pending()) do
+    if item.conversation == conversation and (not ids or vim.list_contains(ids, item.hunk.id)) then
+      progress.choose(item.key)
+    end
+  end
 end
 
 ---Goes through every file, and round at the end.
