@@ -83,17 +83,17 @@ impl Patch {
 
     /// What undoing an accept would do. Where the user has changed its lines, that is a conflict.
     pub(crate) fn inverse(&self, decision: DecisionId) -> Vec<Hunk> {
-        self.inverse_of(|fate| fate.is_taken() && fate.decision() == Some(decision))
+        self.inverse_of(|edit| edit.fate.is_taken() && edit.fate.decision() == Some(decision))
     }
 
-    fn inverse_of(&self, chosen: impl Fn(Fate) -> bool) -> Vec<Hunk> {
-        let changes = self.edits.changes(|edit| chosen(edit.fate), Edit::replaced).into_iter();
+    fn inverse_of(&self, chosen: impl Fn(&Edit) -> bool) -> Vec<Hunk> {
+        let changes = self.edits.changes(chosen, Edit::replaced).into_iter();
         self.hunks_of(&changes.map(Change::inverted).collect::<Vec<_>>())
     }
 
     /// The text and its links without the accepts and undos that were never saved, if there are any.
     pub(super) fn without_unsaved_decisions(&self) -> Option<(Rope, Links)> {
-        let mut hunks = self.inverse_of(Fate::is_unsaved);
+        let mut hunks = self.inverse_of(|edit| edit.fate.is_unsaved() && !edit.is_on_disk);
         let undone =
             self.edits.changes(|edit| edit.fate.is_open() && edit.is_on_disk, |edit| &edit.old);
         let mut redone = self.hunks_of(&undone);

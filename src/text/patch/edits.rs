@@ -95,6 +95,7 @@ pub(super) struct Edit {
     /// If it was accepted as a conflict, the user's lines that it replaced instead of `old`.
     pub(super) overruled: Option<LineIds>,
     /// Lines of the user's outside the span that put its place in doubt, for as long as they are there.
+    /// Its own new lines here mean that it never had a place.
     pub(super) rivals: LineIds,
     /// Covers the old, the new and the overruled lines. Any other line of the user's in here makes a conflict.
     pub(super) span: IdRange,

@@ -3,7 +3,7 @@
 
 use super::{
     Patch,
-    edits::{Change, FILE_END},
+    edits::{Change, Edit, FILE_END},
     ids::{IdRange, LineId, LineIds},
     links::Link,
 };
@@ -83,9 +83,12 @@ impl Patch {
     /// `typed` are the lines that the user has put in the insertion's gap.
     fn insertion_point(&self, change: &Change, typed: &LineRange) -> Option<usize> {
         let neighbours = self.neighbours(change);
-        let mut rivals = change.members.iter().flat_map(|member| self.edits[*member].rivals.iter());
+        let has_rival = |member: &usize| {
+            let Edit { rivals, new, .. } = &self.edits[*member];
+            rivals.iter().any(|id| self.links.link_to(id).is_some() || new.around(id).is_some())
+        };
         if !self.is_anchored(neighbours, &change.after)
-            || rivals.any(|id| self.links.link_to(id).is_some())
+            || change.members.iter().any(has_rival)
             || self.repeats_definition(&change.after, typed)
         {
             return None;
@@ -123,15 +126,28 @@ impl Patch {
         }
     }
 
-    /// Whether the lines that the user has written at `place` begin a block that `own` begins too.
+    /// Whether the user has written the first line of a block that `own` begins too: at `place`, or
+    /// for a definition at the top level, anywhere near.
     fn repeats_definition(&self, own: &LineIds, place: &LineRange) -> bool {
-        let written = self.links.grow(place, |link| !matches!(link, Link::Kept | Link::Edited));
+        let is_written = |link| !matches!(link, Link::Kept | Link::Edited);
+        let here = self.links.grow(place, is_written);
+        let near = here.start.saturating_sub(MAX_LOST_LINES)..here.end + MAX_LOST_LINES;
+        let written: Vec<_> = self.links.within(&near).filter(|run| is_written(run.link)).collect();
         !written.is_empty() && {
-            let (own, users) = (self.text_of(own), lines::slice(&self.text, &written));
-            let (own, users) = (lines::contents(&own), lines::contents(&users));
+            let own = self.text_of(own);
+            let own = lines::contents(&own);
             let openers = || (0..own.len()).filter(|at| blocks::is_opener(&own, *at));
             let outer = openers().next().map(|first| blocks::depth(own[first]));
-            openers().any(|at| Some(blocks::depth(own[at])) <= outer && users.contains(&own[at]))
+            let has = |lines: &LineRange, line: &str| {
+                lines::contents(&lines::slice(&self.text, lines)).contains(&line)
+            };
+            let mut outermost =
+                openers().map(|at| own[at]).filter(|line| Some(blocks::depth(line)) <= outer);
+            outermost.any(|line| {
+                let is_definition = blocks::depth(line) == Some(0) && blocks::name(line).is_some();
+                has(&here, line)
+                    || (is_definition && written.iter().any(|run| has(&run.lines(), line)))
+            })
         }
     }
 

@@ -83,9 +83,18 @@ impl Patch {
         });
         let edits: Vec<_> = edits.collect();
         self.update_edits(|all| all.extend(edits));
-        if !conflicts.is_empty() {
-            self.keep_in_doubt(&conflicts, |_| true);
+        if conflicts.is_empty() {
+            return;
         }
+        // The lines that these were written next to are in no weave, so no typing can bring them back.
+        let placeless =
+            self.hunks().iter().filter(|hunk| !hunk.conflict && conflicts.contains(&hunk.id));
+        let placeless: HashSet<_> = placeless.map(|hunk| hunk.id).collect();
+        self.update_edits(|edits| {
+            for edit in edits.iter_mut().filter(|edit| placeless.contains(&edit.id)) {
+                edit.rivals = edit.new.clone();
+            }
+        });
     }
 
     /// Adds the chosen hunks of a patch for the same file, in place of any edits with their ids.

@@ -55,6 +55,13 @@ fn seen(world: &mut World, name: &str) -> Option<String> {
 fn plan(world: &mut World, before: &str, change: Change) -> Option<(Edit, String)> {
     let edit = world.edit_of(before, change, "agent")?;
     world.doomed.extend(before[edit.bytes.clone()].lines().map(String::from));
+    // What replaces such a line stands where the user has put that, and goes back with it.
+    if before[edit.bytes.clone()]
+        .lines()
+        .any(|line| is_unique(line) && world.overruled.contains(line))
+    {
+        world.overruled.extend(edit.new.lines().map(String::from));
+    }
     let mut after = before.to_owned();
     after.replace_range(edit.bytes.clone(), &edit.new);
     if let Some(header) = before[..edit.bytes.start].lines().rfind(|line| is_header(line)) {

@@ -92,8 +92,8 @@ pub fn accept(world: &mut World, places: Option<&[usize]>, answer: Answer, race:
 /// Returns what the user was told.
 fn send_accept(world: &mut World, argument: Value) -> String {
     match world.editor.try_command("accept", argument) {
-        Ok(result) if result["hunks"] != json!([]) => settle(world),
-        _ => String::new(),
+        Ok(_) => settle(world),
+        Err(_) => String::new(),
     }
 }
 
@@ -103,11 +103,12 @@ fn accept_as_shown(world: &mut World, argument: Value, chosen: &[Value]) {
     world.check();
     let remaining = world.hunks.clone();
     let has_landed = |hunk: &&Value| !ids(&remaining).contains(&&hunk["id"]);
-    // A removal that leaves a blank line at the end gives the file its final newline, if it had none.
+    // A file cannot end in a blank line and lack its final newline, so one hunk can make the other.
     let is_final_newline = |hunk: &Value| {
         let name = text(&hunk["path"]);
         let ends_in_blank_line = |text: &String| text.ends_with("\n\n");
-        (text(&hunk["oldText"]), text(&hunk["newText"])) == ("", "\n")
+        text(&hunk["newText"]).strip_suffix('\n') == Some(text(&hunk["oldText"]))
+            && !text(&hunk["oldText"]).contains('\n')
             && before.get(name).is_some_and(|text| !text.ends_with('\n'))
             && world.files().get(name).is_some_and(ends_in_blank_line)
     };
@@ -154,6 +155,9 @@ pub fn reject(world: &mut World, places: &[usize], is_undone: bool) {
     assert_eq!(ids(&world.editor.hunks()), ids(&kept));
     if is_undone {
         world.editor.command("undo", json!({}));
+        world
+            .editor
+            .wait(|message| message["params"]["value"]["outcome"]["action"] == "undo-reject");
         assert_eq!(world.editor.hunks(), pending, "undo did not take back the reject");
     }
 }
