@@ -3,16 +3,19 @@
 import * as vscode from "vscode";
 import type { Conversations } from "./conversations";
 import type { Envelope } from "./protocol";
-import type { Summary } from "./summary";
 import { count } from "./words";
 
 const MAX_TITLE = 50;
+
+type Level = `show${"Information" | "Warning" | "Error"}Message`;
 
 export class Attention {
   /** The conversations whose run has ended or begun to wait since the user last saw them. */
   private readonly unseen = new Set<string>();
   /** The open questions that the user has seen or been told of. */
   private announced = new Set<string>();
+  /** By conversation. A run can fail before its summary has come. */
+  private readonly runs = new Map<string, { mode: string; prompt: string }>();
 
   constructor(
     private readonly conversations: Conversations,
@@ -20,18 +23,32 @@ export class Attention {
   ) {}
 
   hear(event: Envelope): void {
-    if (event.type !== "run-end" || this.isInSight(event.conversation)) return;
-    const summary = this.conversations.summaries.get(event.conversation);
-    // The user knows of a run that they cancelled, and an edit's result shows in the code.
-    if (!summary || event.state === "cancelled" || summary.mode === "edit") return;
-    this.unseen.add(event.conversation);
-    // The server announces a failure itself, with the reason.
-    if (event.state !== "failed") {
-      const files = new Set(summary.hunks.map(({ uri }) => uri)).size;
-      const verb = event.state === "done" ? "has finished" : "has stopped";
+    const { conversation } = event;
+    if (event.type === "run-start") this.runs.set(conversation, event);
+    if (event.type !== "run-end") return;
+    const run = this.runs.get(conversation);
+    this.runs.delete(conversation);
+    // The user knows of a run that they cancelled, and the panel opens for one that has no model.
+    if (event.state === "cancelled" || event.failure === "no-model") return;
+    if (this.isInSight(conversation)) return;
+    const summary = this.conversations.summaries.get(conversation);
+    const isEdit = run?.mode === "edit";
+    // An edit may have joined a conversation that is named after another.
+    const name = quoted((isEdit ? undefined : summary?.title) ?? run?.prompt ?? "");
+    const files = new Set(summary?.hunks.map(({ uri }) => uri)).size;
+    const reason = event.reason ? `: ${event.reason}` : ".";
+    if (event.state === "failed") {
+      this.tell(conversation, `pairls has failed in ${name}${reason}`, "showErrorMessage");
+    } else if (event.state === "stopped") {
+      this.tell(conversation, `pairls has stopped ${name}${reason}`, "showWarningMessage");
+    } else if (isEdit) {
+      // Its result shows in the code.
+      return;
+    } else {
       const review = files > 0 ? `, with ${count(files, "file")} to review` : "";
-      this.tell(event.conversation, `pairls ${verb} ${quoted(summary)}${review}.`);
+      this.tell(conversation, `pairls has finished ${name}${review}.`);
     }
+    this.unseen.add(conversation);
     this.update();
   }
 
@@ -45,16 +62,14 @@ export class Attention {
       open.add(key);
       if (this.isInSight(conversation) || this.announced.has(key)) continue;
       this.unseen.add(conversation);
-      // Not the question's own words: a notification makes links of them.
-      this.tell(conversation, `pairls has a question in ${quoted(summary)}.`);
+      this.tell(conversation, `pairls has a question in ${quoted(summary.title)}.`);
     }
     this.announced = open;
     for (const conversation of this.unseen) {
-      if (this.isInSight(conversation) || !summaries.has(conversation)) {
-        this.unseen.delete(conversation);
-      }
+      if (this.isInSight(conversation)) this.unseen.delete(conversation);
     }
-    const [view, value] = [this.view(), this.unseen.size];
+    const view = this.view();
+    const value = [...this.unseen].filter((conversation) => summaries.has(conversation)).length;
     if (view && value !== (view.badge?.value ?? 0)) {
       view.badge = { value, tooltip: value > 0 ? `News in ${count(value, "conversation")}` : "" };
     }
@@ -64,8 +79,9 @@ export class Attention {
     return this.view()?.visible === true && conversation === this.conversations.current;
   }
 
-  private tell(conversation: string, message: string): void {
-    void vscode.window.showInformationMessage(message, "Show").then((choice) => {
+  private tell(conversation: string, text: string, level: Level = "showInformationMessage"): void {
+    // A `[text](command:…)` in a title or a provider's error must not become a link.
+    void vscode.window[level](text.replaceAll("](", "] ("), "Show").then((choice) => {
       if (!choice) return;
       this.conversations.show(conversation);
       void vscode.commands.executeCommand("pairls.ui.ask");
@@ -73,9 +89,8 @@ export class Attention {
   }
 }
 
-function quoted({ title }: Summary): string {
+function quoted(title: string): string {
   const characters = Array.from(title);
   const short = characters.slice(0, MAX_TITLE).join("") + (characters[MAX_TITLE] ? "…" : "");
-  // A pasted `[text](command:…)` must not become a link.
-  return `“${short.replaceAll("](", "] (")}”`;
+  return `“${short}”`;
 }

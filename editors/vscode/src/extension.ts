@@ -16,7 +16,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const conversations = new Conversations(server, context.workspaceState);
   const hunks = new Hunks(conversations);
   const review = new Review(server, conversations, hunks);
-  const panel = new Panel(context.extensionUri, server, conversations);
+  const panel = new Panel(context.extensionUri, server, conversations, hunks);
   context.subscriptions.push(
     hunks,
     panel,

@@ -24,6 +24,8 @@ export interface ChangedFile {
   removed: number;
   conflicts: number;
   generated: boolean;
+  /** Whether another conversation has hunks in it too. */
+  isShared: boolean;
 }
 
 /** What the user has set in one conversation's prompt box. An unset field has its default. */
@@ -48,6 +50,8 @@ export interface PanelState {
   summary?: Omit<Summary, "hunks" | "steps">;
   asides: Asides;
   files: ChangedFile[];
+  /** The lines of this conversation's own hunks. */
+  size: { added: number; removed: number };
   /** How many other conversations have a run or a job going, or hunks pending. */
   others: number;
   /** The active file and selection, which go with the next prompt. */
@@ -82,7 +86,6 @@ export const PANEL_COMMANDS = [
   "openProblem",
   "diff",
   "review",
-  "refactorPreview",
   "undo",
   "check",
   "checkAccepted",

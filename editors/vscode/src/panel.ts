@@ -10,6 +10,7 @@ import { page } from "./page";
 import { locate, openPath } from "./paths";
 import { Prompts } from "./prompts";
 import type { Step } from "./protocol";
+import type { Hunks } from "./review/hunks";
 import { activeSelection } from "./selection";
 import { showError, type Server } from "./server";
 import { hasRunningJob, isActive } from "./summary";
@@ -42,6 +43,7 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     private readonly extensionUri: vscode.Uri,
     private readonly server: Server,
     private readonly conversations: Conversations,
+    private readonly hunks: Hunks,
   ) {
     this.prompts = new Prompts(server, conversations, this.attachments, (it) => this.post(it));
     this.attention = new Attention(conversations, () => this.view);
@@ -234,10 +236,11 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       health: this.server.health,
       others: others.length,
       context: activeSelection()?.label,
+      ...changedFiles(this.hunks.all, conversation),
     };
-    if (!current) return { ...state, files: [] };
+    if (!current) return state;
     const summary = { ...current, hunks: undefined, steps: undefined };
-    return { ...state, summary, files: changedFiles(current.hunks) };
+    return { ...state, summary };
   }
 }
 

@@ -31,12 +31,8 @@ export async function openPath(summary: Summary, name: string, line?: number): P
     await vscode.commands.executeCommand("vscode.open", uri, { selection });
     return;
   }
-  const target = { conversation: summary.conversation, uri: uri.toString() };
+  const target = { conversation: summary.conversation, uri: uri.toString(), number: line };
   await vscode.commands.executeCommand("pairls.ui.openFile", target);
-  const editor = vscode.window.activeTextEditor;
-  if (line === undefined || editor?.document.uri.path !== uri.path) return;
-  editor.selection = new vscode.Selection(line, 0, line, 0);
-  editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
 }
 
 /** A proposed line has no place in the user's text, so its hunk's start stands for it. */

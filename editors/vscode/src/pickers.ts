@@ -2,22 +2,7 @@
 
 import * as vscode from "vscode";
 import type { Panel } from "./panel";
-import { activeSelection } from "./selection";
 import type { Server } from "./server";
-
-export async function editSelection(server: Server): Promise<void> {
-  const asked = activeSelection();
-  if (!asked) throw new Error("Open a saved file first.");
-  const prompt = await vscode.window.showInputBox({
-    title: `Edit ${asked.label}`,
-    placeHolder: "What should change?",
-  });
-  if (!prompt?.trim()) return;
-  // The text may have moved while the box was open, and the selection moves with it.
-  const now = activeSelection();
-  const { uri, range } = now?.uri === asked.uri ? now : asked;
-  await server.send("run", { prompt, mode: "edit", uri, range });
-}
 
 export async function rewind(
   server: Server,

@@ -31,7 +31,8 @@ export function registerStatus(
       const done = todos.filter(({ status }) => status === "completed").length;
       return { icon: "loading~spin", text: todos.length ? `${done}/${todos.length}` : "working" };
     }
-    if (hunks.all.length > 0) return { icon: "diff", text: count(hunks.all.length, "hunk") };
+    const left = hunks.decisions.length;
+    if (left > 0) return { icon: "diff", text: `${count(left, "hunk")} left` };
     return { icon: server.health.state === "ready" ? "comment-discussion" : "loading~spin" };
   }
 

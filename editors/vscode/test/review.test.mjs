@@ -1,4 +1,4 @@
-// The review's pure parts: what fits in place, and the two sides of a diff. They need no editor.
+// The review's pure parts: what fits in place, the two sides of a diff, and the numbering.
 
 import { build } from "esbuild";
 import assert from "node:assert/strict";
@@ -6,7 +6,9 @@ import { test } from "node:test";
 
 const { outputFiles } = await build({
   stdin: {
-    contents: 'export * from "../src/review/inPlace"; export * from "../src/review/layout";',
+    contents: ["inPlace", "layout", "progress"]
+      .map((name) => `export * from "../src/review/${name}";`)
+      .join(""),
     resolveDir: import.meta.dirname,
   },
   bundle: true,
@@ -14,7 +16,9 @@ const { outputFiles } = await build({
   write: false,
 });
 const source = Buffer.from(outputFiles[0].contents).toString("base64");
-const { draw, layOut, translate, viewOf } = await import(`data:text/javascript;base64,${source}`);
+const { draw, layOut, Progress, translate, viewOf } = await import(
+  `data:text/javascript;base64,${source}`
+);
 
 const ROOM = { tabSize: 4, width: 80 };
 
@@ -71,4 +75,24 @@ test("a conversation's lines leave out conflicts and the hunks of others", () =>
     lines.map((line) => translate(layout, view, line)),
     [undefined, undefined, 2, 3, 4, 5],
   );
+});
+
+test("the total holds while the user decides, and follows the agent", () => {
+  const progress = new Progress();
+  for (const [why, chosen, pending, labels] of [
+    ["the start", "", "abcd", "1 2 3 4 of 4"],
+    ["a decision", "b", "acd", "1 3 4 of 4"],
+    ["another", "a", "cd", "3 4 of 4"],
+    ["an undo", "", "acd", "1 3 4 of 4"],
+    ["the agent rewrites that hunk", "", "ecd", "2 3 4 of 4"],
+    ["it adds one", "", "ecdf", "2 3 4 5 of 5"],
+    ["it takes one back", "", "ecf", "2 3 4 of 4"],
+    ["the end", "ecf", "", " of 0"],
+    ["the next review", "", "g", "1 of 1"],
+  ]) {
+    for (const key of chosen) progress.choose(key);
+    progress.update([...pending]);
+    const numbers = [...pending].map((key) => parseInt(progress.label(key)));
+    assert.equal(`${numbers.join(" ")} of ${progress.total}`, labels, why);
+  }
 });

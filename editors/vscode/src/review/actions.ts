@@ -27,7 +27,7 @@ export function registerActions(
       .filter(leads)
       .flatMap((spot) => {
         const row = [...choices(spot), ...extras(spot)];
-        if (hunks.decisions.length > 1) {
+        if (hunks.total > 1) {
           row.push(control(hunks.progress(spot.hunk), "review", "Review the whole proposal"));
         }
         if (missing > 0) {

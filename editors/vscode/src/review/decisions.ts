@@ -47,6 +47,7 @@ export class Decisions {
   }
 
   async send(chosen: Hunk[], verdict: Verdict): Promise<void> {
+    this.hunks.choose(chosen);
     for (const conversation of new Set(chosen.map((hunk) => hunk.conversation))) {
       const hunks = chosen.filter((hunk) => hunk.conversation === conversation).map(({ id }) => id);
       if (verdict.name === "accept") await this.accept(conversation, hunks, verdict.conflicts);

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import type { Conversations } from "../conversations";
 import type { HunkInfo, Problem } from "../protocol";
+import { Progress } from "./progress";
 
 /** Its `uri` is spelled as VS Code spells it, so that strings compare. */
 export type Hunk = HunkInfo & { conversation: string; problems: Problem[] };
@@ -28,6 +29,7 @@ export class Hunks implements vscode.Disposable {
   /** In the same order. */
   decisions: Decision[] = [];
   private indexes = new Map<string, number>();
+  private readonly numbering = new Progress();
 
   private readonly changes = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changes.event;
@@ -54,6 +56,7 @@ export class Hunks implements vscode.Disposable {
       this.indexes = new Map(
         this.decisions.flatMap((decision, index) => decision.map((hunk) => [keyOf(hunk), index])),
       );
+      this.numbering.update(this.decisions.map(([first]) => keyOf(first)));
       this.changes.fire();
     });
   }
@@ -72,9 +75,19 @@ export class Hunks implements vscode.Disposable {
     return this.decisions[this.indexOf(hunk)];
   }
 
+  /** How many decisions this review has, made or pending. */
+  get total(): number {
+    return this.numbering.total;
+  }
+
   /** Such as "3 of 15". */
   progress(hunk: Hunk): string {
-    return `${this.indexOf(hunk) + 1} of ${this.decisions.length}`;
+    return this.numbering.label(keyOf(this.decisionOf(hunk)?.[0] ?? hunk));
+  }
+
+  /** The user is deciding these, so they still count in the total when they have gone. */
+  choose(hunks: Hunk[]): void {
+    for (const hunk of hunks) this.numbering.choose(keyOf(hunk));
   }
 
   matching(target: Target | undefined): Hunk[] {

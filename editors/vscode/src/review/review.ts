@@ -73,7 +73,11 @@ export class Review implements vscode.Disposable {
 
     nextHunk: () => this.step(1),
     previousHunk: () => this.step(-1),
-    openFile: (target) => this.navigation.reveal(this.inFile(target)[0], "file"),
+    // `number` is a proposed line, which only the diff has.
+    openFile: (target) =>
+      target?.number === undefined
+        ? this.navigation.reveal(this.inFile(target)[0], "file")
+        : this.navigation.showInDiff(this.some(target)[0], target.number),
     diff: async (target) => {
       await this.decisions.settled();
       const hunk = this.spots.current(vscode.window.activeTextEditor)?.hunk;
@@ -82,9 +86,7 @@ export class Review implements vscode.Disposable {
       return this.navigation.showInDiff(isHere ? hunk : first);
     },
     review: () => this.openProposal(),
-    // The panel's button for the whole proposal has this name too.
-    refactorPreview: (target) =>
-      target?.conversation ? this.openProposal() : this.server.send("review", this.reviewed()),
+    refactorPreview: () => this.server.send("review", this.chooseAll()),
     openProblem: (target) => {
       const problem = this.conversations.summary?.problems[target?.number ?? 0];
       if (!problem) throw new Error("That error has just gone.");
@@ -157,9 +159,9 @@ export class Review implements vscode.Disposable {
         { name },
       );
     } else if (name === "accept") {
-      await this.server.send(name, { ...this.reviewed(target), conflicts: {} });
+      await this.server.send(name, { ...this.chooseAll(target), conflicts: {} });
     } else {
-      await this.server.send(name, this.reviewed(target));
+      await this.server.send(name, this.chooseAll(target));
     }
   }
 
@@ -175,10 +177,12 @@ export class Review implements vscode.Disposable {
   }
 
   /** With nothing pending in the panel's conversation, "all" can only mean the last that has some. */
-  private reviewed(target?: Target): { conversation?: string } {
+  private chooseAll(target?: Target): { conversation?: string } {
     const { current, summary } = this.conversations;
     const isPanels = target?.conversation ?? summary?.hunks.length;
-    return { conversation: isPanels ? current : this.some({}).at(-1)?.conversation };
+    const conversation = isPanels ? current : this.some({}).at(-1)?.conversation;
+    this.hunks.choose(this.hunks.matching({ conversation }));
+    return { conversation };
   }
 
   /** A file's commands cover all that is marked in it, whatever the conversation. */

@@ -83,9 +83,17 @@ function heading({ kind, title, ok }: Heading): Child[] {
   const look = (part: string) => (ok && !part.includes("−") ? "added" : "removed");
   return [
     ok === null ? icon("loading", "Running") : ok ? icon(ICONS[kind]) : icon("error", "Failed"),
-    linkPaths(h("span", { class: "line", title }, subject)),
+    ...subjectLine(subject, title),
     ...parts.map((part) => part && h("span", { class: `verdict ${look(part)}` }, part)),
   ];
+}
+
+/** A path that does not fit loses its start, since its end has the file's name. */
+function subjectLine(subject: string, title: string): Child[] {
+  const [, verb, path] = /^(\w+ )([^\s:]+\/\S+)$/.exec(subject) ?? [];
+  if (!verb || !path) return [linkPaths(h("span", { class: "line", title }, subject))];
+  const line = h("span", { class: "line path", title }, h("span", { dir: "ltr" }, path));
+  return [h("span", { class: "verb" }, verb), linkPaths(line)];
 }
 
 function resultDrawer(call: Call, body: HTMLElement): () => void {

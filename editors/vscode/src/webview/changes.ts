@@ -1,6 +1,6 @@
 // The changed files, the check's result, the errors, and the buttons that decide on them.
 
-import type { ChangedFile } from "../messages";
+import type { ChangedFile, PanelState } from "../messages";
 import type { Check, CheckState, Parked, Problem } from "../protocol";
 import { count } from "../words";
 import { button, counts, h, icon, iconButton } from "./dom";
@@ -22,8 +22,9 @@ const CHECKS: Record<CheckState, string> = {
   unchecked: "circle-large-outline",
 };
 
-interface Changes {
-  files: ChangedFile[];
+const SHARED = "Its counts and buttons cover another conversation's hunks too";
+
+interface Changes extends Pick<PanelState, "files" | "size"> {
   check: Check | null;
   problems: Problem[];
   unknown: string[];
@@ -32,7 +33,8 @@ interface Changes {
   reviewed: boolean;
 }
 
-export function changes({ files, check, problems, unknown, parked, reviewed }: Changes): Content {
+export function changes(state: Changes): Content {
+  const { files, size, check, problems, unknown, parked, reviewed } = state;
   if (parked) return parkedNotice(parked);
   const undo = iconButton("discard", "Undo last accept or reject", command("undo"));
   if (files.length === 0) {
@@ -43,12 +45,11 @@ export function changes({ files, check, problems, unknown, parked, reviewed }: C
       body: [check && check.state !== "unchecked" && checkRow(check, files)],
     };
   }
-  const sum = (key: "added" | "removed") => files.reduce((total, file) => total + file[key], 0);
   const conflicts = files.some((file) => file.conflicts > 0);
   return {
     heading: [
       h("strong", {}, count(files.length, "file")),
-      counts(sum("added"), sum("removed")),
+      counts(size.added, size.removed),
       // Folding must not hide a reason against accepting.
       h(
         "span",
@@ -59,13 +60,8 @@ export function changes({ files, check, problems, unknown, parked, reviewed }: C
       ),
     ],
     actions: [
-      h(
-        "span",
-        { class: "tools" },
-        iconButton("checklist", "Review in Refactor Preview", command("refactorPreview")),
-        undo,
-      ),
-      iconButton("diff-multiple", "Review all changes", command("review")),
+      h("span", { class: "tools" }, undo),
+      iconButton("diff-multiple", "Review the whole proposal", command("review")),
       h(
         "div",
         { class: "buttons" },
@@ -92,7 +88,7 @@ function parkedNotice({ branch, hunks }: Parked): Content {
 }
 
 function fileRow(file: ChangedFile): Node {
-  const { uri, path, newPath, kind, added, removed, conflicts, generated } = file;
+  const { uri, path, newPath, kind, added, removed, conflicts, generated, isShared } = file;
   const cut = Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\"));
   const note = newPath ? `→ ${newPath}` : path.slice(0, Math.max(cut, 0));
   const [name, label] = KINDS[kind];
@@ -105,6 +101,7 @@ function fileRow(file: ChangedFile): Node {
       conflicts > 0 ? icon("warning", count(conflicts, "conflict")) : icon(name, label),
       h("span", { class: "line" }, path.slice(cut + 1), " ", h("span", { class: "dim" }, note)),
       generated && h("span", { class: "tag" }, "generated"),
+      isShared && h("span", { class: "tag", title: SHARED }, "shared"),
       counts(added, removed),
     ),
     iconButton("diff", `Diff ${path}`, command("diff", { uri })),

@@ -113,6 +113,7 @@ function draw(state: PanelState): void {
   parts.jobs.draw(summary?.jobs ?? []);
   parts.changes.draw({
     files,
+    size: state.size,
     check: summary?.check ?? null,
     problems: summary?.problems ?? [],
     unknown: summary?.problemsUnknown ?? [],

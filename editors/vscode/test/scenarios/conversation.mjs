@@ -5,21 +5,8 @@ import path from "node:path";
 import { write } from "../launch.mjs";
 import { calls, reasoning, text } from "../model.mjs";
 import { until } from "../until.mjs";
-import { create, edit, finish, hidePanel, propose, run } from "./steps.mjs";
+import { create, edit, finish, hidePanel, propose, run, SHOP } from "./steps.mjs";
 
-const CART = `"""Prices for a small shop."""
-
-TAX = 0.2
-
-
-def total(prices, discount=0):
-    subtotal = sum(prices)
-    return subtotal * (1 + TAX) - discount
-
-
-def format_price(amount):
-    return "$" + str(amount)
-`;
 const TAXED = "    return subtotal * (1 + TAX) - discount";
 const FIXED = "    net = max(subtotal - discount, 0)\n    return net * (1 + TAX)";
 const TESTS = `echo "collected 5 items"
@@ -51,7 +38,7 @@ export const scenarios = {
     world.configure('commands.allow = ["sh"]\nmodels."local/coder".context_window = 16000');
     write(path.join(code.folder, "store/orders.py"), "from cart import total\n");
     write(path.join(code.folder, "store/test"), TESTS);
-    await code.open("store/cart.py", CART);
+    await code.open("store/cart.py", SHOP);
     await code.send("Discounts are being taxed. Fix that, and check the tests.");
     const first = await model.stream();
     first.send(reasoning("The total is wrong.\nThe order of operations in total() looks odd, "));
@@ -264,5 +251,28 @@ export const scenarios = {
     await code.click("Reject all");
     await propose(world, read("away.txt"));
     assert.equal(await code.page.locator(".notification-toast", { hasText: "pairls" }).count(), 0);
+  },
+
+  async "the user is told why a run failed or stopped out of sight, also an edit"(world) {
+    const { code, model } = world;
+    await code.open("unseen.txt", "quiet\n");
+    await hidePanel(code);
+    await code.goTo(1);
+    await code.press("Control+Alt+k");
+    await code.page.getByPlaceholder("What should change?").fill("Shout");
+    await code.press("Enter");
+    await model.refuse(401, "No [shouting](command:pairls.ui.acceptAll)");
+    const failed = await code.notification(/has failed in “Shout”: .*No \[shouting/);
+    await failed.getByRole("button", { name: "Show" }).click();
+    await code.sees(".failure", "shouting");
+
+    world.configure("limits.max_total_tokens = 50000");
+    await code.newConversation();
+    await code.send("Spend it all");
+    const stream = await model.stream();
+    await hidePanel(code);
+    stream.send(calls(read("unseen.txt")));
+    stream.end(60_000);
+    await code.notified(/has stopped “Spend it all”: .*token/);
   },
 };

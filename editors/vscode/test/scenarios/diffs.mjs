@@ -69,6 +69,7 @@ export const scenarios = {
     assert.equal(await code.lens("Accept").count(), 3);
     await code.goTo(9);
     await code.status("2 of 7").waitFor();
+    await code.page.locator(".statusbar-item", { hasText: "pairls: 7 hunks left" }).waitFor();
     await themes(code, "in place");
 
     await code.press("Control+Alt+/");
@@ -97,13 +98,13 @@ export const scenarios = {
     await press(",", "6 of 7");
     await press(".", "7 of 7");
     await press(".", "1 of 7");
-    await press("n", "1 of 6");
+    await press("n", "2 of 7");
     await code.cursorAt(9);
-    await press("y", "1 of 5");
+    await press("y", "3 of 7");
     await code.cursorAt(14);
-    await press("y", "1 of 4");
+    await press("y", "4 of 7");
     await code.cursorAt(21);
-    await press("n", "1 of 3");
+    await press("n", "5 of 7");
     const cart = CART.replace("item.price", "item.cost");
     await saved(
       code,
@@ -112,9 +113,9 @@ export const scenarios = {
     );
     await code.activeTab("pairls proposal");
     await code.screenshot("proposal half done");
-    await press("y", "1 of 2");
+    await press("y", "6 of 7");
     await saved(code, "store/new.py", "def fresh():\n    return 1\n");
-    await press("y", "1 of 1");
+    await press("y", "7 of 7");
     await saved(code, "store/util.ts", 'export const light = "🟢";\n');
     await code.press("Control+Alt+y");
     await saved(code, "store/Cargo.lock", LOCK.replaceAll("1", "2"));
@@ -178,7 +179,7 @@ export const scenarios = {
     await code.activeTab("pairls proposal (3 files)");
     const view = await code.editor.boundingBox();
     for (const [index, name] of names.entries()) {
-      await code.status(new RegExp(`1 of ${names.length - index}\\b`)).waitFor();
+      await code.status(new RegExp(`\\b${index + 1} of 15\\b`)).waitFor();
       await code.status("Accept").waitFor();
       await until(`${name} to be in view`, async () => {
         const { y, height } = await code.green(`new ${name};`).boundingBox();

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { calls, reasoning, text } from "../model.mjs";
+import { until } from "../until.mjs";
 import * as conversation from "./conversation.mjs";
 import * as faults from "./faults.mjs";
 import { edit, finish, propose } from "./steps.mjs";
@@ -85,6 +86,20 @@ export const scenarios = {
     await code.sees(".tool", "earlier.txt");
     await code.click("Accept earlier.txt");
     await code.shows("top\nmiddle\nbottom");
+  },
+
+  async "a file's row counts and accepts the hunks of every conversation"(world) {
+    const { code } = world;
+    await code.open("both.txt", "top\n\n\nbottom\n");
+    await propose(world, edit("both.txt", "top", "TOP"));
+    await code.newConversation();
+    await propose(world, edit("both.txt", "bottom", "BOTTOM"));
+    await code.sees(".files li", /shared\s*\+2\s*−2/);
+    await code.sees(".changes", /1 file\s*\+1\s*−1/);
+    await code.click("Review the whole proposal");
+    await code.activeTab("pairls proposal");
+    await code.click("Accept both.txt");
+    await until("both on disk", () => code.onDisk("both.txt") === "TOP\n\n\nBOTTOM\n");
   },
 
   async "a question shows its command, and takes an answer or a reason"(world) {

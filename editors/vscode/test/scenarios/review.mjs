@@ -3,21 +3,7 @@ import path from "node:path";
 import { write } from "../launch.mjs";
 import { calls, reasoning, text } from "../model.mjs";
 import { until } from "../until.mjs";
-import { edit, finish, propose } from "./steps.mjs";
-
-const SHOP = `"""Prices for a small shop."""
-
-TAX = 0.2
-
-
-def total(prices, discount=0):
-    subtotal = sum(prices)
-    return subtotal * (1 + TAX) - discount
-
-
-def format_price(amount):
-    return "$" + str(amount)
-`;
+import { edit, finish, propose, SHOP } from "./steps.mjs";
 
 const TEST = `from shop import total
 
@@ -260,7 +246,7 @@ export const scenarios = {
     await code.status("2 of 3").waitFor();
     await code.press("Control+Alt+n");
     await code.cursorAt(8);
-    await code.status("2 of 2").waitFor();
+    await code.status("3 of 3").waitFor();
     await code.press("Control+Alt+y");
     await code.cursorAt(2);
     await code.press("Control+Alt+y");

@@ -2,6 +2,20 @@ import path from "node:path";
 import { write } from "../launch.mjs";
 import { calls, text } from "../model.mjs";
 
+export const SHOP = `"""Prices for a small shop."""
+
+TAX = 0.2
+
+
+def total(prices, discount=0):
+    subtotal = sum(prices)
+    return subtotal * (1 + TAX) - discount
+
+
+def format_price(amount):
+    return "$" + str(amount)
+`;
+
 export const edit = (file_path, old_string, new_string) => [
   "edit_file",
   { file_path, old_string, new_string },
