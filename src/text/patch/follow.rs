@@ -11,7 +11,7 @@ use ropey::Rope;
 use super::{
     Patch,
     edits::{Change, Edit, Edits, FILE_END, Fate, Verdict, overlap},
-    ids::{IdRange, LineId, LineIds},
+    ids::{HunkId, IdRange, LineId, LineIds},
     links::{Link, Run},
     locate::State,
     memory::Moment,
@@ -296,6 +296,7 @@ impl Patch {
             .map(|(_, edit)| (edit.id, (edit.fate.saved(), edit.news.clone())))
             .collect();
         self.reopen(&reopened);
+        self.part_from_discarded(|id| discarded.contains_key(&id));
 
         // Of the accepts that were never saved, the disk may have some after all.
         if !discarded.is_empty() {
@@ -310,6 +311,26 @@ impl Patch {
                 &reopened.iter().map(|index| self.edits[*index].span.clone()).collect(),
             );
             self.close_applied(&EVERYTHING.into(), |edit, _| discarded.get(&edit.id).cloned());
+        }
+    }
+
+    /// Edits that are taken as one conflict leave all that they replace to the last of them. Where only
+    /// that one is lost, the others are on the disk as they were first accepted.
+    fn part_from_discarded(&mut self, is_discarded: impl Fn(HunkId) -> bool) {
+        let lost = self.edits.iter().filter(|edit| is_discarded(edit.id));
+        let replaced: LineIds = lost.filter_map(|edit| edit.overruled.as_ref()).collect();
+        let is_left = |edit: &Edit| {
+            edit.is_on_disk
+                && edit.overruled.as_ref().is_some_and(LineIds::is_empty)
+                && edit.old.ranges().iter().any(|ids| replaced.overlaps(ids))
+        };
+        if self.edits.iter().any(is_left) {
+            self.update_edits(|edits| {
+                edits
+                    .iter_mut()
+                    .filter(|edit| is_left(edit))
+                    .for_each(|edit| edit.overruled = None);
+            });
         }
     }
 

@@ -206,8 +206,14 @@ impl Episode {
             return known.clone();
         }
         // It does the work of several hunks by now.
+        let mut inside = None;
         let line = |text: &str| {
+            if code::is_header(text) {
+                let mut written = self.additions.values().flatten();
+                inside = written.find(|line| line.text == text).map(|line| line.function);
+            }
             let own = known.iter().find(|line| line.text == text).map(|line| line.function);
+            let own = own.or(inside);
             let near = self.code.get(hunk.lines.start).or(self.code.last());
             Line {
                 text: text.into(),
