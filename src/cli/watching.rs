@@ -176,7 +176,10 @@ impl Screen {
             self.is_mid_line = content.chars().last().map_or(self.is_mid_line, |last| last != '\n');
         } else {
             block.pending.push_str(content);
-            let (lines, step) = (block.take_settled(is_complete), block.step.clone());
+            let (mut lines, step) = (block.take_settled(is_complete), block.step.clone());
+            lines.extend(
+                (is_complete && block.is_markdown() && block.has_begun).then(Line::default),
+            );
             self.print(&step, lines);
         }
         if is_complete {
@@ -338,7 +341,7 @@ impl OpenBlock {
         });
         if self.is_markdown() {
             let mut lines = markdown::render(text, width);
-            lines.splice(..0, (self.has_begun && !lines.is_empty()).then(Line::default));
+            lines.splice(..0, (!lines.is_empty()).then(Line::default));
             return lines;
         }
         let style = if self.kind == Block::Text { PLAIN } else { DIM };

@@ -144,7 +144,7 @@ fn a_run_is_drawn_folded_and_its_hunks_in_their_place() {
     for part in [
         "✗ Could not read absent\n  absent does not exist",
         "✓ Ran seq 101 200\n  … 97 earlier lines\n  198\n  199\n  200\n✓ Edited shop.py +1 −1\n",
-        "Result\n\n• It is bold\n",
+        "\n\nResult\n\n• It is bold\n\n",
         "@@ shop.py:6 def total(prices)\n 3       b = 2\n",
         " 6 -     return low\n 6 +     return high\n 7\n 8   # end\n",
     ] {
