@@ -26,11 +26,11 @@ pub(crate) fn is_generated(path: &Path, text: Option<&Rope>) -> bool {
 }
 
 fn is_lock_file(name: &str) -> bool {
-    match name.rsplit(['.', '-']).collect::<Vec<_>>()[..] {
-        ["lock" | "lockb" | "lockfile" | "sum" | "resolved", _, ..] => true,
-        ["json" | "yaml" | "toml" | "hcl", "lock" | "shrinkwrap", _, ..] => true,
-        _ => false,
-    }
+    matches!(
+        name.rsplit(['.', '-']).collect::<Vec<_>>()[..],
+        ["lock" | "lockb" | "lockfile" | "sum" | "resolved", _, ..]
+            | ["json" | "yaml" | "toml" | "hcl", "lock" | "shrinkwrap", _, ..]
+    )
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use ropey::Rope;
 
 use super::{
     Hunk, Patch,
-    edits::{Change, Edit, Fate, Verdict, overlap},
+    edits::{Change, Edit, FILE_END, Fate, Verdict, overlap},
     ids::{DecisionId, HunkId, LineIds},
     links::Links,
     locate::State,
@@ -274,9 +274,11 @@ impl Patch {
         let fate = Fate::Rejected { decision };
         let mut superseded = self.rejected(decision);
         superseded.retain(|old| {
-            self.hunks()
-                .iter()
-                .any(|new| decision.precedes(new.id) && diff::overlap(&new.lines, &old.lines))
+            let is_rival = |new: &Hunk| {
+                diff::overlap(&new.lines, &old.lines)
+                    || (old.change.span == FILE_END && new.change.final_newline.is_some())
+            };
+            self.hunks().iter().any(|new| decision.precedes(new.id) && is_rival(new))
         });
         self.withdraw(&self.members(&superseded));
         let restored = self.edits.iter().filter(|edit| edit.fate == fate);

@@ -48,6 +48,11 @@ impl Link {
         self.is_exact() || self == Self::Edited
     }
 
+    /// Whether the user has put the line there, and not only changed it.
+    pub(super) fn is_written(self) -> bool {
+        !matches!(self, Self::Kept | Self::Edited)
+    }
+
     pub(super) fn is_stand_in(self) -> bool {
         matches!(self, Self::Replaced | Self::Displaced)
     }

@@ -36,9 +36,20 @@ pub(super) enum Neighbour {
 
 /// How many lost lines are searched for the start of a block.
 const MAX_LOST_LINES: usize = 300;
+/// How many lines around a change are searched for a definition that it would repeat.
+const REPEAT_REACH: usize = 300;
 
 impl Patch {
     pub(super) fn locate(&self, change: &Change) -> (LineRange, State) {
+        match self.by_links(change) {
+            (lines, State::Pending) if self.repeats_definition(change, &lines) => {
+                (lines, State::Conflict)
+            }
+            found => found,
+        }
+    }
+
+    fn by_links(&self, change: &Change) -> (LineRange, State) {
         let Change { before, after, span, .. } = change;
         if *span == FILE_END {
             let end = self.links.line_count();
@@ -89,7 +100,7 @@ impl Patch {
         };
         if !self.is_anchored(neighbours, &change.after)
             || change.members.iter().any(has_rival)
-            || self.repeats_definition(&change.after, typed)
+            || self.repeats_block(&change.after, typed)
         {
             return None;
         } else if typed.is_empty() || self.is_stand_in(typed.end) {
@@ -126,29 +137,36 @@ impl Patch {
         }
     }
 
-    /// Whether the user has written the first line of a block that `own` begins too: at `place`, or
-    /// for a definition at the top level, anywhere near.
-    fn repeats_definition(&self, own: &LineIds, place: &LineRange) -> bool {
-        let is_written = |link| !matches!(link, Link::Kept | Link::Edited);
-        let here = self.links.grow(place, is_written);
-        let near = here.start.saturating_sub(MAX_LOST_LINES)..here.end + MAX_LOST_LINES;
-        let written: Vec<_> = self.links.within(&near).filter(|run| is_written(run.link)).collect();
+    /// Whether the lines that the user has written at `place` begin a block that `own` begins too.
+    fn repeats_block(&self, own: &LineIds, place: &LineRange) -> bool {
+        let written = self.links.grow(place, Link::is_written);
         !written.is_empty() && {
-            let own = self.text_of(own);
-            let own = lines::contents(&own);
-            let openers = || (0..own.len()).filter(|at| blocks::is_opener(&own, *at));
-            let outer = openers().next().map(|first| blocks::depth(own[first]));
-            let has = |lines: &LineRange, line: &str| {
-                lines::contents(&lines::slice(&self.text, lines)).contains(&line)
-            };
-            let mut outermost =
-                openers().map(|at| own[at]).filter(|line| Some(blocks::depth(line)) <= outer);
-            outermost.any(|line| {
-                let is_definition = blocks::depth(line) == Some(0) && blocks::name(line).is_some();
-                has(&here, line)
-                    || (is_definition && written.iter().any(|run| has(&run.lines(), line)))
-            })
+            let (own, users) = (self.text_of(own), lines::slice(&self.text, &written));
+            let (own, users) = (lines::contents(&own), lines::contents(&users));
+            let first = (0..own.len()).find(|at| blocks::is_opener(&own, *at));
+            first.is_some_and(|at| users.contains(&own[at]))
         }
+    }
+
+    /// Whether `change` adds a top-level definition that the user has written too, near `place`.
+    fn repeats_definition(&self, change: &Change, place: &LineRange) -> bool {
+        let near = place.start.saturating_sub(REPEAT_REACH)..place.end + REPEAT_REACH;
+        let written = || self.links.within(&near).filter(|run| run.link.is_written());
+        if change.after.len() < 2 || written().next().is_none() {
+            return false;
+        }
+        let [old, new] = [&change.before, &change.after].map(|ids| self.text_of(ids));
+        let (old, new) = (lines::contents(&old), lines::contents(&new));
+        let is_added_definition = |at: &usize| {
+            blocks::depth(new[*at]) == Some(0)
+                && blocks::is_opener(&new, *at)
+                && blocks::name(new[*at]).is_some()
+                && !old.contains(&new[*at])
+        };
+        let added: Vec<_> = (0..new.len()).filter(is_added_definition).map(|at| new[at]).collect();
+        let mut users = written().flat_map(|run| run.lines());
+        !added.is_empty()
+            && users.any(|line| added.contains(&&*lines::content_at(&self.text, line)))
     }
 
     pub(super) fn neighbours(&self, change: &Change) -> [Neighbour; 2] {
