@@ -10,6 +10,9 @@ import { when } from "./when";
 const TITLE = "pairls proposal";
 /** More than fit on a screen. The rest have their language before they scroll into view. */
 const FILES_IN_VIEW = 20;
+/** A step shows a moment after its command returns, and does nothing while VS Code compares a file. */
+const STEP_MS = 200;
+const SPARE_STEPS = 10;
 
 export function isProposalTab(tab: vscode.Tab | undefined): boolean {
   // The type of its input is not in the stable API.
@@ -49,7 +52,7 @@ export class ProposalTab {
     const here = () => files.indexOf(activeFile()?.uri ?? "");
     let isForward = here() < files.indexOf(uri);
     for (let steps = 0; activeFile()?.uri !== uri; steps++) {
-      if (steps > 2 * files.length || !this.isActive) return false;
+      if (steps > 2 * files.length + SPARE_STEPS || !this.isActive) return false;
       const before = here();
       this.skipChanges(isForward);
       try {
@@ -59,6 +62,7 @@ export class ProposalTab {
       } catch {
         return false;
       }
+      await when(() => here() !== before, [vscode.window.onDidChangeActiveTextEditor], STEP_MS);
       // Going back sticks at a deletion of the first line. Going forward comes round in the end.
       isForward ||= here() === before;
     }

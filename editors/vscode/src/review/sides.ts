@@ -77,7 +77,11 @@ export class Sides implements vscode.FileSystemProvider, vscode.Disposable {
         if (uri.scheme === SCHEME) this.changes.fire();
         else if (this.files.has(uri.toString())) this.updateSoon();
       }),
-      vscode.workspace.onDidOpenTextDocument(usePrivateLanguage),
+      vscode.workspace.onDidOpenTextDocument((document) => {
+        // Between being read and being open, a side looks unused, and its layout may be dropped.
+        if (document.uri.scheme === SCHEME) this.updateSoon();
+        void usePrivateLanguage(document);
+      }),
     );
     for (const document of vscode.workspace.textDocuments) void usePrivateLanguage(document);
   }
