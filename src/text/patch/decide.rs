@@ -150,14 +150,18 @@ impl Patch {
     /// takes the insertion's last neighbour.
     pub(super) fn keep_anchored(&mut self, was_pending: impl Fn(HunkId) -> bool) {
         // A neighbour that the user has rewritten is no anchor until it has an id of its own.
-        let places: Vec<_> = self.adrift(&was_pending).into_iter().map(|hunk| hunk.lines).collect();
+        let mut places: Vec<_> =
+            self.adrift(&was_pending).into_iter().map(|hunk| hunk.lines).collect();
+        // With ids, the typed lines in an insertion's gap would become its rivals.
+        places.retain(LineRange::is_empty);
         self.give_ids(&places, Reach::Anchors);
         self.anchor_anew(&self.adrift(&was_pending));
     }
 
     fn adrift(&self, was_pending: impl Fn(HunkId) -> bool) -> Vec<Hunk> {
         let adrift = self.hunks().iter().filter(|hunk| {
-            let is_insertion = hunk.lines.is_empty() && hunk.change.before.is_empty();
+            let is_insertion =
+                hunk.change.before.is_empty() && self.links.ids_of(&hunk.lines).is_empty();
             hunk.conflict && is_insertion && was_pending(hunk.id)
         });
         adrift.cloned().collect()

@@ -170,7 +170,8 @@ impl Patch {
             return false;
         }
         // Lines that the user has not touched are what they were, whatever else they read like.
-        if !was_sent
+        let mut overruled = change.members.iter().flat_map(|own| &self.edits[*own].overruled);
+        if (!was_sent || overruled.any(|ids| self.links.shows(&place, ids)))
             && !place.is_empty()
             && self.links.within(&place).all(|run| run.link == Link::Kept)
         {
