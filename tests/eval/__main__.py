@@ -8,9 +8,11 @@ import signal
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from eval import report
+from eval import bare, report
 from eval.attempt import Result, Setup, attempt
 from eval.task import Task, faults, load_tasks
 from harness import REPO, TARGET, Failure, Json, pairls_binary, positive, require, write
@@ -28,7 +30,10 @@ def parse_arguments() -> argparse.Namespace:
     action("--model", metavar="PROVIDER/NAME")
     action("--local", action="store_true", help="start the small local model, and use it")
     action("--verify", action="store_true", help="test the tasks' checks, with no model")
-    add("--mode", default="agent", help="by default, agent")
+    add("--bare", action="store_true", help="the baseline: one request a task, with no pairls")
+    add("--url", help="for --bare with --model: the base URL of an OpenAI-compatible server")
+    add("--key-env", metavar="NAME", help="the variable that holds that server's key")
+    add("--mode", help="by default, agent")
     add("--option", action="append", default=[], metavar="KEY=VALUE", help="for the mode")
     add(
         "--file",
@@ -42,7 +47,22 @@ def parse_arguments() -> argparse.Namespace:
     add("--timeout", type=positive, default=300, metavar="S", help="for each task (300)")
     add("--json", type=Path, metavar="PATH", help="also write the results there")
     add("--local-url", help=argparse.SUPPRESS)
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if arguments.bare:
+        for name in ("verify", "mode", "option", "binary", "settings"):
+            if getattr(arguments, name):
+                parser.error(f"--bare does not go with --{name}")
+        if arguments.file is False:
+            parser.error("--bare does not go with --no-file")
+    if arguments.bare and arguments.model:
+        if not re.match(r"https?://.", arguments.url or ""):
+            parser.error("--bare reads no settings, so --model needs --url http[s]://HOST/PATH")
+        if not arguments.model.partition("/")[2]:
+            parser.error("--model takes PROVIDER/NAME")
+    elif arguments.url or arguments.key_env:
+        parser.error("--url and --key-env are for --bare with --model")
+    arguments.mode = "bare" if arguments.bare else arguments.mode or "agent"
+    return arguments
 
 
 def say(text: str) -> None:
@@ -63,6 +83,21 @@ def users_file(variable: str, default: str, name: str) -> Path | None:
     return path.resolve() if path.is_file() else None
 
 
+def make_logs(model: str, mode: str) -> Path:
+    (TARGET / "eval").mkdir(parents=True, exist_ok=True)
+    label = re.sub(r"[^\w.-]", "-", f"{time.strftime('%Y%m%d-%H%M%S')}-{model}-{mode}.")
+    return Path(tempfile.mkdtemp(prefix=label, dir=TARGET / "eval"))
+
+
+def bare_model(arguments: argparse.Namespace, model: str) -> bare.Ollama | bare.Chat:
+    name = model.partition("/")[2]
+    if arguments.local:
+        return bare.Ollama(arguments.local_url, name, LOCAL_WINDOW)
+    key = os.environ.get(arguments.key_env, "").strip() if arguments.key_env else None
+    require(key != "", f"the variable {arguments.key_env} holds no key")
+    return bare.Chat(arguments.url.rstrip("/"), name, key)
+
+
 def make_setup(arguments: argparse.Namespace, model: str) -> Setup:
     binary = pairls_binary(arguments.binary)
     settings = keys = None
@@ -80,8 +115,6 @@ def make_setup(arguments: argparse.Namespace, model: str) -> Setup:
     if arguments.settings:
         settings = arguments.settings.resolve()
 
-    (TARGET / "eval").mkdir(parents=True, exist_ok=True)
-    label = re.sub(r"[^\w.-]", "-", f"{time.strftime('%Y%m%d-%H%M%S')}-{model}-{arguments.mode}.")
     options = [f"--option={option}" for option in arguments.option]
     return Setup(
         binary=binary,
@@ -91,29 +124,38 @@ def make_setup(arguments: argparse.Namespace, model: str) -> Setup:
         keys=keys,
         overrides=overrides,
         timeout=arguments.timeout,
-        logs=Path(tempfile.mkdtemp(prefix=label, dir=TARGET / "eval")),
+        logs=make_logs(model, arguments.mode),
     )
 
 
 def evaluate(tasks: list[Task], arguments: argparse.Namespace) -> None:
     model = arguments.model or LOCAL_MODEL
-    setup = make_setup(arguments, model)
-    say(f"The logs go to {setup.logs}")
+    run: Callable[[Task], Result]
+    if arguments.bare:
+        asked = bare_model(arguments, model)
+        logs = make_logs(model, arguments.mode)
+        run = partial(bare.attempt, model=asked, timeout=arguments.timeout, all_logs=logs)
+        title = "one bare request"
+    else:
+        setup = make_setup(arguments, model)
+        logs, run = setup.logs, partial(attempt, setup=setup)
+        title = " ".join(["mode", arguments.mode, *arguments.option])
+    say(f"The logs go to {logs}")
     about = {"model": model, "mode": arguments.mode, "options": arguments.option}
     results: list[Result] = []
     try:
         for number, task in enumerate(tasks, 1):
-            result = attempt(task, setup)
+            result = run(task)
             results.append(result)
             outcome = "solved" if result.solved else "not solved"
             say(f"[{number}/{len(tasks)}] {task.name}: {outcome} in {result.seconds:.1f} s")
     finally:
         # An interrupted evaluation has cost time and money, so what it found is kept.
         if results:
-            print(f"{model}, mode {' '.join([arguments.mode, *arguments.option])}\n")
+            print(f"{model}, {title}\n")
             print(report.as_table(results))
             text = json.dumps({**about, **report.as_json(results)}, indent=2) + "\n"
-            for path in filter(None, [setup.logs / "results.json", arguments.json]):
+            for path in filter(None, [logs / "results.json", arguments.json]):
                 write(path, text)
 
 
@@ -126,6 +168,9 @@ def main() -> None:
     if arguments.mode == "edit":
         for task in tasks:
             require(task.file, f"{task.name} names no `file`, which mode edit needs")
+    if arguments.bare:
+        for task in tasks:
+            bare.select(task)
     if arguments.list:
         print("\n".join(task.name for task in tasks))
     elif arguments.verify:
