@@ -1,21 +1,27 @@
-"""Time and peak memory when one side of a job grows tenfold."""
+"""Time and peak memory when one side of a job grows tenfold, and a long conversation's CPU."""
 
+import socket
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from urllib.parse import urlsplit
 
 from bench import process, workspaces
 from bench.editor import Editor, start_editor
 from bench.mock import Call, call, scripted_model
 from bench.process import now
-from bench.report import figure, verdict
+from bench.report import figure, ratio_cells, verdict
 from bench.setup import NO_TURN_LIMIT, Bench
 from harness import Json, require, table, write
 
 GROWTH = 10
 KEYS = 50
+TURNS = 1000
+MOST_BARE_CLIENTS = 2
 
 
 @dataclass(frozen=True)
@@ -58,14 +64,6 @@ def many_hunks(root: Path, count: int, most: int) -> Job:
     return edit_job(root, most * 300, count, [])
 
 
-def many_turns(root: Path, count: int) -> Job:
-    write(root / "notes.txt", "".join(f"note {number}\n" for number in range(count)))
-    reads = [
-        call("read_file", file_path="notes.txt", offset=at + 1, limit=1) for at in range(count)
-    ]
-    return edit_job(root, 1000, 1, [[read] for read in reads])
-
-
 def accept_all(editor: Editor, run: Json) -> None:
     editor.command("accept", conversation=run["conversation"])
     while editor.wait_for("proposal", run)[1]["hunks"]:
@@ -105,13 +103,85 @@ def row(bench: Bench, name: str, usual: int, make: Callable[[Path, int], Job]) -
     return [*cells, verdict(holds)]
 
 
+def converse(bench: Bench, root: Path, turns: list[list[Call]]) -> tuple[float, list[bytes]]:
+    """The CPU seconds that a new server spends on the run, and the requests that it sent."""
+    with scripted_model() as script:
+        script.load(turns)
+        environment = bench.pairls_environment(script.url, NO_TURN_LIMIT)
+        with start_editor(bench.binary, root, environment) as editor:
+            before = process.cpu_seconds(editor.pid)
+            editor.run_to_end()
+            seconds = process.cpu_seconds(editor.pid) - before
+        script.turn_times()
+        for turn in range(len(turns)):
+            script.require_result(turn, f"note {turn}.")
+        return seconds, [request.body for request in script.requests]
+
+
+def shared_length(old: bytes, new: bytes) -> int:
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
+    return low
+
+
+def bare_client(turns: list[list[Call]], bodies: list[bytes]) -> float:
+    """The CPU seconds that it takes only to send `bodies` to the mock, and to read the replies.
+
+    It has one connection and one buffer, in which it replaces just the end that differs from the
+    last request. Those ends and the headers are ready before the clock starts. It encodes nothing,
+    parses no reply, runs no tool and stores nothing. The clock is this thread's, so the mock's work
+    does not count.
+    """
+    with scripted_model() as script:
+        script.load(turns)
+        url = urlsplit(script.url)
+        head = f"POST {url.path}/chat/completions HTTP/1.1\r\nContent-Length: %d\r\n\r\n".encode()
+        steps = []
+        for old, new in pairwise([b"", *bodies]):
+            kept = shared_length(old, new)
+            steps.append((head % len(new), kept, new[kept:]))
+        body = bytearray()
+        with socket.create_connection((url.hostname, url.port or 0)) as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            began = time.thread_time()
+            for header, kept, end in steps:
+                body[kept:] = end
+                connection.sendmsg([header, body])
+                reply = b""
+                while not reply.endswith(b"[DONE]\n\n"):
+                    reply += (piece := connection.recv(1 << 14))
+                    require(piece, "the mock hung up")
+            seconds = time.thread_time() - began
+        sent = [request.body for request in script.requests]
+        require(sent == bodies, "the bare client did not send the requests of pairls")
+        return seconds
+
+
+def long_conversation(bench: Bench) -> str:
+    """Every request repeats the history, so the floor is the cost of sending those bytes."""
+    root, count = bench.folder("turns"), bench.sized(TURNS)
+    write(root / "notes.txt", "".join(f"note {number}.\n" for number in range(count)))
+    turns = [
+        [call("read_file", file_path="notes.txt", offset=at + 1, limit=1)] for at in range(count)
+    ]
+    rounds = []
+    for _ in range(bench.rounds):
+        seconds, bodies = converse(bench, root, turns)
+        rounds.append((seconds, bare_client(turns, bodies), sum(map(len, bodies))))
+    own, bare, sent = (median(column) for column in zip(*rounds, strict=True))
+    cells = [f"CPU time of {count:,} turns", figure(sent, "MB"), figure(own, "ms")]
+    cells += [figure(bare, "ms"), *ratio_cells(own, bare, MOST_BARE_CLIENTS)]
+    return table(["Measure", "Sent", "pairls", "Bare client", "Ratio", "Goal", "Holds"], [cells])
+
+
 def measure(bench: Bench) -> str:
     hunks = bench.sized(100)
     rows = [
         row(bench, "files", bench.sized(5000, least=10), many_files),
         row(bench, "KB in one file", bench.sized(1000, least=5), long_file),
         row(bench, "hunks", hunks, partial(many_hunks, most=hunks * GROWTH)),
-        row(bench, "turns", bench.sized(50), many_turns),
     ]
     header = ["Sizes", "Time", "At 10x", "Ratio", "Peak memory", "At 10x", "Ratio"]
-    return table([*header, f"Both at most {GROWTH}"], rows)
+    return table([*header, f"Both at most {GROWTH}"], rows) + "\n" + long_conversation(bench)
