@@ -1,5 +1,6 @@
 // Sends the user's decisions to the server, and then moves on to the next hunk.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { saving } from "../save";
 import type { Server } from "../server";
 import { keyOf, type Hunk, type Hunks } from "./hunks";
@@ -8,6 +9,8 @@ import { when } from "./when";
 
 /** With a large file or a slow disk, an accept takes a while to land. */
 const ACCEPT_TIMEOUT_MS = 10_000;
+/** VS Code never answers a request to open a tab that the user closes as it opens. */
+const MOVE_TIMEOUT_MS = 3000;
 
 export type Verdict =
   /** The server takes a conflict only while the user's text is still the one in `conflicts`. */
@@ -38,7 +41,10 @@ export class Decisions {
 
   /** Moving on would take the user away from whatever they opened before it ends. */
   async settled(): Promise<void> {
-    await this.moving?.catch(() => undefined);
+    const { moving } = this;
+    if (!moving) return;
+    await Promise.race([moving.catch(() => undefined), sleep(MOVE_TIMEOUT_MS)]);
+    if (this.moving === moving) this.moving = undefined;
   }
 
   /** Controls stay on the screen for a moment after their hunk has gone. */

@@ -181,16 +181,32 @@ export async function prepare(side: vscode.Uri): Promise<void> {
   await usePrivateLanguage(await vscode.workspace.openTextDocument(side));
 }
 
+/**
+ * The sides whose language is being set. Setting it opens a side that has just closed, and to
+ * answer that opening too would never end.
+ */
+const changingLanguage = new Map<string, Promise<void>>();
+
 /** A diff takes its settings from its language, so ours are inline whatever the user's others are. */
 async function usePrivateLanguage(document: vscode.TextDocument): Promise<void> {
   const { uri, languageId } = document;
   if (uri.scheme !== SCHEME || languageId.startsWith(LANGUAGE_PREFIX)) return;
   const known = languageId in LANGUAGES ? languageId : "plaintext";
-  try {
-    await vscode.languages.setTextDocumentLanguage(document, LANGUAGE_PREFIX + known);
-  } catch {
-    // The document has closed meanwhile.
+  const key = uri.toString();
+  const change = async () => {
+    try {
+      await vscode.languages.setTextDocumentLanguage(document, LANGUAGE_PREFIX + known);
+    } catch {
+      // The side's file has gone meanwhile.
+    }
+  };
+  if (!changingLanguage.has(key)) {
+    changingLanguage.set(
+      key,
+      change().finally(() => changingLanguage.delete(key)),
+    );
   }
+  await changingLanguage.get(key);
 }
 
 /** A byte order mark keeps VS Code from decoding a side as the user's usual encoding. */
