@@ -34,10 +34,10 @@ start_ollama() {
     (import_model "$1" "$gguf" "$home/$1.Modelfile" "${command[@]}")
 }
 
-# with_ollama LOG COMMAND...: runs COMMAND with `--local-url URL`, and stops the server on exit.
+# with_ollama MODEL LOG COMMAND...: runs COMMAND with `--local-url URL`, and stops the server on exit.
 with_ollama() {
-    local log=$1 status=0
-    shift
+    local model=$1 log=$2 status=0
+    shift 2
     command_pid=
     # A second Ctrl-C must not leave the model running.
     trap 'trap "" HUP INT TERM PIPE; stop "$command_pid"; stop "$server_pid"' EXIT
@@ -45,7 +45,7 @@ with_ollama() {
     trap 'exit 130' INT
     trap 'exit 143' TERM
     mkdir -p "${log%/*}"
-    start_ollama smollm3 "$log"
+    start_ollama "$model" "$log"
     # In the background, because bash holds back traps while a foreground command runs.
     "$@" --local-url "$server_url" &
     command_pid=$!

@@ -17,7 +17,6 @@ from eval.attempt import Result, Setup, attempt
 from eval.task import Task, faults, load_tasks
 from harness import REPO, TARGET, Failure, Json, pairls_binary, positive, require, write
 
-LOCAL_MODEL = "ollama/smollm3"
 LOCAL_WINDOW = 8192
 MODES_WITH_FILE = ("edit", "best-of")
 
@@ -28,7 +27,9 @@ def parse_arguments() -> argparse.Namespace:
     add("folder", nargs="?", type=Path, default=REPO / "tests/eval/tasks", help="of tasks")
     action = parser.add_mutually_exclusive_group(required=True).add_argument
     action("--model", metavar="PROVIDER/NAME")
-    action("--local", action="store_true", help="start the small local model, and use it")
+    for flag, name in (("--local", "SmolLM3"), ("--smallest", "SmolLM2")):
+        model, about = f"ollama/{name.lower()}", f"start {name} on this machine, and use it"
+        action(flag, dest="local", action="store_const", const=model, help=about)
     action("--verify", action="store_true", help="test the tasks' checks, with no model")
     add("--bare", action="store_true", help="the baseline: one request a task, with no pairls")
     add("--url", help="for --bare with --model: the base URL of an OpenAI-compatible server")
@@ -129,7 +130,7 @@ def make_setup(arguments: argparse.Namespace, model: str) -> Setup:
 
 
 def evaluate(tasks: list[Task], arguments: argparse.Namespace) -> None:
-    model = arguments.model or LOCAL_MODEL
+    model = arguments.model or arguments.local
     run: Callable[[Task], Result]
     if arguments.bare:
         asked = bare_model(arguments, model)
