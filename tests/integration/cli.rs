@@ -136,9 +136,7 @@ fn exit_codes_tell_the_outcomes_apart() {
             "{arguments:?}"
         );
     }
-    project
-        .model
-        .script([Reply::calls([replace("a", "a", "b")]), Reply::raw(400, "text/plain", "no")]);
+    project.model.script([Reply::calls([replace("a", "a", "b")]), Reply::error(402, "no credit")]);
     let failed = run(project.pairls().args(["run", "go", "--apply"]));
     assert_eq!((failed.code, &*project.read("a")), (1, "a\n"));
     assert_has(failed.stdout, "+b");

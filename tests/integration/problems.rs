@@ -170,6 +170,7 @@ fn a_workspaces_own_server_needs_trust() {
     let Some(settings) = settings("x", &[]) else { return };
     let project = Project::new(&[(".pairls/config.toml", &settings)]);
     project.configure("analysis = true");
+    project.model.stay_done();
     assert!(!run(project.pairls().arg("doctor")).stdout.contains("x: for .x"));
     run(project.pairls().arg("trust"));
     assert_has(run(project.pairls().arg("doctor")).stdout, "x: for .x");
