@@ -64,6 +64,8 @@ pub(crate) struct Role {
     pub(crate) instruction: String,
     /// Whether the project's check runs before it finishes.
     pub(crate) is_checked: bool,
+    /// For a one-call edit of a definition: the imports that its reply opens with go to the file's top.
+    pub(crate) may_import: bool,
     pub(crate) validate: Option<Validator>,
     pub(crate) team: Option<Box<dyn Team>>,
 }
@@ -86,8 +88,15 @@ pub(crate) trait Team: Send + Sync {
 /// How an agent finished.
 pub(crate) enum Outcome {
     Done(Value),
-    ExitLoop(String),
-    HandOver { agent: String, task: String },
+    /// With the agent's last reply, if it has made one.
+    ExitLoop {
+        reason: String,
+        reply: Option<Value>,
+    },
+    HandOver {
+        agent: String,
+        task: String,
+    },
 }
 
 /// Why a run ended before its work did.

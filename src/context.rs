@@ -1,8 +1,9 @@
 //! What goes into a prompt.
 
 pub(crate) mod authored;
-mod changes;
+pub(crate) mod changes;
 mod environment;
+pub(crate) mod findings;
 mod front_matter;
 mod instructions;
 pub(crate) mod layers;

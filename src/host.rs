@@ -19,7 +19,7 @@ pub(crate) use self::{
     outcome::{Action, Left, LeftCause, Outcome},
     question::{Answer, Ask, Choice, Question, QuestionKind, User},
     request::{Editor, FileEdit, Level, Lookup, LookupKind, LookupResult, Request, TextEdit},
-    step::{Attempt, Finding, Severity, StepState},
+    step::{Attempt, Finding, Severity, StepState, step_heading},
     todo::{Todo, TodoStatus},
 };
 

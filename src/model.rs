@@ -7,6 +7,7 @@ mod chat;
 pub(crate) mod chatgpt;
 mod climb;
 mod draft;
+mod encoded;
 mod endpoint;
 mod error;
 mod facts;
@@ -43,6 +44,7 @@ use std::{
 use parking_lot::Mutex;
 use tracing::Instrument;
 
+use self::{encoded::Encoded, facts::Facts, meter::Meter, price::Usage, reply::Assembler};
 pub(crate) use self::{
     endpoint::Endpoint,
     error::{Kind as ErrorKind, ModelError},
@@ -57,7 +59,6 @@ pub(crate) use self::{
     tokens::Estimate,
     vendors::CHATGPT,
 };
-use self::{facts::Facts, meter::Meter, price::Usage, reply::Assembler};
 use crate::{
     host::{ContextUse, Event, Events},
     settings::Limits,
@@ -72,6 +73,7 @@ pub(crate) struct Model {
     observer: Observer,
     /// Whether a refused request is tried again in smaller forms.
     has_ladder: bool,
+    encoded: Arc<Mutex<Encoded>>,
 }
 
 struct State {
@@ -96,6 +98,8 @@ pub(crate) struct Call<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Visibility {
     Shown,
+    /// Its text is data, which the caller puts into words.
+    ButForText,
     Hidden,
 }
 
@@ -113,6 +117,7 @@ impl Model {
             events,
             observer: Arc::new(|_| {}),
             has_ladder: true,
+            encoded: Arc::default(),
         }
     }
 
@@ -123,7 +128,7 @@ impl Model {
     /// For a step of the run, whose usage is also shown by itself.
     pub(crate) fn for_step(&self, events: Events) -> Self {
         let meter = Meter::new(Limits::default(), events.clone(), Some(self.meter.clone()));
-        Self { meter, events, ..self.clone() }
+        Self { meter, events, encoded: Arc::default(), ..self.clone() }
     }
 
     /// With more limits, for the calls made through the result.
@@ -147,6 +152,15 @@ impl Model {
         let state =
             State { endpoint: Arc::new(endpoint), fallback: self.state.lock().fallback.clone() };
         Self { state: Arc::new(Mutex::new(state)), ..self.clone() }
+    }
+
+    /// The same model, at no lower a temperature. A hosted one that has none set samples freely
+    /// already, and may refuse one.
+    pub(crate) fn at_least_as_warm(&self, temperature: f64) -> Self {
+        let mut endpoint = (*self.endpoint()).clone();
+        let usual = endpoint.own.temperature.or(endpoint.is_self_hosted.then_some(0.0));
+        endpoint.own.temperature = usual.map(|usual| usual.max(temperature));
+        self.with_endpoint(endpoint)
     }
 
     /// A limit on the cost cannot hold for a model whose price is unknown.
@@ -269,7 +283,11 @@ impl Model {
         let mut flight = self.meter.take_off(endpoint.price(), estimate, bytes);
         let mut record =
             Record { observer: Some(&self.observer), endpoint, prompt, started: Instant::now() };
-        let events = (visibility == Visibility::Shown).then(|| self.events.clone());
+        let events = match visibility {
+            Visibility::Shown => Some(self.events.clone()),
+            Visibility::ButForText => Some(self.events.without_text()),
+            Visibility::Hidden => None,
+        };
         let mut assembler = Assembler::new(endpoint.name.clone(), events);
         let size = AtomicUsize::new(0);
         let progress = |bytes| {
@@ -277,14 +295,14 @@ impl Model {
             flight.streamed(bytes)
         };
         let streamed = tokio::select! {
-            streamed = wire::stream(endpoint, prompt, allowance, &mut assembler, progress) => streamed,
+            streamed = wire::stream(endpoint, prompt, allowance, &self.encoded, &mut assembler, progress) => streamed,
             never = patience::watch_silence(&self.events, &endpoint.name, &size) => never,
         };
         let streamed = streamed.map_err(|error| endpoint.explain(error));
         let reported = assembler.usage;
         reported.inspect(|used| Estimate::correct(&endpoint.name, bytes, used.input));
         if let Some(Usage { input, output, .. }) =
-            reported.filter(|_| visibility == Visibility::Shown)
+            reported.filter(|_| visibility != Visibility::Hidden)
         {
             let window = endpoint.context_window() as u64;
             self.meter.note_context(ContextUse { used: input.saturating_add(output), window });

@@ -1,7 +1,9 @@
 //! What source text defines, and whether it parses. Pure code, on tree-sitter.
 
 mod colours;
+mod imports;
 mod languages;
+mod layout;
 mod plain;
 
 use std::{
@@ -13,7 +15,11 @@ use std::{
 use ropey::Rope;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-pub(crate) use self::colours::{Token, tokens};
+pub(crate) use self::{
+    colours::{Token, tokens},
+    imports::{add_imports, split_imports},
+    layout::without_layout,
+};
 use crate::text::{
     diff::LineEdit,
     ellipsize,
@@ -64,6 +70,34 @@ pub(crate) fn outline(path: &Path, text: &str) -> Vec<Symbol> {
         true
     });
     symbols
+}
+
+/// The lines of the one definition of this name, which may begin with those around it: `Cart.total`.
+/// The error is worded to follow the file's name.
+pub(crate) fn definition(path: &Path, text: &str, name: &str) -> Result<LineRange, String> {
+    const MAX_NAMES: usize = 30;
+    let bare = name.split('(').next().unwrap_or(name).trim().replace("::", ".");
+    let (mut around, mut all) = (Vec::new(), Vec::new());
+    for symbol in outline(path, text) {
+        around.truncate(symbol.depth);
+        around.push(symbol.name);
+        all.push((around.join("."), symbol.lines));
+    }
+    let list = |found: Vec<&(String, LineRange)>| {
+        let names = found.iter().take(MAX_NAMES).map(|(own, _)| format!("`{own}`"));
+        names.collect::<Vec<_>>().join(", ")
+    };
+    if let Some((_, lines)) = all.iter().find(|(own, _)| *own == bare || own == name) {
+        return Ok(lines.clone());
+    }
+    let is_inner = |own: &str| [&bare, name].iter().any(|name| own.ends_with(&format!(".{name}")));
+    let inner: Vec<_> = all.iter().filter(|(own, _)| is_inner(own)).collect();
+    match inner[..] {
+        [(first, lines), ..] if inner.iter().all(|(own, _)| own == first) => Ok(lines.clone()),
+        [_, ..] => Err(format!("has several definitions of `{name}`: {}", list(inner))),
+        [] if all.is_empty() => Err(format!("has no definition `{name}`, nor any other")),
+        [] => Err(format!("has no definition `{name}`; it has {}", list(all.iter().collect()))),
+    }
 }
 
 fn signature(line: &str) -> String {
@@ -191,6 +225,16 @@ mod tests {
                 .map(|symbol| ".".repeat(symbol.depth) + &symbol.name);
             assert_eq!(found.collect::<Vec<_>>().join(" "), expected, "{name}");
         }
+    }
+
+    #[test]
+    fn a_definition_is_found_by_its_name_or_refused() {
+        let text =
+            "class A:\n    def m(s): pass\n    def k(s): pass\nclass B:\n    def m(s): pass\n";
+        let find = |name| definition("a.py".as_ref(), text, name);
+        assert_eq!([find("k()"), find("B.m"), find("B::m")], [Ok(2..3), Ok(4..5), Ok(4..5)]);
+        assert_eq!(find("m").unwrap_err(), "has several definitions of `m`: `A.m`, `B.m`");
+        assert!(find("A.x").unwrap_err().starts_with("has no definition `A.x`; it has `A`, `A.m`"));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Modes as data: a tree of nodes in TOML, and the engine that runs it.
 
 mod agents;
+mod attempts;
 mod claims;
 mod conditions;
 mod flow;
@@ -10,10 +11,12 @@ mod library;
 mod loading;
 mod output_schema;
 mod parallel;
+mod readable;
 mod report;
 mod review;
 mod scoring;
 mod select;
+mod sequence;
 mod state;
 mod validate;
 mod vote;
@@ -24,7 +27,7 @@ use serde_json::{Map, Value, json};
 
 use self::{
     format::Kind,
-    frame::{Flow, Frame, Run},
+    frame::{Frame, Run},
     state::State,
 };
 pub(crate) use self::{
@@ -33,14 +36,19 @@ pub(crate) use self::{
 };
 use crate::{
     agent::{self, Halt, Preview, Task, hooks},
-    host::{Attempt, Block, Failure, fresh_id},
+    context::findings::Anchored,
+    host::{Attempt, Failure},
     settings::HookPoint,
     workspace::SavedProposal,
 };
 
 /// What outlasts a run is the engine's to keep.
 pub(crate) trait Keeper: Send + Sync {
+    /// Their numbers count from the last one that is kept already.
     fn keep_attempts(&self, attempts: Vec<(Attempt, SavedProposal)>);
+
+    /// They take the place of every earlier review's.
+    fn keep_findings(&self, findings: Vec<Anchored>);
 
     /// A `user:` or `app:` value.
     fn keep_value(&self, key: &str, value: &Value);
@@ -79,22 +87,22 @@ async fn carry_out(launch: Launch, task: &Task) -> Result<(), Halt> {
     let unready = |problem| Halt::Unready(Failure::Settings, problem);
     let workflow = launch.library.workflow(&launch.mode).map_err(unready)?;
     let main = launch.library.main(&launch.mode).map_err(unready)?;
-    let nodes = launch.library.reachable(&main);
+    let (nodes, is_resumed) = (launch.library.reachable(&main), launch.is_resumed);
     let frame = frame(launch, task).map_err(unready)?;
     for node in &nodes {
         frame.model_for(node).map_err(unready)?;
     }
+    if !is_resumed && nodes.iter().any(|node| matches!(node.kind, Kind::Report(_))) {
+        frame.run.keeper.keep_findings(Vec::new());
+    }
     let known = task.main.history().len();
-    let (Flow::Value(value) | Flow::ExitLoop(value)) = frame.carry_out(&main).await? else {
-        return Ok(());
-    };
+    let value = frame.carry_out(&main).await?.value();
 
     let result = workflow.result.as_ref().map(|template| frame.state.render(template.get_ref()));
-    if let Some(result) = &result {
-        let (id, events) = (fresh_id("b"), &task.context.events);
-        events.send(Block::Text.start(id.clone()));
-        events.send(Block::Text.delta(id.clone(), result.trim().to_owned()));
-        events.send(Block::Text.complete(id));
+    // A program reads the run's last words, so data that is its result stays JSON.
+    let data = frame.run.last_data.lock().take().filter(|data| *data == value);
+    if let Some(words) = result.clone().or(data.as_ref().map(state::as_text)) {
+        task.context.events.say(words.trim());
     }
     if task.main.history().len() == known {
         let reply = result.unwrap_or_else(|| state::as_text(&value));
@@ -115,9 +123,15 @@ fn frame(launch: Launch, task: &Task) -> Result<Frame, String> {
         "options": library.options(&mode, &options)?,
         "file": task.selection.as_ref().map(|selection| task.context.name(&selection.path)),
         "has_selection": chars.is_some_and(|chars| !chars.is_empty()),
+        "is_follow_up": !task.main.history().is_empty(),
     });
     let state = State::new(progress, keeper.clone(), given, library.is_kept_apart(&mode));
-    Ok(Frame::new(Run { library, keeper }, task.clone(), state, is_resumed))
+    Ok(Frame::new(
+        Run { library, keeper, last_data: Default::default() },
+        task.clone(),
+        state,
+        is_resumed,
+    ))
 }
 
 /// What the mode's first agent would send.

@@ -18,6 +18,7 @@ mod ignored;
 mod laws;
 mod listing;
 mod operation;
+mod order;
 mod path;
 mod proposal;
 mod quirks;
@@ -52,6 +53,7 @@ pub(crate) use self::{
     handle::ProposalHandle,
     ignored::{IGNORE_FILE, Ignored},
     listing::{Listed, Skip, Skipped},
+    order::ARTIFACTS,
     path::{FilePath, path_to_uri},
     proposal::{ChangeError, DecisionKind, Delivery, Item, Note, SavedProposal, Undo},
     scope::{PathError, Scope, is_secret},

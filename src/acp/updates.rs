@@ -28,6 +28,8 @@ pub(super) struct Updates {
     calls: HashMap<String, Call>,
     /// What has been said of each job.
     jobs: HashMap<usize, String>,
+    /// The ids of the findings that have been told.
+    findings: std::collections::HashSet<String>,
     /// The text of the steps that are writing, which is sent when it is whole, as they may run at once.
     step_texts: HashMap<String, String>,
 }
@@ -102,8 +104,8 @@ impl Updates {
                     ToolCallUpdateFields::new().title(title).status(status(ok)).content(content),
                 )
             }
-            Event::StepStart { name, .. } => SessionUpdate::ToolCall(
-                ToolCall::new(step_id(), name)
+            Event::StepStart { name, title, .. } => SessionUpdate::ToolCall(
+                ToolCall::new(step_id(), crate::host::step_heading(&name, title.as_ref()))
                     .kind(ToolKind::Think)
                     .status(ToolCallStatus::InProgress),
             ),
@@ -131,15 +133,11 @@ impl Updates {
                 });
                 return news.map(|job| note(&job.to_string())).collect();
             }
-            Event::Findings { findings } => {
-                let line = |own: &crate::host::Finding| {
-                    format!(
-                        "- {}:{} ({}): {}",
-                        own.path,
-                        own.range.start.line + 1,
-                        own.severity.name(),
-                        own.message
-                    )
+            // They come again as their code moves.
+            Event::Findings { mut findings } => {
+                findings.retain(|own| self.findings.insert(own.id.clone()));
+                let line = |crate::host::Finding { path, range, severity, message, .. }: &_| {
+                    format!("- {path}:{} ({}): {message}", range.start.line + 1, severity.name())
                 };
                 return findings.iter().map(|finding| note(&line(finding))).collect();
             }

@@ -26,10 +26,11 @@ impl Task {
         let mut overflows = 0;
         loop {
             let room = self.room(prompt);
-            if compact::size(&self.session.history()) > room {
-                self.compact(room).await?;
-            }
             prompt.messages = self.session.history();
+            if compact::size(&prompt.messages) > room {
+                self.compact(room).await?;
+                prompt.messages = self.session.history();
+            }
             match self.ask_model(number, prompt).await {
                 // A change of mode changes the tools and the system prompt that it was signed with.
                 Err(error)
@@ -60,7 +61,11 @@ impl Task {
         self.context
             .events
             .send(Event::Iteration { number, model: self.model.endpoint().name.to_string() });
-        self.model.call(prompt, Visibility::Shown).await
+        self.model.call(prompt, self.visibility()).await
+    }
+
+    fn visibility(&self) -> Visibility {
+        if self.role.validate.is_some() { Visibility::ButForText } else { Visibility::Shown }
     }
 
     /// The ladder's last rungs. The history is changed only once a smaller one has been answered,
@@ -81,7 +86,7 @@ impl Task {
                     continue;
                 }
             }
-            let reply = match task.model.call(&smaller, Visibility::Shown).await {
+            let reply = match task.model.call(&smaller, self.visibility()).await {
                 Ok(reply) => reply,
                 Err(error) if error.kind() == ErrorKind::Refused || error.is_too_long() => continue,
                 Err(error @ ModelError::Budget { .. }) => return Err(error),

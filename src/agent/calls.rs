@@ -84,7 +84,9 @@ pub(super) async fn run(
             let signal = one.context.call.signal.lock().take();
             match signal {
                 Some(Signal::Stop) => return Err(Halt::by_user()),
-                Some(Signal::ExitLoop(reason)) => outcome = Some(Outcome::ExitLoop(reason)),
+                Some(Signal::ExitLoop(reason)) => {
+                    outcome = Some(Outcome::ExitLoop { reason, reply: None })
+                }
                 Some(Signal::Delegate { agent, task, .. }) => {
                     outcome = Some(Outcome::HandOver { agent, task })
                 }

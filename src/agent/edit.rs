@@ -70,12 +70,17 @@ fn failed(error: RewriteError) -> Halt {
     Halt::Failed(error.to_string())
 }
 
+fn rewrite_of<'a>(task: &Task, selection: &'a Selection) -> Result<Rewrite<'a>, Halt> {
+    let rewrite = Rewrite::new(selection, task.context.budget()).map_err(failed)?;
+    Ok(rewrite.importing(task.role.may_import))
+}
+
 async fn request(task: &Task, said: &[String], instruction: &str) -> Result<Request, Halt> {
     let context = &task.context;
     let selection = task.selection_in_view().await?;
     let selection = selection
         .ok_or_else(|| Halt::Failed("mode `edit` needs a file that the model may see".into()))?;
-    let rewrite = Rewrite::new(&selection, context.budget()).map_err(failed)?;
+    let rewrite = rewrite_of(task, &selection)?;
 
     // Each call stands alone, so it needs the instructions again.
     let alone = Task { session: std::sync::Arc::default(), ..task.clone() };
@@ -112,7 +117,7 @@ async fn rewrite(
     may_ask: &mut bool,
 ) -> Result<Result<String, String>, Halt> {
     let (Task { session, context, .. }, Request { selection, message, prompt }) = (task, request);
-    let rewrite = Rewrite::new(&selection, context.budget()).map_err(failed)?;
+    let rewrite = rewrite_of(task, &selection)?;
     session.say(vec![message]);
     let mut reply = unless_refused(task.ask_model(number, &prompt).await?)?;
     if reply.finish == Finish::Cut {

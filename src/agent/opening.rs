@@ -97,6 +97,13 @@ impl Task {
         let mut parts: Preview =
             pieces.iter().map(|piece| (layer(piece), piece.name.clone(), piece.text())).collect();
         parts.extend(selected.map(|text| ("function", "selection".into(), text)));
+        let permits = &self.context.permits;
+        if !(permits.reads_artifacts.is_empty() && permits.writes_artifacts.is_empty()) {
+            let read =
+                move |context: &ToolContext| Ok(artifacts::for_prompt(context, budget.bytes()));
+            let shown = self.context.blocking(read).await?;
+            parts.extend(shown.into_iter().map(|(name, text)| ("file", name, text)));
+        }
         parts.push(("request", "prompt".into(), self.prompt.clone()));
         Ok((parts, images))
     }

@@ -31,6 +31,8 @@ struct Turns<'a> {
     /// How often a result was sent back, by its schema or a hook.
     refusals: usize,
     was_nudged: bool,
+    /// The latest text that was not empty.
+    last_words: Option<String>,
 }
 
 pub(crate) async fn tool_loop(task: &Task) -> Result<Outcome, Halt> {
@@ -47,6 +49,7 @@ pub(crate) async fn tool_loop(task: &Task) -> Result<Outcome, Halt> {
         corrections: 0,
         refusals: 0,
         was_nudged: false,
+        last_words: None,
     };
     let mut number = 0;
     loop {
@@ -90,6 +93,9 @@ impl Turns<'_> {
             return self.correct(problem, advice);
         }
         self.corrections = 0;
+        if !text.trim().is_empty() {
+            self.last_words = Some(text.clone());
+        }
         let (calls, mut has_advanced) = (session.add_turn(turn), false);
         if context.settings.planning.style == PlanningStyle::Text
             && context.permits.allows("write_todos")
@@ -112,8 +118,17 @@ impl Turns<'_> {
         if calls.is_empty() {
             return self.finish(&text, has_advanced).await;
         }
-        let outcome =
+        // Text that may be data is held back as it streams.
+        if task.role.validate.as_ref().is_some_and(|validate| validate(&text).is_err())
+            && !text.trim().is_empty()
+        {
+            context.events.say(text.trim());
+        }
+        let mut outcome =
             calls::run(task, &self.tools, &calls, &mut self.watch, &mut self.said).await?;
+        if let Some(Outcome::ExitLoop { reply, .. }) = &mut outcome {
+            *reply = self.last_words.as_ref().and_then(|text| task.value_of(text).ok());
+        }
         if outcome.is_none() {
             let mut offers = calls.iter().filter_map(|call| self.tools.find(&call.name).ok());
             let has_acted = offers.any(|offer| offer.effect == Effect::Acts);
@@ -202,6 +217,11 @@ impl Task {
         Ok(guidance.into_iter().chain(verdict.or_stop()?).collect())
     }
 
+    fn value_of(&self, reply: &str) -> Result<Value, String> {
+        let validate = self.role.validate.as_ref();
+        validate.map_or_else(|| Ok(reply.trim().into()), |validate| validate(reply))
+    }
+
     /// The agent's result, or why it goes back to the model.
     pub(super) async fn result(&self, text: &str) -> Result<Result<Value, String>, Halt> {
         let written = &self.context.permits.writes_artifacts;
@@ -210,11 +230,7 @@ impl Task {
         {
             return Ok(Err(format!("{missing}; use write_artifact")));
         }
-        let value = self
-            .role
-            .validate
-            .as_ref()
-            .map_or_else(|| Ok(text.trim().into()), |validate| validate(text));
+        let value = self.value_of(text);
         let Ok(value) = value else { return Ok(value) };
         let Verdict { objection, .. } =
             hooks::run(self, HookPoint::AfterAgent, || json!({ "text": text })).await?;

@@ -89,9 +89,11 @@ impl Screen {
             }
             Event::ToolOutput { id, output } => self.add_to_call(id, output),
             Event::ToolEnd { id, ok, title, .. } => self.end_call(id, *ok, title),
-            Event::StepStart { name, .. } => {
+            Event::StepStart { name, title, .. } => {
                 self.enter(parent(step));
-                Line::of(BOLD, &format!("{}▸ {name}", margin(parent(step)))).print();
+                let title = title.as_ref().map(|title| format!(" · {title}")).unwrap_or_default();
+                let name = format!("{}▸ {name}", margin(parent(step)));
+                Line::of(BOLD, &name).and(PLAIN, &title).print();
                 step.clone_into(&mut self.step);
             }
             Event::StepEnd { state, summary } => self.end_step(step, *state, summary),

@@ -10,7 +10,7 @@ use crate::{
 const MAX_FILES: usize = 200;
 
 /// Git only lists and reads, so that no diff driver runs and no secret file is shown.
-pub(super) fn diff(view: &View) -> String {
+pub(crate) fn diff(view: &View) -> String {
     let scope = view.scope();
     let git = |arguments: &[&str]| git::read(scope.base(), arguments);
     let arguments =
@@ -28,6 +28,8 @@ pub(super) fn diff(view: &View) -> String {
             .map(|(path, _)| path.clone())
             .filter(|path| scope.check(path).is_ok()),
     );
+    // An agent that has artifacts gets them by themselves.
+    paths.retain(|path| !view.guards(path));
 
     let mut diff = String::new();
     for path in paths.iter().take(MAX_FILES) {

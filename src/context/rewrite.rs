@@ -6,6 +6,7 @@ use ropey::Rope;
 
 use super::Budget;
 use crate::{
+    syntax,
     text::{
         diff::{self, FinalNewline},
         fence,
@@ -30,6 +31,7 @@ pub(crate) struct Rewrite<'a> {
     chars: CharRange,
     above: String,
     below: String,
+    may_import: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -79,7 +81,12 @@ impl<'a> Rewrite<'a> {
             |chars: CharRange| lines::to_lf(&String::from(text.slice(chars))).into_owned();
         let above = surrounding(top.max(chars.start.saturating_sub(reach))..chars.start);
         let below = surrounding(chars.end..bottom.min(chars.end + reach));
-        Ok(Self { selection, lines, chars, above, below })
+        Ok(Self { selection, lines, chars, above, below, may_import: false })
+    }
+
+    /// If so, the imports that a reply opens with go to the top of the file.
+    pub(crate) fn importing(self, may_import: bool) -> Self {
+        Self { may_import, ..self }
     }
 
     pub(crate) fn message(&self, name: &str, instruction: &str) -> String {
@@ -99,6 +106,9 @@ impl<'a> Rewrite<'a> {
             "The code to change, in {name}:\n{}\n\n{instruction}",
             wrap(&self.old())
         );
+        if self.may_import {
+            message += "\n\nIf the code needs a new import, begin the block with that.";
+        }
         message
     }
 
@@ -114,10 +124,22 @@ impl<'a> Rewrite<'a> {
             .or_else(|| blocks.iter().find(is_new))
             .or(blocks.first())
             .ok_or(RewriteError::NoBlock)?;
-        let new = self.fit(self.without_echo(block));
+        let path = &self.selection.path;
+        let (imports, block) = match self.may_import {
+            true => syntax::split_imports(path, block),
+            false => (Vec::new(), block.as_str()),
+        };
+        // A reply with nothing but imports leaves the code as it is.
+        let is_bare = !imports.is_empty() && block.trim().is_empty();
+        let new = if is_bare { old } else { self.fit(self.without_echo(block)) };
         let mut text = self.selection.text.clone();
         text.remove(self.chars.clone());
         text.insert(self.chars.start, &new);
+        if !imports.is_empty()
+            && let Some((at, added)) = syntax::add_imports(path, &String::from(&text), &imports)
+        {
+            text.insert(text.byte_to_char(at), &added);
+        }
         let edits = diff::diff_ropes(&self.selection.text, &text, FinalNewline::Ignored);
         let is_meant = |found: &Placeholder| {
             !found.is_elided && reply.trim_end_matches([' ', '.', '\n']).ends_with(MEANT)

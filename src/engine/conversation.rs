@@ -5,6 +5,7 @@
 
 mod branch;
 mod events;
+mod findings;
 mod persistence;
 mod versions;
 
@@ -30,6 +31,7 @@ use super::{
 use crate::{
     agent::Session,
     analysis::Analysis,
+    context::findings::Anchored,
     host::{
         Answer, Check, Ending, Event, Failure, HunkInfo, Outcome, Problem, Question, RunState,
         Titler, Todo, UsageInfo,
@@ -56,6 +58,8 @@ pub(crate) struct Conversation {
     this: Weak<Self>,
     record: Mutex<Record>,
     stored_blobs: Mutex<StoredBlobs>,
+    /// Held while the findings are placed, so that an older result cannot be sent last.
+    findings_turn: Mutex<()>,
 }
 
 #[derive(serde::Serialize)]
@@ -72,6 +76,8 @@ pub(super) struct Window {
     /// The window opens its unfinished conversations again at its next start.
     pub(super) reopens: bool,
     pub(super) titler: Titler,
+    /// The conversation that has had the latest review.
+    pub(super) last_reviewer: Arc<Mutex<Option<String>>>,
 }
 
 /// One lock covers these, so that an event changes all of them at once.
@@ -84,6 +90,8 @@ struct Record {
     archive: Archive,
     branch: Branch,
     marks: Vec<Mark>,
+    /// Also those whose code is gone for now.
+    findings: Vec<Anchored>,
     /// How the last request ended, or would if it were cut short now. `None` once it is done.
     unfinished: Option<Ending>,
     /// Of the runs before this one.
@@ -122,6 +130,7 @@ impl Conversation {
             timeline: Timeline::default(),
             archive: Archive::default(),
             marks: Vec::new(),
+            findings: Vec::new(),
             unfinished: None,
             earlier_usage: UsageInfo::default(),
             answer_to: None,
@@ -145,6 +154,7 @@ impl Conversation {
             this: this.clone(),
             record,
             stored_blobs: Mutex::default(),
+            findings_turn: Mutex::default(),
         })
     }
 
@@ -182,7 +192,7 @@ impl Conversation {
         });
         self.send(record, Event::RunStart { mode, prompt, number, images });
         if number.is_some() {
-            self.forget_results(record);
+            self.forget_attempts(record);
         }
         true
     }
@@ -431,6 +441,7 @@ impl Conversation {
     pub(crate) fn snapshot(&self) -> Snapshot {
         self.follow_branch();
         self.proposal.sync();
+        self.publish_findings();
         let mut record = self.record.lock();
         self.send_proposal(&mut record);
         let (conversation, run) = (Some(self.id.clone()), Some(record.run.id.clone()));

@@ -43,6 +43,7 @@ impl Conversations {
             store: store.clone(),
             reopens: editor.stays_open,
             titler,
+            last_reviewer: Arc::default(),
         };
         Self {
             open: Mutex::default(),

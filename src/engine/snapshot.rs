@@ -70,6 +70,10 @@ pub(crate) struct Step {
     pub(crate) step: String,
     pub(crate) name: String,
     pub(crate) kind: String,
+    /// What it is to do, in Markdown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub(crate) title: Option<String>,
     pub(crate) state: StepState,
     pub(crate) summary: String,
     pub(crate) todos: Vec<Todo>,
@@ -139,10 +143,11 @@ impl Snapshot {
             }
             (Event::Attempts { attempts }, _) => self.attempts.clone_from(attempts),
             (Event::Findings { findings }, _) => self.findings.clone_from(findings),
-            (Event::StepStart { name, kind }, _) => self.steps.push(Step {
+            (Event::StepStart { name, kind, title }, _) => self.steps.push(Step {
                 step: step.unwrap_or_default().to_owned(),
                 name: name.clone(),
                 kind: kind.clone(),
+                title: title.clone(),
                 state: StepState::Running,
                 summary: String::new(),
                 todos: Vec::new(),

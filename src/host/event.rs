@@ -133,6 +133,10 @@ pub(crate) enum Event {
     StepStart {
         name: String,
         kind: String,
+        /// What it is to do, in Markdown.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        title: Option<String>,
     },
     StepEnd {
         state: StepState,
@@ -481,6 +485,27 @@ impl Events {
 
     pub(crate) fn send(&self, event: Event) {
         (self.sink)(self.step(), event);
+    }
+
+    /// Sends a whole block of text.
+    pub(crate) fn say(&self, text: &str) {
+        let id = super::fresh_id("b");
+        self.send(Block::Text.start(id.clone()));
+        self.send(Block::Text.delta(id.clone(), text.to_owned()));
+        self.send(Block::Text.complete(id));
+    }
+
+    /// The same, but for the blocks of text.
+    pub(crate) fn without_text(&self) -> Self {
+        let sink = self.sink.clone();
+        let filter = move |step: Option<&str>, event| match event {
+            Event::TextStart { .. }
+            | Event::TextDelta { .. }
+            | Event::TextComplete { .. }
+            | Event::TextWasReasoning { .. } => {}
+            event => sink(step, event),
+        };
+        Self { sink: Arc::new(filter), step: self.step.clone() }
     }
 
     pub(crate) fn step(&self) -> Option<&str> {

@@ -44,7 +44,7 @@ pub(crate) enum QuestionKind {
     Checkpoint,
     /// A soft limit, or a loop.
     Limit,
-    /// Content to pass, edit or give feedback on.
+    /// Content to approve, edit or give feedback on.
     Review,
     /// The model's own question.
     Ask,
@@ -128,9 +128,9 @@ impl Question {
         self
     }
 
-    /// The three-way review: `continue` passes `content`, `modify` replaces it, `feedback` sends it back.
+    /// The three-way review: `continue` approves `content`, `modify` replaces it, `feedback` sends it back.
     pub(crate) fn review(title: &str, content: &str) -> Self {
-        let choices = vec![(Choice::Continue, "Pass".into()), (Choice::Stop, "Stop".into())];
+        let choices = vec![(Choice::Continue, "Approve".into()), (Choice::Stop, "Stop".into())];
         Self::new(QuestionKind::Review, title.to_owned(), content.to_owned(), choices)
             .with_text(Choice::Modify, "Edit", content)
             .with_text(Choice::Feedback, "Give feedback", "")

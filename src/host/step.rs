@@ -14,6 +14,11 @@ pub(crate) enum StepState {
     Cancelled,
 }
 
+/// For a place that takes only one text.
+pub(crate) fn step_heading(name: &str, title: Option<&String>) -> String {
+    title.map_or_else(|| name.to_owned(), |title| format!("{name}: {title}"))
+}
+
 /// One of several tries at the same work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -33,6 +38,8 @@ pub(crate) struct Attempt {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Finding {
+    #[serde(default)]
+    pub(crate) id: String,
     pub(crate) uri: String,
     /// The name to show.
     pub(crate) path: String,

@@ -158,6 +158,7 @@ impl LanguageServer for Backend {
             .filter(|diagnostic| diagnostic.source.as_deref() != Some(marks::SOURCE))
             .map(|diagnostic| Diagnostic {
                 range: range(diagnostic.range),
+                is_finding: diagnostic.source.as_deref() == Some(marks::REVIEW_SOURCE),
                 message: diagnostic.message,
             })
             .collect();

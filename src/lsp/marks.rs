@@ -11,6 +11,7 @@ use crate::{
 };
 
 pub(super) const SOURCE: &str = "pairls";
+pub(super) const REVIEW_SOURCE: &str = "pairls review";
 
 /// Each conversation's diagnostics of each kind, with their URIs.
 #[derive(Default)]
@@ -41,7 +42,7 @@ impl Marks {
             // Its own source, so that "Fix" is offered on it.
             (
                 uri.clone(),
-                json!({ "range": range, "severity": severity, "source": "pairls review", "message": message }),
+                json!({ "range": range, "severity": severity, "source": REVIEW_SOURCE, "message": message }),
             )
         };
         self.update((conversation.into(), Kind::Finding), findings.iter().map(mark).collect())

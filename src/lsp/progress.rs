@@ -15,7 +15,7 @@ use tower_lsp::lsp_types::{
 use super::Client;
 use crate::{
     engine::Envelope,
-    host::{Event, RunState, TodoStatus},
+    host::{Event, RunState, TodoStatus, step_heading},
     text::{ellipsize, one_line},
 };
 
@@ -113,7 +113,9 @@ impl Reporter {
             Event::Question { question: Some(question) } => {
                 self.report(&format!("Waiting: {}", question.text()))
             }
-            Event::StepStart { name, .. } => self.report(name),
+            Event::StepStart { name, title, .. } => {
+                self.report(&step_heading(name, title.as_ref()))
+            }
             Event::Todos { todos, .. } => {
                 let closed = todos.iter().filter(|todo| !todo.is_open()).count();
                 // Editors may ignore a percentage that falls.

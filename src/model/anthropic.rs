@@ -1,5 +1,7 @@
 //! The Anthropic Messages wire.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -15,10 +17,10 @@ use crate::{host::Block, settings::Effort};
 const CAP_OF_UNKNOWN_MODEL: u64 = 32_000;
 const MIN_THINKING: u64 = 1_024;
 
-pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
+pub(super) fn translate(draft: &mut Draft, history: &[Arc<Message>]) -> Vec<Value> {
     let endpoint = draft.endpoint;
     let mut messages = Vec::new();
-    for message in &prompt.messages {
+    for message in history {
         let (role, blocks) = match &**message {
             Message::User(text) => ("user", vec![json!({ "type": "text", "text": text })]),
             Message::Image(image) => {
@@ -45,6 +47,11 @@ pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
         };
         append(&mut messages, role, "content", blocks);
     }
+    messages
+}
+
+pub(super) fn encode(draft: &mut Draft, prompt: &Prompt, mut messages: Vec<Value>) {
+    let endpoint = draft.endpoint;
     let mut system = json!({ "type": "text", "text": prompt.system });
     // One marker keeps the tools and the system prompt, one this request for the next, and one finds
     // the last request however many blocks have been added since.

@@ -2,7 +2,7 @@
 
 mod decode;
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -21,9 +21,9 @@ use crate::settings::Effort;
 const USUAL_CAP: u64 = 32_000;
 const CAP_OF_UNKNOWN_MODEL: u64 = 16_384;
 
-pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
+pub(super) fn encode(draft: &mut Draft, prompt: &Prompt, mut messages: Vec<Value>) {
     let endpoint @ Endpoint { dialect, name, .. } = draft.endpoint;
-    let mut messages = messages(draft, prompt);
+    messages.insert(0, json!({ "role": "system", "content": prompt.system }));
     // The router may choose Claude.
     let may_be_claude = name.name.contains("claude") || name.name == "openrouter/auto";
     if dialect.marks_claude_cache && may_be_claude && draft.may_send("cache_control") {
@@ -77,9 +77,9 @@ fn ask_for_effort(draft: &mut Draft) {
     }
 }
 
-fn messages(draft: &mut Draft, prompt: &Prompt) -> Vec<Value> {
+pub(super) fn translate(draft: &mut Draft, messages: &[Arc<Message>]) -> Vec<Value> {
     let endpoint = draft.endpoint;
-    let own_calls: HashSet<_> = (prompt.messages.iter())
+    let own_calls: HashSet<_> = (messages.iter())
         .filter_map(|message| match &**message {
             Message::Assistant(turn) if turn.origin == endpoint.name => Some(turn),
             _ => None,
@@ -97,7 +97,7 @@ fn messages(draft: &mut Draft, prompt: &Prompt) -> Vec<Value> {
             false => portable_id(id),
         }
     };
-    let encoded = turns::alternating(draft, prompt).into_iter().map(|block| match block {
+    let encoded = turns::alternating(draft, messages).into_iter().map(|block| match block {
         Block::User { text, images } if images.is_empty() => json!({ "role": "user", "content": text }),
         Block::User { text, images } => {
             let text = (!text.is_empty()).then(|| json!({ "type": "text", "text": text }));
@@ -107,7 +107,7 @@ fn messages(draft: &mut Draft, prompt: &Prompt) -> Vec<Value> {
         Block::Assistant(turn) => encode_turn(endpoint, &turn, &call_id),
         Block::Result(result) => json!({ "role": "tool", "tool_call_id": call_id(&result.call_id), "content": result.text() }),
     });
-    [json!({ "role": "system", "content": prompt.system })].into_iter().chain(encoded).collect()
+    encoded.collect()
 }
 
 fn encode_turn(endpoint: &Endpoint, turn: &Turn, call_id: &dyn Fn(&str) -> String) -> Value {

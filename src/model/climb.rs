@@ -24,7 +24,8 @@ impl Model {
             let ModelError::Provider(objection) = error else { return Vec::new().into_iter() };
             let endpoint = named.applied_to(endpoint);
             let prompt = wire::as_taken_by(&endpoint, prompt);
-            let draft = wire::draft(&endpoint, &prompt, self.meter.allowance().unwrap_or_default());
+            let draft =
+                wire::draft(&endpoint, &prompt, 0, self.meter.allowance().unwrap_or_default());
             let mut rungs = ladder::rungs(objection, &prompt, &draft);
             rungs.retain(|rung| !rung.is_named || named.pieces.len() < MAX_NAMED);
             rungs.into_iter()

@@ -119,7 +119,8 @@ impl Endpoint {
         self.estimate().bytes(self.context_window())
     }
 
-    fn is_local(&self) -> bool {
+    /// A known server on this machine, which answers one request at a time.
+    pub(crate) fn is_local(&self) -> bool {
         self.is_self_hosted && http::is_loopback(&self.base_url)
     }
 

@@ -1,6 +1,6 @@
 //! The Gemini generateContent wire.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -27,12 +27,12 @@ pub(super) fn path(endpoint: &Endpoint) -> String {
     )
 }
 
-pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
+pub(super) fn translate(draft: &mut Draft, messages: &[Arc<Message>]) -> Vec<Value> {
     let endpoint = draft.endpoint;
     let mut contents: Vec<Value> = Vec::new();
     // A result names its call's function, and has an id only if Gemini gave the call one.
     let mut labels: HashMap<&str, Value> = HashMap::new();
-    for message in &prompt.messages {
+    for message in messages {
         let (role, parts) = match &**message {
             Message::User(text) => ("user", vec![json!({ "text": text })]),
             Message::Image(image) => {
@@ -62,7 +62,11 @@ pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
         }
         append(&mut contents, role, "parts", parts);
     }
+    contents
+}
 
+pub(super) fn encode(draft: &mut Draft, prompt: &Prompt, contents: Vec<Value>) {
+    let endpoint = draft.endpoint;
     draft.body = json!({ "systemInstruction": { "parts": [{ "text": prompt.system }] } });
     if endpoint.may_reason() {
         ask_for_thinking(draft);

@@ -1,6 +1,6 @@
 //! Ollama's own wire. Unlike its OpenAI-style one, it takes a window and keeps the model's sampling.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ use super::{
     error::ModelError,
     facts::Facts,
     json::{count, items, text},
-    message::{Part, Prompt, ToolCall, Turn},
+    message::{Message, Part, Prompt, ToolCall, Turn},
     price::Usage,
     reply::{Assembler, Decoder, Finish},
     think::ThinkTags,
@@ -20,11 +20,11 @@ use crate::{host::Block, settings::Effort};
 /// A window's memory grows with its size, and many models would take more than a laptop has.
 const USUAL_WINDOW: usize = 32_768;
 
-pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
+pub(super) fn translate(draft: &mut Draft, history: &[Arc<Message>]) -> Vec<Value> {
     let endpoint = draft.endpoint;
-    let mut messages = vec![json!({ "role": "system", "content": prompt.system })];
+    let mut messages = Vec::new();
     let mut tool_names = HashMap::new();
-    for said in turns::alternating(draft, prompt) {
+    for said in turns::alternating(draft, history) {
         messages.push(match said {
             Said::User { text, images } if images.is_empty() => json!({ "role": "user", "content": text }),
             Said::User { text, images } => {
@@ -41,6 +41,12 @@ pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
             }
         });
     }
+    messages
+}
+
+pub(super) fn encode(draft: &mut Draft, prompt: &Prompt, mut messages: Vec<Value>) {
+    let endpoint = draft.endpoint;
+    messages.insert(0, json!({ "role": "system", "content": prompt.system }));
     // Otherwise Ollama drops the start of a prompt that does not fit, and says nothing.
     draft.body = json!({
         "model": endpoint.name.name,

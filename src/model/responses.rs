@@ -1,6 +1,6 @@
 //! The OpenAI Responses wire, used without any state on the server.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -18,18 +18,17 @@ const FREE_FORM_CALL: &str = "custom_tool_call";
 /// A ChatGPT plan takes tools only inside a namespace.
 const NAMESPACE: &str = "pairls";
 
-pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
+pub(super) fn translate(draft: &mut Draft, messages: &[Arc<Message>]) -> Vec<Value> {
     let (endpoint, is_on_plan) = (draft.endpoint, draft.endpoint.is_on_chatgpt_plan());
-    let is_free_form = |tool: &ToolSpec| tool.is_free_form && endpoint.takes_free_form_tools();
     // A call goes back in the form that it came in, and its result in the same.
-    let own_turns = prompt.messages.iter().filter_map(|message| match &**message {
+    let own_turns = messages.iter().filter_map(|message| match &**message {
         Message::Assistant(turn) if turn.origin == endpoint.name => Some(turn),
         _ => None,
     });
     let free_calls =
         own_turns.flat_map(Turn::calls).filter(|call| call.opaque["type"] == FREE_FORM_CALL);
     let free_calls: HashSet<_> = free_calls.map(|call| &call.id).collect();
-    let input = prompt.messages.iter().flat_map(|message| match &**message {
+    let input = messages.iter().flat_map(|message| match &**message {
         Message::User(text) => vec![json!({ "role": "user", "content": [{ "type": "input_text", "text": text }] })],
         Message::Image(image) => vec![json!({ "role": "user", "content": [{ "type": "input_image", "image_url": image.url() }] })],
         Message::Assistant(turn) => turn_items(turn, turn.origin == endpoint.name),
@@ -44,6 +43,12 @@ pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
         }
         item
     });
+    input.collect()
+}
+
+pub(super) fn encode(draft: &mut Draft, prompt: &Prompt, input: Vec<Value>) {
+    let (endpoint, is_on_plan) = (draft.endpoint, draft.endpoint.is_on_chatgpt_plan());
+    let is_free_form = |tool: &ToolSpec| tool.is_free_form && endpoint.takes_free_form_tools();
     draft.body = json!({ "model": endpoint.name.name, "stream": true, "store": false, "instructions": prompt.system });
     if draft.may_send("prompt_cache_key") {
         draft.body["prompt_cache_key"] = plain_id(&prompt.system, 32).into();
@@ -76,7 +81,7 @@ pub(super) fn encode(draft: &mut Draft, prompt: &Prompt) {
             false => tools,
         };
     }
-    draft.body["input"] = input.collect();
+    draft.body["input"] = input.into();
 }
 
 /// A reasoning item must be followed by the item that it led to, and an item's id is refused

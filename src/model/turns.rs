@@ -1,6 +1,6 @@
 //! A history in the shape that chat templates take: the user and the model speak in turn.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use serde_json::{Value, json};
 
@@ -19,13 +19,13 @@ pub(super) enum Block<'a> {
     Result(&'a ToolResult),
 }
 
-pub(super) fn alternating<'a>(draft: &mut Draft, prompt: &'a Prompt) -> Vec<Block<'a>> {
+pub(super) fn alternating<'a>(draft: &mut Draft, messages: &'a [Arc<Message>]) -> Vec<Block<'a>> {
     let name = draft.endpoint.name.clone();
     // Mistral, Devstral, Codestral and the rest bring this rule to any server in their template.
     let is_strict =
         draft.endpoint.dialect.is_strict_about_tools || name.name.to_lowercase().contains("stral");
     let mut blocks = Vec::new();
-    for message in &prompt.messages {
+    for message in messages {
         let is_users = matches!(**message, Message::User(_) | Message::Image(_));
         if is_users && !matches!(blocks.last(), Some(Block::User { .. })) {
             if matches!(blocks.last(), Some(Block::Result(_)))

@@ -2,12 +2,15 @@
 
 use std::{borrow::Cow, ops::ControlFlow, sync::Arc, time::Duration};
 
-use reqwest::{Client, RequestBuilder};
+use parking_lot::Mutex;
+use reqwest::{Client, RequestBuilder, header::CONTENT_TYPE};
+use serde_json::Value;
 use url::Url;
 
 use super::{
     anthropic, chat,
     draft::Draft,
+    encoded::{self, Encoded, Translate},
     endpoint::{Credential, Endpoint},
     error::{Kind, MAX_REPLY_BYTES, ModelError, describe_page},
     gemini,
@@ -47,23 +50,51 @@ pub(super) fn as_taken_by<'a>(endpoint: &Endpoint, prompt: &'a Prompt) -> Cow<'a
     taken
 }
 
+/// How a wire writes a request.
+struct Format {
+    translate: Translate,
+    /// Makes the body, with these items as its messages.
+    encode: fn(&mut Draft, &Prompt, Vec<Value>),
+    /// The name of the list of messages, and how many items `encode` puts first in it.
+    list: (&'static str, usize),
+}
+
+fn format(wire: Wire) -> Format {
+    let (translate, encode, list): (Translate, fn(&mut Draft, &Prompt, _), _) = match wire {
+        Wire::Chat => (chat::translate, chat::encode, ("messages", 1)),
+        Wire::Responses => (responses::translate, responses::encode, ("input", 0)),
+        Wire::Anthropic => (anthropic::translate, anthropic::encode, ("messages", 0)),
+        Wire::Gemini => (gemini::translate, gemini::encode, ("contents", 0)),
+        Wire::Ollama => (ollama::translate, ollama::encode, ("messages", 1)),
+    };
+    Format { translate, encode, list }
+}
+
+/// With the messages from `first` on.
 pub(super) fn draft<'a>(
     endpoint: &'a Endpoint,
     prompt: &Prompt,
+    first: usize,
     allowance: Option<u64>,
 ) -> Draft<'a> {
-    let mut draft = Draft::new(endpoint, allowance);
-    let encode = match endpoint.wire {
-        Wire::Chat => chat::encode,
-        Wire::Responses => responses::encode,
-        Wire::Anthropic => anthropic::encode,
-        Wire::Gemini => gemini::encode,
-        Wire::Ollama => ollama::encode,
-    };
-    encode(&mut draft, prompt);
+    let (mut draft, format) = (Draft::new(endpoint, allowance), format(endpoint.wire));
+    let items = (format.translate)(&mut draft, &prompt.messages[first..]);
+    (format.encode)(&mut draft, prompt, items);
     // This is never left out, as it may hold the user's conditions, such as where data may go.
     settings::merge(&mut draft.body, &endpoint.own.extra_body.clone().into());
     draft
+}
+
+fn body(
+    endpoint: &Endpoint,
+    prompt: &Prompt,
+    allowance: Option<u64>,
+    known: &mut Encoded,
+) -> serde_json::Result<Vec<u8>> {
+    let (count, format) = (encoded::settled(&prompt.messages), format(endpoint.wire));
+    let mut draft = draft(endpoint, prompt, count, allowance);
+    let settled = known.items(&mut draft, &prompt.messages[..count], format.translate)?;
+    serde_json::to_vec(&encoded::Body { fields: &draft.body, list: format.list, settled })
 }
 
 /// `progress` hears the reply's size as that grows, and can end the stream.
@@ -71,6 +102,7 @@ pub(super) async fn stream(
     endpoint: &Endpoint,
     prompt: &Prompt,
     allowance: Option<u64>,
+    known: &Mutex<Encoded>,
     reply: &mut Assembler,
     mut progress: impl FnMut(usize) -> Result<(), ModelError>,
 ) -> Result<(), ModelError> {
@@ -91,9 +123,11 @@ pub(super) async fn stream(
     if endpoint.wire == Wire::Gemini {
         url.query_pairs_mut().append_pair("alt", "sse");
     }
-    let body = draft(endpoint, prompt, allowance).body;
+    let body = body(endpoint, prompt, allowance, &mut known.lock())
+        .map_err(|error| ModelError::Unusable(format!("the request cannot be written: {error}")))?;
     let request = |client: &Client| {
-        let request = client.post(url.clone()).json(&body);
+        let request =
+            client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(body.clone());
         match endpoint.dialect.cache_header {
             Some(header) => request.header(header, prompt.cache_key()),
             None => request,

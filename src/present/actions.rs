@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use super::{Audience, Presenter};
 use crate::{
     engine::Conversation,
-    host::{HunkKind, LookupResult, QuestionKind, RunState},
+    host::{Finding, HunkKind, LookupResult, QuestionKind, RunState},
     text::{
         ellipsize, fence,
         lines::{self, LineRange},
         placeholder,
         position::Range,
     },
-    workspace::{DecisionKind, Item, Selection, is_generated},
+    workspace::{DecisionKind, FilePath, Item, Selection, is_generated},
 };
 
 pub(crate) struct Action {
@@ -34,6 +34,8 @@ pub(crate) enum ActionKind {
 pub(crate) struct Diagnostic {
     pub(crate) range: Range,
     pub(crate) message: String,
+    /// It belongs to the conversation that made it, and is no error of the editor's.
+    pub(crate) is_finding: bool,
 }
 
 const ON_SELECTION: [(&str, &str, ActionKind, &str); 4] = [
@@ -72,17 +74,20 @@ impl Presenter {
     ) -> Vec<Action> {
         let selection = self.engine.workspace.select_in_buffer(uri, range);
         let mut actions = Vec::new();
-        let share = |Diagnostic { range, message }: &Diagnostic| LookupResult {
+        let share = |Diagnostic { range, message, .. }: &Diagnostic| LookupResult {
             uri: uri.to_owned(),
             line: range.start.line as usize,
             text: Some(message.clone()),
         };
-        self.engine.questions.share_diagnostics(diagnostics.iter().map(share));
+        self.engine
+            .questions
+            .share_diagnostics(diagnostics.iter().filter(|own| !own.is_finding).map(share));
         for (age, conversation) in self.engine.conversations.open().iter().rev().enumerate() {
             let before = actions.len();
             question_actions(conversation, &mut actions);
             if let Some(selection) = &selection {
                 review_actions(conversation, selection, &mut actions);
+                finding_actions(conversation, selection, &mut actions);
             }
             let argument = || json!({ "conversation": conversation.id });
             if conversation.is_running() {
@@ -227,6 +232,23 @@ fn panel_actions(
     }
 }
 
+fn finding_actions(conversation: &Conversation, selection: &Selection, actions: &mut Vec<Action>) {
+    let (all, selected) = (conversation.findings(), selection.lines());
+    let here = all.iter().filter(|finding| {
+        selected.contains(&(finding.range.start.line as usize))
+            && FilePath::from_uri(&finding.uri).as_ref() == Some(&selection.path)
+    });
+    let mut add = |title: &str, ids: Option<[&String; 1]>| {
+        let argument = json!({ "findings": ids, "conversation": conversation.id });
+        actions.push(action(title, ActionKind::QuickFix, "pairls.dismiss", argument));
+    };
+    let titled = |finding: &Finding| format!("Dismiss · {}", ellipsize(&finding.message, 50));
+    here.clone().for_each(|finding| add(&titled(finding), Some([&finding.id])));
+    if here.count() > 0 && all.len() > 1 {
+        add("Dismiss all findings", None);
+    }
+}
+
 fn job_actions(conversation: &Conversation, actions: &mut Vec<Action>) {
     for job in conversation.jobs().list().into_iter().filter(|job| job.running) {
         let name =
@@ -356,7 +378,7 @@ fn request_actions(
 
     if !diagnostics.is_empty() {
         let mut prompt = String::from("Fix these problems:");
-        for Diagnostic { range, message } in diagnostics.iter().take(20) {
+        for Diagnostic { range, message, .. } in diagnostics.iter().take(20) {
             _ = write!(
                 prompt,
                 "\n- line {}: {}",

@@ -79,6 +79,8 @@ pub(crate) enum Command {
         swap: bool,
         conversation: Option<String>,
     },
+    #[serde(rename = "pairls.dismiss")]
+    Dismiss { findings: Option<Vec<String>>, conversation: Option<String> },
     #[serde(rename = "pairls.bring")]
     Bring { conversation: Option<String> },
     #[serde(rename = "pairls.history")]
@@ -135,7 +137,7 @@ pub(crate) enum ExportFormat {
 }
 
 impl Command {
-    pub(crate) const NAMES: [&str; 33] = [
+    pub(crate) const NAMES: [&str; 34] = [
         "pairls.run",
         "pairls.steer",
         "pairls.cancel",
@@ -155,6 +157,7 @@ impl Command {
         "pairls.rewind",
         "pairls.continue",
         "pairls.attempt",
+        "pairls.dismiss",
         "pairls.bring",
         "pairls.history",
         "pairls.resume",

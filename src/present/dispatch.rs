@@ -157,6 +157,10 @@ impl Presenter {
                 require(conversation)?.swap_in(number)?;
                 Response::Nothing
             }
+            Command::Dismiss { findings, conversation } => {
+                require(conversation)?.dismiss(findings.as_deref())?;
+                Response::Nothing
+            }
             Command::Bring { conversation } => {
                 require(conversation)?.bring();
                 Response::Nothing

@@ -109,6 +109,7 @@ pub(super) fn page(snapshot: &Snapshot, is_whole: bool) -> String {
 fn step_line(step: &Step) -> String {
     let mark = ['>', 'x', '!', '-'][step.state as usize];
     let mut parts = vec![format!("[{mark}] {}", step.name)];
+    parts.extend(step.title.clone());
     parts.extend((step.usage.input_tokens > 0).then(|| step.usage.to_string()));
     parts.extend((!step.summary.is_empty()).then(|| step.summary.clone()));
     parts.join(" · ")

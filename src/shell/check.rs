@@ -9,6 +9,8 @@ use crate::{
     workspace::{ProposalHandle, Scope, Texts, View},
 };
 
+const MAX_OUTPUT_BYTES: usize = 1_200;
+
 #[derive(Default)]
 pub(crate) struct Checks(Mutex<State>);
 
@@ -22,6 +24,8 @@ struct State {
 struct CheckResult {
     command: String,
     passed: bool,
+    /// The gist of its output.
+    output: String,
     texts: Texts,
     scope: Scope,
     pending: usize,
@@ -66,6 +70,7 @@ impl Shell {
             let result = CheckResult {
                 command,
                 passed: outcome.exit.is_success(),
+                output: outcome.output.summary(MAX_OUTPUT_BYTES) + &outcome.footer(),
                 texts: outcome.texts.clone(),
                 scope: view.scope().clone(),
                 pending,
@@ -91,6 +96,13 @@ impl Checks {
     /// Whether `command` passed on the proposal's text as it is now, if it has run on that.
     pub(crate) fn passed(&self, command: &str, proposal: &ProposalHandle) -> Option<bool> {
         self.0.lock().valid(command, proposal, false).map(|(passed, _)| passed)
+    }
+
+    /// What `command` said, if it has failed on the proposal's text as it is now.
+    pub(crate) fn failure(&self, command: &str, proposal: &ProposalHandle) -> Option<String> {
+        let mut state = self.0.lock();
+        state.valid(command, proposal, false).filter(|(passed, _)| !passed)?;
+        state.results[0].as_ref().map(|result| result.output.clone())
     }
 
     pub(crate) fn status(&self, command: &str, proposal: &ProposalHandle) -> Check {

@@ -11,9 +11,13 @@ use super::{
     Call, Effect, ToolContext, ToolError, ToolResult,
     docs::{Docs, Example},
 };
-use crate::workspace::{ChangeError, FilePath};
+use crate::{
+    text::fence,
+    workspace::{ARTIFACTS, ChangeError, FilePath},
+};
 
-const FOLDER: &str = ".pairls/artifacts";
+/// A larger artifact is left for the agent to read if it needs to.
+const MAX_PROMPT_BYTES: usize = 12_000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -88,7 +92,21 @@ impl Call for WriteArtifact {
     async fn run(self, context: ToolContext) -> ToolResult {
         allow(&self.name, &context.permits.writes_artifacts, "write")?;
         let text = self.content.as_str().map_or_else(|| self.content.to_string(), Into::into);
-        context.blocking(move |context| write(context, &self.name, &text)).await
+        let replace = move |context: &ToolContext| {
+            let ids =
+                || parsed(context, &self.name).map(|own| formats::ids(&own)).unwrap_or_default();
+            let mut dropped = ids();
+            let result = write(context, &self.name, &text)?;
+            let kept = ids();
+            dropped.retain(|id| !kept.contains(id));
+            Ok(match dropped.join(", ") {
+                ids if ids.is_empty() => result,
+                ids => format!(
+                    "{result} It no longer has {ids}. Unless you were asked to drop that, put it back."
+                ),
+            })
+        };
+        context.blocking(replace).await
     }
 }
 
@@ -165,12 +183,42 @@ pub(crate) fn briefing(reads: &[String], writes: &[String]) -> String {
     list("read", reads).into_iter().chain(list("write", writes)).chain(formats).collect()
 }
 
+/// The agent's artifacts that exist, each with its name: whole if it is small and fits in `room`.
+pub(crate) fn for_prompt(context: &ToolContext, mut room: usize) -> Vec<(String, String)> {
+    let permits = &context.permits;
+    // An agent must not replace its own unseen, and the latest stages matter most.
+    let mut names: Vec<_> = permits.writes_artifacts.iter().collect();
+    names.extend(
+        permits
+            .reads_artifacts
+            .iter()
+            .rev()
+            .filter(|name| !permits.writes_artifacts.contains(name)),
+    );
+    let show = |name: &String| {
+        let text = read(context, name).ok()?;
+        let text = parsed(context, name).map_or(text, |json| json.to_string());
+        if text.len() > room.min(MAX_PROMPT_BYTES) {
+            let advice = format!("The artifact {name} exists, and is long; use read_artifact.");
+            return Some((name.clone(), advice));
+        }
+        room -= text.len();
+        Some((
+            name.clone(),
+            format!("The artifact {name}, as it is now:\n{}", fence::wrap(&text, "")),
+        ))
+    };
+    let mut shown: Vec<_> = names.into_iter().filter_map(show).collect();
+    shown.reverse();
+    shown
+}
+
 pub(crate) fn folder(context: &ToolContext) -> ToolResult<FilePath> {
-    context.resolve(FOLDER)
+    context.resolve(ARTIFACTS)
 }
 
 fn path(context: &ToolContext, name: &str) -> ToolResult<FilePath> {
-    context.resolve(&format!("{FOLDER}/{name}"))
+    context.resolve(&format!("{ARTIFACTS}/{name}"))
 }
 
 pub(crate) fn read(context: &ToolContext, name: &str) -> ToolResult {

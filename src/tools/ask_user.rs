@@ -21,7 +21,7 @@ pub(super) struct AskUser {
     /// Answers to pick from. They can always type their own.
     #[serde(default)]
     options: Vec<String>,
-    /// A text for them to pass, edit or give feedback on.
+    /// A text for them to approve, edit or give feedback on.
     content: Option<String>,
 }
 
@@ -73,9 +73,9 @@ impl Call for AskUser {
                 format!("The user's feedback: {text}")
             }
             (Choice::Modify, Some(text), Some(_)) => {
-                format!("The user passed it, edited to:\n{text}")
+                format!("The user approved it, edited to:\n{text}")
             }
-            (_, _, Some(_)) => "The user passed it.".into(),
+            (_, _, Some(_)) => "The user approved it.".into(),
             (_, Some(text), None) => format!("The user answered: {text}"),
             (_, None, None) => "The user leaves it to you.".into(),
         })

@@ -66,7 +66,7 @@ impl TodoList {
         let keeps_steps =
             todos.iter().map(|todo| &todo.content).eq(state.items.iter().map(|todo| &todo.content));
         if state.is_approved && !keeps_steps && context.settings.planning.replan == Some(false) {
-            return Err("the user has passed this plan, so only each item's status can change; keep every `content` as it is".into());
+            return Err("the user has approved this plan, so only each item's status can change; keep every `content` as it is".into());
         }
         (state.items, state.is_current, state.calls_since_update) = (todos.clone(), true, 0);
         drop(state);
@@ -91,7 +91,7 @@ impl TodoList {
         self.replace(context, todos, goal).map(|_| true)
     }
 
-    /// The steps of a plan that the user has passed.
+    /// The steps of a plan that the user has approved.
     pub(crate) fn approve(&self, context: &ToolContext, mut todos: Vec<Todo>) {
         todos.truncate(MAX_TODOS);
         self.reset(Vec::new());

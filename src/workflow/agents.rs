@@ -9,20 +9,21 @@ use std::{
 };
 
 use futures::future::BoxFuture;
+use serde_json::Value;
 
 use super::{
     format::{self, Agent, Edit, History, Kind, Name, Node, Template},
-    frame::{Flow, Frame, Outcome},
+    frame::{Exit, Flow, Frame, Outcome},
     output_schema::validator,
     parallel::Branch,
-    state,
+    readable, scoring, state,
 };
 use crate::{
     agent::{self, Halt, Role, Task, Team},
     model::{self, Model},
     syntax,
     tools::{Permits, ToolContext, ToolError, artifacts},
-    workspace::{ChangeError, Selection},
+    workspace::{ChangeError, Fork, Selection},
 };
 
 struct Workers {
@@ -35,18 +36,32 @@ impl Frame {
     pub(super) async fn agent(&self, node: &Arc<Node>, agent: &Agent) -> Outcome {
         let task = self.task_for(node, agent)?;
         match in_time(node, agent::tool_loop(&task)).await? {
-            agent::Outcome::Done(value) => Ok(Flow::Value(value)),
-            agent::Outcome::ExitLoop(reason) => Ok(Flow::ExitLoop(reason.into())),
+            agent::Outcome::Done(value) => Ok(Flow::Value(self.tell(agent, value))),
+            agent::Outcome::ExitLoop { reason, reply } => {
+                let output = reply.map(|value| self.tell(agent, value)).unwrap_or_default();
+                Ok(Flow::ExitLoop(Exit { reason, output }))
+            }
             agent::Outcome::HandOver { agent, task: work } => {
                 let mut frame = Self {
-                    assignment: Some(work),
+                    assignment: Some(work.clone()),
                     successor_of: Some(task.session.clone()),
                     ..self.clone()
                 };
                 frame.task.guard = task.guard.clone();
-                frame.step(node, worker(node, &agent)?, 0).await
+                frame.titled_step(node, worker(node, &agent)?, 0, Some(&work)).await
             }
         }
+    }
+
+    /// Puts an agent's data into words, since its text was not shown.
+    fn tell(&self, agent: &Agent, value: Value) -> Value {
+        if agent.schema.is_some() {
+            if !self.path.is_empty() {
+                self.task.context.events.say(&readable::markdown(&value));
+            }
+            *self.run.last_data.lock() = Some(value.clone());
+        }
+        value
     }
 
     pub(super) fn task_for(&self, node: &Arc<Node>, agent: &Agent) -> Result<Task, Halt> {
@@ -86,6 +101,7 @@ impl Frame {
             name: role_name(node),
             instruction,
             is_checked: agent.check.unwrap_or(true),
+            may_import: false,
             validate: schema.map(validator).transpose().map_err(Halt::Failed)?,
             team: Some(Box::new(Workers {
                 frame: self.clone(),
@@ -117,6 +133,8 @@ impl Frame {
             name: role_name(node),
             instruction,
             is_checked: edit.check.unwrap_or(true),
+            may_import: edit.file.is_some()
+                && task.selection.as_ref().is_some_and(|selection| selection.chars.is_some()),
             ..Role::default()
         });
         Ok(task)
@@ -195,12 +213,20 @@ impl Team for Workers {
             frame.task.guard = from.guard.clone();
             frame.task.model = frame.task.model.on_budget_of(&from.model);
             let name = worker(&self.node, agent)?;
+            let may_edit = frame.run.library.edits(&frame.node(&self.node, name)?);
+            let report = |flow: Flow, fork: Option<&Fork>| {
+                let changes = fork.filter(|_| may_edit).map(scoring::changed_files);
+                let parts = [state::as_text(&flow.value())].into_iter().chain(changes);
+                parts.collect::<Vec<_>>().join("\n\n")
+            };
             if is_alone {
-                return Ok(state::as_text(&frame.step(&self.node, name, round).await?.value()));
+                let since = may_edit.then(|| frame.task.context.view.changes_from_now());
+                let flow = frame.titled_step(&self.node, name, round, Some(task)).await?;
+                return Ok(report(flow, since.as_ref()));
             }
             let mut branch = Branch::new(&frame, agent);
-            let outcome = branch.frame.step(&self.node, name, round).await;
-            let report = state::as_text(&branch.settle(outcome).await?.value());
+            let outcome = branch.frame.titled_step(&self.node, name, round, Some(task)).await;
+            let report = report(branch.settle(outcome).await?, Some(&branch.fork));
             Ok(match branch.merge() {
                 clashes if clashes.is_empty() => report,
                 clashes => format!("{report}\n\n{}", branch.describe(&clashes)),
@@ -231,14 +257,17 @@ async fn in_time<T>(node: &Node, work: impl Future<Output = Result<T, Halt>>) ->
     })?
 }
 
-/// The definition of `symbol` if the file has one, and otherwise the whole file, which may be new.
+/// The definition of `symbol`. With none named, or in a new file, it is the whole file.
 fn select(context: &ToolContext, file: &str, symbol: &str) -> Result<Selection, ToolError> {
     let path = context.view.scope().resolve(file)?;
     let text = match context.view.read(&path) {
         Err(ChangeError::Missing) => ropey::Rope::new(),
         text => text.map_err(context.about(&path))?,
     };
-    let symbols = (!symbol.is_empty()).then(|| syntax::outline(&path, &String::from(&text)));
-    let lines = symbols.into_iter().flatten().find(|own| own.name == symbol).map(|own| own.lines);
-    Ok(Selection::of_lines(path, text, lines.as_ref()))
+    if symbol.trim().is_empty() || crate::text::lines::is_blank(&text) {
+        return Ok(Selection::of_lines(path, text, None));
+    }
+    let lines = syntax::definition(&path, &String::from(&text), symbol)
+        .map_err(|problem| ToolError(format!("{} {problem}", context.name(&path))))?;
+    Ok(Selection::of_lines(path, text, Some(&lines)))
 }

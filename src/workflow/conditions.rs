@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{format::Condition, frame::Frame, state};
-use crate::{agent::check, text::clip};
+use super::{format::Condition, frame::Frame, readable};
+use crate::{agent::check, context::changes, text::clip, tools::ToolContext};
 
 impl Frame {
     /// Why the condition does not hold, worded for the agent that gets the work back.
@@ -12,6 +12,12 @@ impl Frame {
             && let Some(Err(failure)) = self.check().await
         {
             return Some(failure);
+        }
+        if condition.changes {
+            let is_empty = |context: &ToolContext| Ok(changes::diff(&context.view).is_empty());
+            if self.task.context.blocking(is_empty).await.unwrap_or(false) {
+                return Some("nothing has changed".into());
+            }
         }
         let path = condition.key.as_ref()?.get_ref();
         let value = self.state.get(path);
@@ -29,7 +35,7 @@ impl Frame {
         // The rest of the value says why.
         let whole = || {
             clip(
-                &state::as_text(&self.state.get(path.split('.').next().unwrap_or(path))),
+                &readable::markdown(&self.state.get(path.split('.').next().unwrap_or(path))),
                 self.task.context.budget().bytes() / 2,
             )
         };

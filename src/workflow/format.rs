@@ -56,6 +56,8 @@ pub(super) struct Node {
     pub(super) at: usize,
     pub(super) type_name: String,
     pub(super) description: String,
+    /// What people are told that it does.
+    pub(super) title: Option<Template>,
     pub(super) output_key: Option<String>,
     pub(super) kind: Kind,
 }
@@ -121,6 +123,11 @@ pub(super) struct Sequence {
 pub(super) struct Gate {
     pub(super) pass: Condition,
     pub(super) back_to: Option<Template>,
+    /// Steps that run before the gate is asked again.
+    #[serde(default)]
+    pub(super) repair: Vec<Name>,
+    /// The output with which the sequence ends instead.
+    pub(super) otherwise: Option<Template>,
     pub(super) max_jumps: Option<Number>,
 }
 
@@ -146,10 +153,11 @@ pub(super) struct Route {
 #[serde(deny_unknown_fields)]
 pub(super) struct Review {
     pub(super) node: Name,
-    pub(super) title: Option<Template>,
     pub(super) artifact: Option<String>,
     /// Brings the rest of the work into line with the user's edit.
     pub(super) after_edit: Option<Name>,
+    /// The earlier step of its sequence that the user's edit sends the work back to.
+    pub(super) back_to: Option<Template>,
     #[serde(default)]
     pub(super) todos: bool,
 }
@@ -177,6 +185,12 @@ pub(super) struct Select {
     pub(super) by: Method,
     pub(super) n: Option<Number>,
     pub(super) concurrency: Option<Number>,
+    /// Attempts after the first take turns with these, and are sampled more freely.
+    #[serde(default)]
+    pub(super) approaches: Vec<String>,
+    /// Where attempts run one at a time, each is shown the failures, and the first to pass wins.
+    #[serde(default)]
+    pub(super) until_pass: bool,
     pub(super) judge: Option<Name>,
     /// `false` once rendered leaves the judge out.
     pub(super) use_judge: Option<Template>,
@@ -197,6 +211,8 @@ pub(super) enum Method {
 #[serde(deny_unknown_fields)]
 pub(super) struct Report {
     pub(super) from: Spanned<String>,
+    /// Says which findings are of one fault.
+    pub(super) merger: Option<Name>,
 }
 
 /// All of its parts must hold.
@@ -204,6 +220,8 @@ pub(super) struct Report {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Condition {
     pub(super) check: bool,
+    /// The current diff is not empty.
+    pub(super) changes: bool,
     pub(super) key: Option<Spanned<String>>,
     pub(super) at_least: Option<Number>,
     pub(super) no_severity: Vec<String>,
@@ -311,8 +329,8 @@ impl Node {
                 .transpose(),
             _ => Err((at, format!("`{name}` must be a table"))),
         };
-        let (type_name, description, output_key) =
-            (take("type")?, take("description")?, take("output_key")?);
+        let (type_name, description, title, output_key) =
+            (take("type")?, take("description")?, take("title")?, take("output_key")?);
         let type_name =
             type_name.ok_or_else(|| (at, format!("`{name}` needs a `type`: {TYPES}")))?;
         let fields = table.into_deserializer();
@@ -342,6 +360,7 @@ impl Node {
             at,
             type_name: type_name.into_inner(),
             description: description.map(Spanned::into_inner).unwrap_or_default(),
+            title,
             output_key: output_key.map(Spanned::into_inner),
             kind: kind.map_err(|error| fault(&error, at))?,
         })
@@ -361,7 +380,9 @@ impl Node {
                 parallel.branches.iter().chain(&parallel.resolver).collect()
             }
             Kind::Select(select) => [&select.node].into_iter().chain(&select.judge).collect(),
-            Kind::Edit(_) | Kind::Run(_) | Kind::Gate(_) | Kind::Report(_) => Vec::new(),
+            Kind::Gate(gate) => gate.repair.iter().collect(),
+            Kind::Report(report) => report.merger.iter().collect(),
+            Kind::Edit(_) | Kind::Run(_) => Vec::new(),
         }
     }
 

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -11,6 +12,7 @@ use super::{
     Keeper,
     format::{Kind, Name, Node, Number},
     library::Library,
+    readable,
     state::{self, State},
 };
 use crate::{
@@ -25,6 +27,8 @@ use crate::{
 pub(super) struct Run {
     pub(super) library: Arc<Library>,
     pub(super) keeper: Arc<dyn Keeper>,
+    /// The latest output of an agent with a schema, which people were shown only in words.
+    pub(super) last_data: Mutex<Option<Value>>,
 }
 
 #[derive(Clone)]
@@ -37,6 +41,8 @@ pub(super) struct Frame {
     pub(super) path: String,
     /// For the agents below: feedback, or why the work came back.
     pub(super) remark: Option<String>,
+    /// For a review: the steps before it in its sequence, which it can send the work back to.
+    pub(super) earlier: Vec<String>,
     /// An earlier run began this step, and did not finish it.
     pub(super) was_interrupted: bool,
     /// It works on a fork or for another agent, so it is neither journaled nor part of the history.
@@ -53,8 +59,10 @@ pub(super) struct Frame {
 pub(super) enum Flow {
     Value(Value),
     /// Passes up to the nearest loop.
-    ExitLoop(Value),
-    /// From a gate to its sequence.
+    ExitLoop(Exit),
+    /// From a gate to its sequence, which has no more to do.
+    End(Value),
+    /// From a gate or a review to its sequence.
     Shut {
         back_to: Option<String>,
         max_jumps: usize,
@@ -62,13 +70,37 @@ pub(super) enum Flow {
     },
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(from = "Value")]
+pub(super) struct Exit {
+    pub(super) reason: String,
+    /// Null if the agent left without a reply.
+    pub(super) output: Value,
+}
+
+/// Format 1 stored only the reason.
+impl From<Value> for Exit {
+    fn from(stored: Value) -> Self {
+        match (&stored["reason"], stored.get("output")) {
+            (Value::String(reason), Some(output)) => {
+                Self { reason: reason.clone(), output: output.clone() }
+            }
+            _ => Self { reason: state::as_text(&stored), output: Value::Null },
+        }
+    }
+}
+
 pub(super) type Outcome = Result<Flow, Halt>;
 
 impl Flow {
     pub(super) fn value(&self) -> Value {
         match self {
-            Self::Value(value) | Self::ExitLoop(value) => value.clone(),
-            Self::Shut { reason, .. } => reason.as_str().into(),
+            Self::ExitLoop(Exit { reason, output: Value::Null }) | Self::Shut { reason, .. } => {
+                reason.as_str().into()
+            }
+            Self::Value(value) | Self::End(value) | Self::ExitLoop(Exit { output: value, .. }) => {
+                value.clone()
+            }
         }
     }
 }
@@ -81,6 +113,7 @@ impl Frame {
             state,
             path: String::new(),
             remark: None,
+            earlier: Vec::new(),
             was_interrupted,
             is_aside: false,
             assignment: None,
@@ -94,8 +127,21 @@ impl Frame {
 
     /// Runs a child as a step. `round` tells apart the runs of one node under this frame.
     pub(super) async fn step(&self, from: &Node, name: &Name, round: usize) -> Outcome {
+        self.titled_step(from, name, round, None).await
+    }
+
+    /// As [`Self::step`], with a title for a node that has none of its own.
+    pub(super) async fn titled_step(
+        &self,
+        from: &Node,
+        name: &Name,
+        round: usize,
+        title: Option<&str>,
+    ) -> Outcome {
         let node = self.node(from, name)?;
-        self.as_step(&label(&node, round), &node.type_name.clone(), |frame| {
+        let own = node.title.is_some().then(|| self.render(&node.title));
+        let title = own.as_deref().or(title);
+        self.as_step(&label(&node, round), &node.type_name.clone(), title, |frame| {
             Box::pin(async move { frame.carry_out(&node).await })
         })
         .await
@@ -115,13 +161,15 @@ impl Frame {
         &self,
         name: &str,
         kind: &str,
+        title: Option<&str>,
         work: impl FnOnce(Self) -> BoxFuture<'a, Outcome>,
     ) -> Outcome {
         let mut frame = self.clone();
         frame.path = self.path_to(name);
         let events = self.task.context.events.in_step(&frame.path);
         frame.report_to(events.clone());
-        events.send(Event::StepStart { name: name.to_owned(), kind: kind.to_owned() });
+        let title = title.map(shortened).filter(|title| !title.is_empty());
+        events.send(Event::StepStart { name: name.to_owned(), kind: kind.to_owned(), title });
         let begin = async {
             if !frame.is_aside {
                 let mark = frame.path_to("(begun)");
@@ -132,15 +180,18 @@ impl Frame {
         };
         let outcome = self.once(name, begin).await;
         let (state, summary) = match &outcome {
-            Ok(flow @ Flow::Shut { .. }) => (StepState::Failed, summary(&flow.value())),
+            Ok(Flow::Shut { reason, .. }) => (StepState::Failed, reason.clone()),
+            Ok(Flow::Value(value)) if kind == "loop" && value["unmet"].is_string() => {
+                (StepState::Failed, summary(kind, value))
+            }
             Ok(Flow::Value(value)) if kind == "run" && value["passed"] == false => {
                 (StepState::Failed, String::new())
             }
-            Ok(flow) => (StepState::Done, summary(&flow.value())),
+            Ok(flow) => (StepState::Done, summary(kind, &flow.value())),
             Err(halt @ Halt::Stopped(_)) => (StepState::Cancelled, halt.reason().to_owned()),
             Err(halt) => (StepState::Failed, halt.reason().to_owned()),
         };
-        events.send(Event::StepEnd { state, summary: ellipsize(&one_line(&summary), 300) });
+        events.send(Event::StepEnd { state, summary: shortened(&summary) });
         outcome
     }
 
@@ -175,7 +226,7 @@ impl Frame {
             Kind::Agent(agent) => Box::pin(self.agent(node, agent)),
             Kind::Edit(edit) => Box::pin(self.edit(node, edit)),
             Kind::Run(run) => Box::pin(self.command(&run.command)),
-            Kind::Sequence(sequence) => Box::pin(self.sequence(node, &sequence.steps)),
+            Kind::Sequence(sequence) => Box::pin(self.sequence(node, &sequence.steps, None)),
             Kind::Gate(gate) => Box::pin(self.gate(gate)),
             Kind::ForEach(each) => Box::pin(self.for_each(node, each)),
             Kind::Route(route) => Box::pin(self.route(node, route)),
@@ -183,11 +234,15 @@ impl Frame {
             Kind::Parallel(parallel) => Box::pin(self.parallel(node, parallel)),
             Kind::Loop(own) => Box::pin(self.repeat(node, own)),
             Kind::Select(select) => Box::pin(self.select(node, select)),
-            Kind::Report(report) => Box::pin(self.report(report)),
+            Kind::Report(report) => Box::pin(self.report(node, report)),
         };
         Box::pin(async move {
             let flow = work.await?;
-            node.output_key.iter().for_each(|key| self.state.set(key, flow.value()));
+            // To leave a loop with no reply must not wipe out an earlier round's.
+            let is_silent = matches!(flow, Flow::ExitLoop(Exit { output: Value::Null, .. }));
+            let keeps = |key: &&String| is_silent && !self.state.get(key).is_null();
+            let keys = node.output_key.iter().filter(|key| !keeps(key));
+            keys.for_each(|key| self.state.set(key, flow.value()));
             Ok(flow)
         })
     }
@@ -224,8 +279,10 @@ impl Frame {
         is_known.then_some(problems.len())
     }
 
+    /// Adds to what the agents below are told.
     pub(super) fn remarking(&self, remark: Option<String>) -> Self {
-        Self { remark: remark.or(self.remark.clone()), ..self.clone() }
+        let all: Vec<_> = self.remark.iter().cloned().chain(remark).collect();
+        Self { remark: (!all.is_empty()).then(|| all.join("\n\n")), ..self.clone() }
     }
 
     /// A whole number from 1 to `max`.
@@ -256,13 +313,16 @@ fn label(node: &Node, round: usize) -> String {
     if round > 0 { format!("{name}#{round}") } else { name.clone() }
 }
 
-/// Nodes that decide something say why in `reason`.
-fn summary(value: &Value) -> String {
-    match value {
-        Value::Object(fields) => {
-            fields.get("reason").or(fields.get("summary")).map(state::as_text).unwrap_or_default()
-        }
-        Value::Array(_) => String::new(),
-        other => state::as_text(other),
+/// Only an agent's data is its own. That of other nodes is made of the steps inside them.
+fn summary(kind: &str, value: &Value) -> String {
+    let has_words = value.is_string() || value.get("reason").or(value.get("summary")).is_some();
+    if has_words || matches!(kind, "agent" | "orchestrate") {
+        readable::summary(value)
+    } else {
+        String::new()
     }
+}
+
+fn shortened(text: &str) -> String {
+    ellipsize(&one_line(text), 300)
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, json};
 
 use super::{
     format::{Node, Parallel},
-    frame::{Flow, Frame, Outcome},
+    frame::{Exit, Flow, Frame, Outcome},
 };
 use crate::{
     agent::Halt,
@@ -22,7 +22,7 @@ pub(super) const MAX_CONCURRENCY: usize = 16;
 pub(super) struct Branch {
     pub(super) frame: Frame,
     parent: Frame,
-    fork: Fork,
+    pub(super) fork: Fork,
     name: String,
     is_closed: bool,
 }
@@ -58,7 +58,7 @@ impl Branch {
         if !self.fork.changes().is_empty() {
             let summary = format!("the branch {}", self.name);
             let attempt = Attempt {
-                number: 0,
+                number: 1,
                 summary,
                 flag: Some(flag.into()),
                 chosen: false,
@@ -153,7 +153,7 @@ impl Frame {
             futures::stream::iter(runs).buffer_unordered(concurrency).try_collect().await?;
         ended.sort_by_key(|(index, ..)| *index);
 
-        let (mut results, mut failures, mut exits) = (Map::new(), Vec::new(), false);
+        let (mut results, mut failures, mut exit) = (Map::new(), Vec::new(), None);
         for (index, key, mut branch, outcome) in ended {
             let clashes = branch.merge();
             match &parallel.resolver {
@@ -166,7 +166,9 @@ impl Frame {
                 }
                 None => branch.ask_user(&clashes).await?,
             }
-            exits |= matches!(outcome, Ok(Flow::ExitLoop(_)));
+            if let Ok(Flow::ExitLoop(Exit { reason, .. })) = &outcome {
+                exit = Some(reason.clone());
+            }
             failures.extend(outcome.as_ref().err().map(|reason| format!("{key} failed: {reason}")));
             results.insert(
                 key,
@@ -179,6 +181,9 @@ impl Frame {
         failures
             .into_iter()
             .for_each(|failure| self.task.context.user.tell_once(format!("The branch {failure}")));
-        Ok(if exits { Flow::ExitLoop(results.into()) } else { Flow::Value(results.into()) })
+        Ok(match exit {
+            Some(reason) => Flow::ExitLoop(Exit { reason, output: results.into() }),
+            None => Flow::Value(results.into()),
+        })
     }
 }

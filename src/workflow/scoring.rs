@@ -32,6 +32,10 @@ pub(super) struct Score {
     pub(super) lines: usize,
     pub(super) diff: String,
     pub(super) flag: Option<String>,
+    /// What the check said, if it failed.
+    pub(super) failure: Option<String>,
+    /// The earlier attempt, from 0, that made the very same changes.
+    pub(super) same_as: Option<usize>,
     has_failed: bool,
 }
 
@@ -79,6 +83,9 @@ impl Score {
     pub(super) fn summary(&self) -> String {
         let verdict = match self.passed {
             _ if self.lines == 0 => return "no changes".into(),
+            _ if let Some(index) = self.same_as => {
+                return format!("the same as attempt {}", index + 1);
+            }
             Some(true) => "check passed".into(),
             Some(false) => "check failed".into(),
             None if let Some(count) = self.errors => format!("adds {}", counted(count, "error")),
@@ -86,6 +93,23 @@ impl Score {
         };
         format!("{verdict}, {} changed", counted(self.lines, "line"))
     }
+}
+
+/// A sentence for a lead on what its worker has changed.
+pub(super) fn changed_files(fork: &Fork) -> String {
+    const MAX_NAMES: usize = 50;
+    let changes = fork.changes();
+    let names = changes.iter().take(MAX_NAMES).map(|(path, old, new)| {
+        let how = match (old, new) {
+            (None, _) => " (new)",
+            (_, None) => " (removed)",
+            _ => "",
+        };
+        fork.view.scope().name(path) + how
+    });
+    let more = (changes.len() > MAX_NAMES).then(|| format!("{} more", changes.len() - MAX_NAMES));
+    let names: Vec<_> = names.chain(more).collect();
+    format!("Files changed: {}.", if names.is_empty() { "none".into() } else { names.join(", ") })
 }
 
 /// How far each reward is from the group's mean, in standard deviations.

@@ -2,14 +2,13 @@
 
 use std::fmt::Write;
 
-use futures::{StreamExt, TryStreamExt};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
+    attempts::Trial,
     conditions::is_true,
     format::{Method, Name, Node, Select},
     frame::{Flow, Frame, Outcome},
-    parallel::MAX_CONCURRENCY,
     scoring::{Score, advantages},
     state,
 };
@@ -17,17 +16,9 @@ use crate::{
     agent::Halt,
     host::Attempt,
     text::{clip, fence},
-    workspace::Fork,
 };
 
 const MAX_ATTEMPTS: usize = 32;
-
-/// One run of the node, on a fork.
-pub(super) struct Trial {
-    pub(super) frame: Frame,
-    pub(super) fork: Fork,
-    pub(super) output: Result<Value, String>,
-}
 
 /// If the run ends before the choice, the attempts so far can still be swapped in.
 struct Contest<'a> {
@@ -37,15 +28,6 @@ struct Contest<'a> {
 }
 
 impl Frame {
-    pub(super) fn trial(&self) -> Trial {
-        let (frame, fork) = self.fork();
-        Trial {
-            frame: Self { state: self.state.drafting(), ..frame },
-            fork,
-            output: Err("the run ended first".into()),
-        }
-    }
-
     /// Makes the trial's changes and values this frame's, and gives the node's result.
     pub(super) fn choose(&self, trial: &Trial, reason: String) -> Outcome {
         let context = &self.task.context;
@@ -62,26 +44,17 @@ impl Frame {
             return self.vote(node, select).await;
         }
         let count = self.count("n", &select.n, 4, MAX_ATTEMPTS)?;
-        let concurrency = self.count("concurrency", &select.concurrency, 4, MAX_CONCURRENCY)?;
         let mut contest = Contest {
             frame: self,
             trials: (0..count).map(|_| self.trial()).collect(),
             is_decided: false,
         };
-        let runs: Vec<_> = contest
-            .trials
-            .iter_mut()
-            .enumerate()
-            .map(|(index, trial)| trial.run(node, select, index))
-            .collect();
-        let mut scores: Vec<_> =
-            futures::stream::iter(runs).buffer_unordered(concurrency).try_collect().await?;
-        scores.sort_by_key(|(index, _)| *index);
-        let scores: Vec<_> = scores.into_iter().map(|(_, score)| score).collect();
+        let scores = self.attempt_all((node, select), &mut contest.trials).await?;
 
         let trials = &contest.trials;
-        let best = scores.iter().map(Score::reward).fold(f64::MIN, f64::max);
-        let mut tied: Vec<_> = (0..count)
+        let distinct = || (0..scores.len()).filter(|index| scores[*index].same_as.is_none());
+        let best = distinct().map(|index| scores[index].reward()).fold(f64::MIN, f64::max);
+        let mut tied: Vec<_> = distinct()
             .filter(|index| scores[*index].reward() == best && trials[*index].output.is_ok())
             .collect();
         tied.sort_by_key(|index| scores[*index].lines);
@@ -93,6 +66,8 @@ impl Frame {
         };
         let mut why = if tied.len() > 1 {
             format!("the smallest change of {} equals", tied.len())
+        } else if scores.len() < count {
+            "the first to pass".to_owned()
         } else {
             "the best".to_owned()
         };
@@ -164,6 +139,7 @@ impl Frame {
     fn learn(&self, scores: &[Score], winner: usize) {
         let worse = scores
             .iter()
+            .filter(|score| score.same_as.is_none())
             .find(|score| score.reward() < scores[winner].reward() && !score.diff.is_empty());
         if let Some(loser) = worse {
             let [better, worse] = [&scores[winner], loser]
@@ -176,59 +152,23 @@ impl Frame {
     }
 }
 
-impl Trial {
-    async fn run(
-        &mut self,
-        node: &Node,
-        select: &Select,
-        index: usize,
-    ) -> Result<(usize, Score), Halt> {
-        let (child, fork) = (self.frame.node(node, &select.node)?, &self.fork);
-        let (mut score, mut output) = (Score::default(), None);
-        let work = |frame: Frame| {
-            let (score, output) = (&mut score, &mut output);
-            Box::pin(async move {
-                *output = Some(frame.carry_out(&child).await?.value());
-                *score = Score::of(fork);
-                if select.by == Method::Check && score.lines > 0 {
-                    score.passed = frame.check().await.map(|result| result.is_ok());
-                    if score.passed.is_none() {
-                        score.errors = frame.added_errors().await;
-                    }
-                }
-                Ok(Flow::Value(score.summary().into()))
-            }) as _
-        };
-        let outcome = self.frame.as_step(&format!("attempt#{}", index + 1), "attempt", work).await;
-        self.frame.close_fork().await;
-        match outcome {
-            Ok(_) => self.output = Ok(output.unwrap_or_default()),
-            Err(Halt::Failed(reason)) => {
-                (score, self.output) = (Score::failed(&self.fork, &reason), Err(reason))
-            }
-            Err(halt) => return Err(halt),
-        }
-        Ok((index, score))
-    }
-}
-
 impl Contest<'_> {
     fn keep(&self, scores: &[Score], winner: Option<usize>) {
-        let rewards: Vec<_> = scores.iter().map(Score::reward).collect();
-        let attempts = (self.trials.iter().zip(scores).zip(advantages(&rewards)).enumerate()).map(
-            |(index, ((trial, score), advantage))| {
-                let (summary, flag) = (score.summary(), score.flag.clone());
-                let attempt = Attempt {
-                    number: 0,
-                    summary,
-                    flag,
-                    chosen: Some(index) == winner,
-                    reward: score.reward(),
-                    advantage,
-                };
-                (attempt, trial.fork.view.proposal().save())
-            },
-        );
+        let all = self.trials.iter().zip(scores).enumerate();
+        let distinct: Vec<_> = all.filter(|(_, (_, score))| score.same_as.is_none()).collect();
+        let rewards: Vec<_> = distinct.iter().map(|(_, (_, score))| score.reward()).collect();
+        let attempts = distinct.into_iter().zip(advantages(&rewards));
+        let attempts = attempts.map(|((index, (trial, score)), advantage)| {
+            let attempt = Attempt {
+                number: index + 1,
+                summary: score.summary(),
+                flag: score.flag.clone(),
+                chosen: Some(index) == winner,
+                reward: score.reward(),
+                advantage,
+            };
+            (attempt, trial.fork.view.proposal().save())
+        });
         if !self.frame.is_aside {
             self.frame.run.keeper.keep_attempts(attempts.collect());
         }

@@ -6,14 +6,14 @@ use serde_json::Value;
 
 use super::{
     format::{self, Condition, Fault, Kind, Method, Node, Number, Template, Workflow},
-    library::Library,
+    library::{Library, PARSED},
     state,
 };
 use crate::{text::nearest_word, tools};
 
 const MAX_DEPTH: usize = 8;
 const STRAY_GATE: &str = "a gate can only be a step of a sequence";
-const GIVEN: [&str; 5] = ["request", "options", "file", "has_selection", "task"];
+const GIVEN: [&str; 6] = ["request", "options", "file", "has_selection", "is_follow_up", "task"];
 
 pub(super) fn check(library: &Library, workflow: &Workflow) -> Result<(), Fault> {
     let mut keys: Vec<String> = GIVEN.map(Into::into).into();
@@ -63,7 +63,12 @@ fn depth(
     }
     let children =
         node.children().into_iter().flat_map(|name| library.node(&node.workflow, name.get_ref()));
-    let own = 1 + children.map(|child| depth(library, &child, above + 1, known)).max().unwrap_or(0);
+    // A built-in mode may grow deeper, which must not break the files that use it.
+    let below = |child: Arc<Node>| match child.workflow != node.workflow {
+        true if PARSED.contains_key(&child.workflow) => 1,
+        _ => depth(library, &child, above + 1, known),
+    };
+    let own = 1 + children.map(below).max().unwrap_or(0);
     known.insert(Arc::as_ptr(node), own);
     own
 }
@@ -127,6 +132,7 @@ impl Checker<'_> {
                 "needs artifacts with plain names, such as `plan.md`",
             )
         };
+        templates(&[&node.title])?;
         match &node.kind {
             Kind::Agent(agent) => {
                 for tool in &agent.tools {
@@ -149,17 +155,24 @@ impl Checker<'_> {
             }
             Kind::Run(_) => Ok(()),
             Kind::Sequence(sequence) => require(!sequence.steps.is_empty(), "needs `steps`"),
-            Kind::Gate(gate) => self
-                .condition(node, &gate.pass)
-                .and(templates(&[&gate.back_to]))
-                .and(numbers(&[&gate.max_jumps])),
+            Kind::Gate(gate) => {
+                let ways =
+                    [gate.back_to.is_some(), !gate.repair.is_empty(), gate.otherwise.is_some()];
+                require(
+                    ways.iter().filter(|is_given| **is_given).count() <= 1,
+                    "can have only one of `back_to`, `repair` and `otherwise`",
+                )?;
+                self.condition(node, &gate.pass)
+                    .and(templates(&[&gate.back_to, &gate.otherwise]))
+                    .and(numbers(&[&gate.max_jumps]))
+            }
             Kind::ForEach(each) => self.key(each.over.get_ref(), each.over.span().start),
             Kind::Route(route) => {
                 require(route.by.is_some() != route.on.is_some(), "needs either `by` or `on`")
                     .and(templates(&[&route.on]))
             }
             Kind::Review(review) => {
-                artifacts(review.artifact.as_slice()).and(templates(&[&review.title]))
+                artifacts(review.artifact.as_slice()).and(templates(&[&review.back_to]))
             }
             Kind::Parallel(parallel) => require(!parallel.branches.is_empty(), "needs `branches`")
                 .and(numbers(&[&parallel.concurrency])),
@@ -173,9 +186,10 @@ impl Checker<'_> {
             Kind::Select(select) => {
                 require(select.by != Method::Judge || select.judge.is_some(), "needs a `judge`")?;
                 templates(&[&select.use_judge])?;
+                let concurrency = select.concurrency.clone().filter(|own| *own.get_ref() != 0);
                 numbers(&[
                     &select.n,
-                    &select.concurrency,
+                    &concurrency,
                     &select.k,
                     &select.max_samples,
                     &select.max_chars,
@@ -188,7 +202,7 @@ impl Checker<'_> {
     fn condition(&self, node: &Node, condition: &Condition) -> Result<(), Fault> {
         match &condition.key {
             Some(key) => self.key(key.get_ref(), key.span().start)?,
-            None if condition.check
+            None if (condition.check || condition.changes)
                 && condition.at_least.is_none()
                 && condition.no_severity.is_empty() => {}
             None => {

@@ -3,15 +3,15 @@
 use serde_json::Value;
 
 use super::{
-    format::{Node, Select},
+    attempts::Trial,
+    format::{Kind, Node, Select},
     frame::{Frame, Outcome},
-    parallel::MAX_CONCURRENCY,
-    select::Trial,
     state,
 };
 use crate::{
     agent::Halt,
     host::Events,
+    syntax,
     text::{counted, one_line},
     workspace::File,
 };
@@ -27,8 +27,12 @@ impl Frame {
         let k = self.count("k", &select.k, 3, 100)?;
         let max_samples = self.count("max_samples", &select.max_samples, 10 * k + 10, 10_000)?;
         let max_chars = self.count("max_chars", &select.max_chars, usize::MAX, usize::MAX)?;
-        let concurrency = self.count("concurrency", &select.concurrency, 4, MAX_CONCURRENCY)?;
+        let concurrency = self.concurrency(select)?;
         let child = self.node(node, &select.node)?;
+        // No sample could mend a file or a symbol that is wrong.
+        if let Kind::Edit(edit) = &child.kind {
+            self.edit_task(&child, edit).await?;
+        }
         let (mut candidates, mut discarded, mut samples) = (Vec::<Candidate>::new(), Vec::new(), 0);
         let lead = |candidates: &[Candidate]| {
             let votes = |place: usize| candidates.get(place).map_or(0, |candidate| candidate.votes);
@@ -77,8 +81,14 @@ impl Frame {
                 discarded.pop().unwrap_or_default()
             )));
         };
+        let others: Vec<_> = candidates[1..].iter().map(|own| own.votes.to_string()).collect();
+        let against = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" against {}", others.join(", "))
+        };
         let mut reason = format!(
-            "Won with {} of {}, {} discarded.",
+            "Won with {} of {}{against}, {} discarded.",
             winner.votes,
             counted(samples, "sample"),
             discarded.len()
@@ -93,7 +103,8 @@ impl Frame {
     }
 }
 
-/// The same for samples that differ only in presentation. Indentation is more than that.
+/// The same for samples that differ only in layout. In a text that does not parse, indentation is
+/// more than that.
 fn answer(trial: &Trial, mut output: Value, is_edit: bool) -> String {
     if !is_edit {
         output.sort_all_objects();
@@ -102,11 +113,10 @@ fn answer(trial: &Trial, mut output: Value, is_edit: bool) -> String {
     let changes = trial.fork.changes().into_iter().map(|(path, _, new)| {
         let text = new.as_ref().and_then(File::bytes).map(|bytes| {
             let text = crate::text::decode(&bytes).text;
-            text.lines()
-                .map(str::trim_end)
-                .filter(|line| !line.is_empty())
-                .collect::<Vec<_>>()
-                .join("\n")
+            syntax::without_layout(&path, &text).unwrap_or_else(|| {
+                let lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+                lines.collect::<Vec<_>>().join("\n")
+            })
         });
         (path, text)
     });

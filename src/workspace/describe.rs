@@ -2,6 +2,7 @@
 
 use super::{
     documents::Documents,
+    order::Rank,
     proposal::{Changes, Item},
     scope::Scope,
 };
@@ -41,11 +42,14 @@ impl Changes<'_> {
     pub(super) fn describe(&self, documents: &Documents, scope: &Scope) -> Vec<HunkInfo> {
         let items = self.items(documents);
         let mut hunks = Vec::with_capacity(items.len());
-        for group in items.chunk_by(|a, b| a.path == b.path) {
+        let groups = items.chunk_by(|a, b| a.path == b.path);
+        let mut groups: Vec<_> = groups.map(|own| (documents.rank(&own[0].path), own)).collect();
+        groups.sort_by_key(|(rank, _)| *rank);
+        for (rank, group) in groups {
             let path = &group[0].path;
             let (uri, name) = (documents.uri(path), scope.name(path));
             let text = self.edits.get(path).map(|edits| edits.patch.text());
-            let generated = documents.is_generated(path);
+            let generated = rank == Rank::Generated;
             let text = text.map(|text| (text, documents.coordinates(path, text)));
             hunks.extend(group.iter().map(|item| {
                 let Shown { chars, old_text, new_text } = self.shown(documents, item);
@@ -70,7 +74,6 @@ impl Changes<'_> {
                 }
             }));
         }
-        hunks.sort_by_key(|hunk| hunk.generated);
         hunks
     }
 }

@@ -35,6 +35,11 @@ impl View {
         Fork { view, base }
     }
 
+    /// No copy to work on: its changes are those that this view gets from now on.
+    pub(crate) fn changes_from_now(&self) -> Fork {
+        Fork { view: self.clone(), ..self.fork() }
+    }
+
     /// Takes in the fork's changes. Those that clash are left out, and returned.
     pub(crate) fn merge(&self, fork: &Fork) -> Vec<Clash> {
         let [base, theirs] =

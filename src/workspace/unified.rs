@@ -35,7 +35,7 @@ pub(super) fn render(
     let paths: BTreeSet<&FilePath> = changes.edits.keys().copied().chain(operations).collect();
 
     let mut paths = Vec::from_iter(paths);
-    paths.sort_by_cached_key(|path| style == DiffStyle::Reading && documents.is_generated(path));
+    paths.sort_by_cached_key(|path| (style == DiffStyle::Reading).then(|| documents.rank(path)));
 
     let mut output = Vec::new();
     for path in paths {

@@ -172,8 +172,12 @@ impl View {
         })
     }
 
+    pub(crate) fn guards(&self, path: &FilePath) -> bool {
+        self.guarded.iter().any(|folder| path.is_inside(folder))
+    }
+
     fn check_unguarded(&self, path: &FilePath) -> Result<(), ChangeError> {
-        match self.guarded.iter().any(|folder| path.is_inside(folder)) {
+        match self.guards(path) {
             true => Err(ChangeError::Unusable(
                 "is an artifact, which only its own tools can change".into(),
             )),

@@ -80,7 +80,7 @@ scenario("a plan takes feedback from the next prompt, and is then carried out", 
     return text("1. Shout");
   };
   const replies = [revised, ...work(shout("two"), ["write_todos", { todos }])];
-  const turn = await session.prompt("Louder", { replies, answers: ["Pass", "Accept"] });
+  const turn = await session.prompt("Louder", { replies, answers: ["Approve", "Accept"] });
   assert.equal(turn.of("plan").at(-1).entries[0].content, "Shout");
   assert.equal(world.editor.text("list.txt"), shouted("two"));
 });

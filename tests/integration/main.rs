@@ -4,6 +4,7 @@
 
 mod actions;
 mod agent;
+mod best_of;
 #[cfg(unix)]
 mod builds;
 #[cfg(unix)]
@@ -20,8 +21,10 @@ mod edit_mode;
 mod edits;
 mod environment;
 mod files;
+mod findings;
 #[cfg(unix)]
 mod following;
+mod forge;
 #[cfg(unix)]
 mod git;
 mod helix;
@@ -40,6 +43,7 @@ mod limits;
 mod machines;
 mod mcp;
 mod mcp_http;
+mod mdap;
 mod modes;
 mod neovim;
 mod notebooks;

@@ -137,7 +137,7 @@ fn a_plan_gets_feedback_is_edited_and_becomes_the_todos() {
         (statuses(&status["todos"]).as_str(), &status["hunks"][0]["newText"]),
         ("completed completed", &json!("b\n"))
     );
-    assert_has(&project.model.heard("tool")[1], "has passed this plan");
+    assert_has(&project.model.heard("tool")[1], "has approved this plan");
 
     project.model.script([Reply::text("1. Change a")]);
     assert_eq!(run(project.pairls().args(["run", "go", "--mode", "plan"])).code, 3);
@@ -152,7 +152,7 @@ fn ask_user_takes_an_option_a_text_or_a_review() {
     for (arguments, choice, text, result) in [
         (&pick, "Blue", None, "answered: Blue"),
         (&pick, "modify", Some("Green"), "answered: Green"),
-        (&review, "continue", None, "passed it."),
+        (&review, "continue", None, "approved it."),
         (&review, "modify", Some("Final"), "edited to:\nFinal"),
         (&review, "feedback", Some("Shorter"), "feedback: Shorter"),
     ] {
@@ -235,4 +235,20 @@ fn a_rewind_restores_the_history_and_the_proposal_but_not_the_users_text() {
     drop(editor);
     Editor::start(&project).call([read("a")]);
     assert!(!project.model.requests().pop().unwrap().to_string().contains("ONE"));
+}
+
+#[test]
+fn a_question_after_a_plan_is_answered_and_a_change_is_planned() {
+    let project = Project::new(&[]);
+    let mut editor = Editor::start(&project);
+    project.model.script([Reply::text("I found:\n1. X\n\nSteps:\n1. A"), Reply::text("Made.")]);
+    editor.command("run", json!({ "prompt": "go", "mode": "plan" }));
+    assert_eq!(editor.answer_question("continue", None)["labels"]["continue"], "Approve");
+    let status = editor.finish();
+    assert_eq!(status["todos"], json!([{ "content": "A", "status": "completed" }]));
+    let more = |prompt| json!({ "prompt": prompt, "mode": "plan", "conversation": status["conversation"] });
+    project.model.script(["question", "Because.", "change", "1. B"].map(Reply::text));
+    assert_eq!(editor.run(more("Why?"))["text"], "Because.");
+    editor.command("run", more("Now B"));
+    assert_eq!(editor.answer_question("stop", None)["detail"], "1. B");
 }

@@ -16,7 +16,12 @@ pub fn stream(events: Value) -> Reply {
 
 /// Reasoning signed with `SIG`, and two calls.
 pub fn signed_calls(wire: &str) -> Reply {
-    let arguments = |file| json!({ "file_path": file });
+    signed_reads(wire, "")
+}
+
+/// The files' names end in `suffix`.
+fn signed_reads(wire: &str, suffix: &str) -> Reply {
+    let arguments = |file| json!({ "file_path": format!("{file}{suffix}") });
     stream(match wire {
         "anthropic" => {
             let start = |block| json!({ "type": "content_block_start", "content_block": block });
@@ -276,5 +281,43 @@ fn login_stores_only_a_key_that_works_and_models_uses_it() {
         assert_eq!(Editor::start(&project).status()["models"][2], "anthropic/new");
         run(project.pairls().args(["logout", "anthropic"]));
         assert_eq!(run(project.pairls().arg("doctor")).code, 5);
+    }
+}
+
+#[test]
+fn a_long_history_is_sent_whole_on_every_wire() {
+    for (wire, list) in [
+        ("anthropic", "messages"),
+        ("responses", "input"),
+        ("gemini", "contents"),
+        ("chat", "messages"),
+    ] {
+        let project = project_on(wire);
+        for name in ["1", "2", "3", "4", "5", "6"] {
+            project.write(&format!("a{name}"), "A\n");
+            let calls = || Reply::calls([read(&format!("a{name}"))]);
+            project.model.script([if wire == "chat" { calls() } else { signed_reads(wire, name) }]);
+        }
+        let done = || if wire == "chat" { Reply::text("Done.") } else { last_word(wire) };
+        project.model.script([done(), done()]);
+        for flags in [&["go"][..], &["again", "--resume"]] {
+            let output = run(project.pairls().arg("run").args(flags));
+            assert_eq!(output.code, 0, "{}", output.stderr);
+        }
+        // The last request is written in one go, and the others a turn at a time.
+        let marker = r#","cache_control":{"type":"ephemeral"}"#;
+        let items = |request: &Value| -> Vec<String> {
+            let all = request[list].as_array().unwrap().iter();
+            all.map(|item| item.to_string().replace(marker, "")).collect()
+        };
+        let requests = project.model.requests();
+        let all: Vec<_> = requests.iter().map(items).collect();
+        assert!(
+            all.len() == 8 && all.windows(2).all(|pair| pair[0].len() < pair[1].len()),
+            "{wire}"
+        );
+        all.iter().for_each(|own| assert_eq!(own[..], all[7][..own.len()], "{wire}"));
+        let markers = requests[6].to_string().matches(marker).count();
+        assert_eq!(markers, if wire == "anthropic" { 3 } else { 0 });
     }
 }

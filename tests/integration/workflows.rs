@@ -192,6 +192,21 @@ fn exit_loop_leaves_only_the_nearest_loop() {
     assert_eq!(steps(&status), format!("outer {} {} after", round(1), round(2)));
 }
 
+#[test]
+fn leaving_a_loop_keeps_the_reply() {
+    let project = project(
+        "result = '{{temp:draft}}'
+        nodes.main = { type = 'loop', steps = ['write'] }
+        nodes.write = { type = 'agent', tools = ['exit_loop'], output_key = 'temp:draft' }",
+    );
+    let exit = json!({ "tool_calls": [{ "id": "x", "function": { "name": "exit_loop", "arguments": "{}" } }] });
+    let with_words = Reply::deltas([json!({ "content": "Second" }), exit]).finish("tool_calls");
+    project.model.script([Reply::text("First"), with_words]);
+    assert_eq!(go(&project)["text"], "Second");
+    project.model.script([Reply::text("Only"), Reply::calls([("exit_loop", json!({}))])]);
+    assert_eq!(go(&project)["text"], "Only");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_loop_runs_until_the_check_passes() {
@@ -392,7 +407,7 @@ fn a_judge_or_a_vote_chooses_among_answers() {
         status["text"],
         "Chose attempt 2 of 2 (no changes): the judge's choice: 2, as it is calmer. Yes"
     );
-    assert_eq!(status["steps"][4]["summary"], "Won with 3 of 5 samples, 1 discarded.");
+    assert_eq!(status["steps"][4]["summary"], "Won with 3 of 5 samples against 1, 1 discarded.");
 }
 
 #[test]

@@ -88,7 +88,11 @@ title: string, changes?: Array<FileChange>, } | { "type": "todos", todos: Array<
 /**
  * Why it was revised.
  */
-reason: string | null, } | { "type": "step-start", name: string, kind: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "jobs", jobs: Array<JobInfo>, } | { "type": "problems", problems: Array<Problem>, 
+reason: string | null, } | { "type": "step-start", name: string, kind: string, 
+/**
+ * What it is to do, in Markdown.
+ */
+title?: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "jobs", jobs: Array<JobInfo>, } | { "type": "problems", problems: Array<Problem>, 
 /**
  * A sentence for each reason why there may be more.
  */
@@ -114,7 +118,11 @@ title: string, changes?: Array<FileChange>, } | { "type": "todos", todos: Array<
 /**
  * Why it was revised.
  */
-reason: string | null, } | { "type": "step-start", name: string, kind: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "jobs", jobs: Array<JobInfo>, } | { "type": "problems", problems: Array<Problem>, 
+reason: string | null, } | { "type": "step-start", name: string, kind: string, 
+/**
+ * What it is to do, in Markdown.
+ */
+title?: string, } | { "type": "step-end", state: StepState, summary: string, } | { "type": "step-todos", todos: Array<Todo>, } | { "type": "step-usage", usage: UsageInfo, } | { "type": "attempts", attempts: Array<Attempt>, } | { "type": "findings", findings: Array<Finding>, } | { "type": "parked", parked: Parked | null, } | { "type": "jobs", jobs: Array<JobInfo>, } | { "type": "problems", problems: Array<Problem>, 
 /**
  * A sentence for each reason why there may be more.
  */
@@ -266,7 +274,11 @@ export type Step = {
 /**
  * Its parent's path, a slash, and its name.
  */
-step: string, name: string, kind: string, state: StepState, summary: string, todos: Array<Todo>, 
+step: string, name: string, kind: string, 
+/**
+ * What it is to do, in Markdown.
+ */
+title?: string, state: StepState, summary: string, todos: Array<Todo>, 
 /**
  * With that of the steps inside it.
  */
@@ -288,7 +300,7 @@ flag: string | null, chosen: boolean, reward: number,
  */
 advantage: number, };
 
-export type Finding = { uri: string, 
+export type Finding = { id: string, uri: string, 
 /**
  * The name to show.
  */

@@ -85,9 +85,9 @@ function changes(summary: Summary, event: Envelope): Partial<Summary> {
     case "findings":
       return { findings: event.findings };
     case "step-start": {
-      const { step = "", name, kind } = event;
-      const blank = { summary: "", todos: [], usage: NO_USAGE };
-      return { steps: [...summary.steps, { step, name, kind, state: "running", ...blank }] };
+      const { step = "", name, kind, title } = event;
+      const rest = { ...(title && { title }), summary: "", todos: [], usage: NO_USAGE };
+      return { steps: [...summary.steps, { step, name, kind, state: "running", ...rest }] };
     }
     case "step-end":
       return inStep(summary, event, { state: event.state, summary: event.summary });

@@ -54,6 +54,7 @@ impl Conversation {
         // Describing many hunks takes a while, and code actions need the record meanwhile.
         self.proposal.hunks(&self.scope());
         self.send_proposal(&mut self.record.lock());
+        self.publish_findings();
     }
 
     pub(super) fn send_proposal(&self, record: &mut Record) {

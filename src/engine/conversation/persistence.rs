@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Conversation, Mark, Record, Window};
 use crate::{
     agent::{SavedSteering, SessionState},
+    context::findings::Anchored,
     engine::{
         archive::{REQUEST, Version},
         run::RunRequest,
@@ -34,6 +35,8 @@ struct State {
     unfinished: Option<Ending>,
     #[serde(default)]
     steering: SavedSteering,
+    #[serde(default)]
+    findings: Vec<Anchored>,
 }
 
 /// Streamed text is stored when its block ends.
@@ -95,7 +98,11 @@ impl Conversation {
 
     /// The user has renamed a file or a folder, which the proposal's other versions must follow too.
     pub(in crate::engine) fn follow_rename(&self, from: &FilePath, to: &FilePath) {
-        self.record.lock().archive.follow_rename(from, to);
+        let mut record = self.record.lock();
+        record.archive.follow_rename(from, to);
+        record.findings.iter_mut().for_each(|own| own.follow_rename(from, to));
+        drop(record);
+        self.proposal.announce();
         self.save();
     }
 
@@ -108,6 +115,7 @@ impl Conversation {
         self.proposal.clear(true);
         let mut record = self.record.lock();
         self.send_proposal(&mut record);
+        record.findings.clear();
         self.send(&mut record, Event::Findings { findings: Vec::new() });
         self.send(&mut record, Event::Closed { reason: reason.to_owned() });
     }
@@ -121,8 +129,17 @@ impl Conversation {
         window: Window,
     ) -> serde_json::Result<Arc<Self>> {
         let Stored { state, messages, entries, mut parts } = stored;
-        let State { scope, run, mut snapshot, session, branch, marks, unfinished, steering } =
-            serde_json::from_str(&state)?;
+        let State {
+            scope,
+            run,
+            mut snapshot,
+            session,
+            branch,
+            marks,
+            unfinished,
+            steering,
+            findings,
+        } = serde_json::from_str(&state)?;
         let messages =
             messages.iter().map(|body| serde_json::from_str(body)).collect::<Result<_, _>>()?;
         let mut entries: Vec<Entry> =
@@ -168,6 +185,7 @@ impl Conversation {
         let mut record = conversation.record.lock();
         (record.run.id, record.branch.name, record.marks) = (run, branch, marks);
         (record.timeline, record.unfinished) = (Timeline::new(snapshot, entries), unfinished);
+        record.findings = findings;
         record.archive.restore(request.unwrap_or_default(), proposals);
         drop(record);
         Ok(conversation)
@@ -175,8 +193,12 @@ impl Conversation {
 
     /// Brings a restored conversation into the window, with its proposal on today's files.
     pub(in crate::engine) fn reopen(&self) {
-        let record = &mut *self.record.lock();
-        let Snapshot { state, reason, findings, .. } = record.timeline.snapshot.clone();
+        self.reopen_proposal(&mut self.record.lock());
+        self.reopen_findings();
+    }
+
+    fn reopen_proposal(&self, record: &mut Record) {
+        let Snapshot { state, reason, .. } = record.timeline.snapshot.clone();
         if state == RunState::Stopped {
             self.window.store.write(Row::RunEnd {
                 run: record.run.id.clone(),
@@ -190,9 +212,6 @@ impl Conversation {
             self.proposal.restore(&record.archive.proposal());
         }
         self.send_proposal(record);
-        if !findings.is_empty() {
-            self.send(record, Event::Findings { findings });
-        }
     }
 
     /// The pending changes as last saved, on today's files.
@@ -234,6 +253,7 @@ impl Source for Conversation {
             marks: record.marks.clone(),
             unfinished: record.unfinished.clone(),
             steering: self.session.saved_steering(),
+            findings: record.findings.clone(),
         };
         record.timeline.snapshot.hunks = hunks;
         let (entries, entry_count) = (

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Conversation, Record};
 use crate::{
+    context::findings::Anchored,
     engine::{
         archive::Version,
         error::{CommandError, ErrorCode},
@@ -90,21 +91,22 @@ impl Conversation {
         let snapshot = &mut record.timeline.snapshot;
         (snapshot.state, snapshot.todos) = (RunState::Done, mark.todos);
         (snapshot.reason, snapshot.text, snapshot.steps) = Default::default();
-        self.forget_results(record);
+        self.forget_attempts(record);
+        record.findings.clear();
+        if !record.timeline.snapshot.findings.is_empty() {
+            self.send(record, Event::Findings { findings: Vec::new() });
+        }
         self.send_proposal(record);
         self.send(record, Event::Reload);
         Ok(prompt)
     }
 
-    /// Drops the attempts and findings of the last request.
-    pub(super) fn forget_results(&self, record: &mut Record) {
-        if !record.timeline.snapshot.attempts.is_empty() {
-            (1..=record.timeline.snapshot.attempts.len())
-                .for_each(|number| record.archive.remove(Version::Attempt(number)));
+    /// Drops the attempts of the last request.
+    pub(super) fn forget_attempts(&self, record: &mut Record) {
+        let attempts = record.timeline.snapshot.attempts.clone();
+        attempts.iter().for_each(|own| record.archive.remove(Version::Attempt(own.number)));
+        if !attempts.is_empty() {
             self.send(record, Event::Attempts { attempts: Vec::new() });
-        }
-        if !record.timeline.snapshot.findings.is_empty() {
-            self.send(record, Event::Findings { findings: Vec::new() });
         }
     }
 
@@ -122,7 +124,7 @@ impl Conversation {
         let current = attempts.iter().rposition(|own| own.chosen).unwrap_or_else(|| {
             let summary = "the proposal before the swap".to_owned();
             attempts.push(Attempt {
-                number: attempts.len() + 1,
+                number: last_number(&attempts) + 1,
                 summary,
                 flag: None,
                 chosen: true,
@@ -131,7 +133,8 @@ impl Conversation {
             });
             attempts.len() - 1
         });
-        record.archive.put(Version::Attempt(current + 1), self.proposal.save().without_decisions());
+        let current = attempts[current].number;
+        record.archive.put(Version::Attempt(current), self.proposal.save().without_decisions());
         attempts.iter_mut().for_each(|own| own.chosen = own.number == number);
         self.proposal.clear(false);
         self.proposal.restore(&record.attempt(number)?);
@@ -167,8 +170,9 @@ impl Keeper for Conversation {
     fn keep_attempts(&self, new: Vec<(Attempt, SavedProposal)>) {
         let record = &mut *self.record.lock();
         let mut attempts = record.timeline.snapshot.attempts.clone();
+        let earlier = last_number(&attempts);
         for (own, proposal) in new {
-            let own = Attempt { number: attempts.len() + 1, ..own };
+            let own = Attempt { number: earlier + own.number, ..own };
             record.archive.put(Version::Attempt(own.number), proposal.without_decisions());
             self.window
                 .store
@@ -178,6 +182,10 @@ impl Keeper for Conversation {
         if attempts != record.timeline.snapshot.attempts {
             self.send(record, Event::Attempts { attempts });
         }
+    }
+
+    fn keep_findings(&self, findings: Vec<Anchored>) {
+        self.replace_findings(findings);
     }
 
     fn keep_value(&self, key: &str, value: &Value) {
@@ -192,6 +200,10 @@ impl Keeper for Conversation {
             value: value.to_string(),
         });
     }
+}
+
+fn last_number(attempts: &[Attempt]) -> usize {
+    attempts.last().map_or(0, |last| last.number)
 }
 
 fn as_message(entry: &Entry) -> Option<Arc<Message>> {

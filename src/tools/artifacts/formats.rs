@@ -155,6 +155,12 @@ pub(super) fn parse(name: &str, text: &str) -> ToolResult<Value> {
     }
 }
 
+/// Those of the items in all its lists.
+pub(super) fn ids(artifact: &Value) -> Vec<String> {
+    let all = artifact.as_object().into_iter().flat_map(|fields| fields.values()).flat_map(items);
+    all.filter_map(|item| item["id"].as_str().map(Into::into)).collect()
+}
+
 pub(super) fn coverage(
     requirements: &Value,
     features: Option<Value>,

@@ -9,9 +9,19 @@ use crate::{
     text::{lines, one_line},
 };
 
-static MARK: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?i)\[(?:step[ _])?(done|failed)[: ]*(?:step )?([0-9]+)[: ]*([^\]\n]*)\]").ok()
+/// `[DONE 1: how]`, `[DONE] Step 1: how` and `✓ Step 1 completed: how`. In each, the groups are the
+/// outcome, the step's number and a remark.
+static MARKS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let forms = [
+        r"(?i)\[(?:step[ _])?(done|failed)[: ]*(?:step )?([0-9]+)[: ]*([^\]\n]*)\]",
+        r"(?i)\[(done|failed)\][ *]*step ([0-9]+)[ *]*(?:[:—–-] *([^\[\n]*))?",
+        r"(?i)([✓✔✅✗✘❌])\x{fe0f}?[ *]*step ([0-9]+)[\w *]*(?:[:—–-] *([^✓✔✅✗✘❌\n]*))?",
+    ];
+    forms.into_iter().flat_map(Regex::new).collect()
 });
+
+static TOOLS: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?i) *\[tools?: *([^\]]*)\]").ok());
 
 pub(crate) fn render(todos: &[Todo]) -> String {
     todos
@@ -43,24 +53,59 @@ pub(crate) fn as_edited(text: &str) -> Vec<Todo> {
     )
 }
 
-/// The steps of a plan in prose: its checklist, else its numbered items, else its bullets.
+/// The steps of a plan in prose: its checklist, else a numbered list, else one with bullets.
 pub(crate) fn steps(text: &str) -> Vec<Todo> {
-    let outermost = |numbered: bool| {
-        let items: Vec<_> = text
-            .lines()
-            .filter_map(|line| {
-                let (is_numbered, content) = item(line)?;
-                (is_numbered == numbered).then_some((lines::indentation(line).len(), content))
-            })
-            .collect();
-        let margin = items.iter().map(|(depth, _)| *depth).min();
-        let items = items.iter().filter(|(depth, _)| Some(*depth) == margin);
-        in_order(items.map(|(_, content)| Todo::new(content, TodoStatus::Pending)).collect())
+    let prose: String = text.split("```").step_by(2).collect();
+    let listed = |numbered| {
+        let contents = steps_among(lists(&prose, numbered)).into_iter();
+        in_order(contents.map(|content| step(content, TodoStatus::Pending)).collect())
     };
-    [checklist(text), outermost(true), outermost(false)]
+    [checklist(&prose), listed(true), listed(false)]
         .into_iter()
         .find(|list| !list.is_empty())
         .unwrap_or_default()
+}
+
+struct List<'a> {
+    /// The line of text that introduces it.
+    lead: String,
+    items: Vec<&'a str>,
+}
+
+/// The outermost lists of one kind. Text ends a list, unless its numbers go on after that.
+fn lists(text: &str, numbered: bool) -> Vec<List<'_>> {
+    let own = |line| item(line).filter(|(number, _)| number.is_some() == numbered);
+    let depth = |line| lines::indentation(line).len();
+    let margin = text.lines().filter(|line| own(line).is_some()).map(depth).min().unwrap_or(0);
+    let (mut lists, mut lead, mut next) = (Vec::<List>::new(), Some(""), None);
+    for line in text.lines().filter(|line| !line.trim().is_empty() && depth(line) <= margin) {
+        match own(line) {
+            Some((number, content)) => {
+                if let Some(lead) = lead.take().filter(|_| next.is_none() || number != next) {
+                    lists.push(List { lead: lead.to_lowercase(), items: Vec::new() });
+                }
+                lists.last_mut().into_iter().for_each(|list| list.items.push(content));
+                next = number.map(|number| number.saturating_add(1));
+            }
+            None if item(line).is_none() => lead = Some(line),
+            None => {}
+        }
+    }
+    lists
+}
+
+/// A plan also lists findings and risks. Its steps are under the heading that mode `plan` asks
+/// for, or else under one that names the plan, or else they come last.
+fn steps_among(mut lists: Vec<List<'_>>) -> Vec<&str> {
+    let is_under = |list: &List, word: &str| {
+        list.lead.split(|character: char| !character.is_alphanumeric()).any(|own| own == word)
+    };
+    if lists.iter().any(|list| is_under(list, "steps")) {
+        lists.retain(|list| is_under(list, "steps"));
+        return lists.into_iter().flat_map(|list| list.items).collect();
+    }
+    let chosen = lists.iter().rfind(|list| is_under(list, "plan")).or(lists.last());
+    chosen.map(|list| list.items.clone()).unwrap_or_default()
 }
 
 /// The goal and steps of a reply's `[PLAN]` block, or else its checklist.
@@ -78,11 +123,15 @@ pub(super) fn plan(text: &str) -> Option<(Option<String>, Vec<Todo>)> {
 }
 
 pub(super) fn apply_marks(text: &str, todos: &mut Vec<Todo>) {
-    for found in MARK.iter().flat_map(|mark| mark.captures_iter(text)) {
+    let mut marks: Vec<_> = MARKS.iter().flat_map(|mark| mark.captures_iter(text)).collect();
+    marks.sort_by_key(|found| found.get(0).map(|whole| whole.start()));
+    for found in marks {
         let index = found[2].parse::<usize>().ok().and_then(|number| number.checked_sub(1));
         let Some(todo) = index.and_then(|index| todos.get_mut(index)) else { continue };
-        let remark = Some(found[3].trim().to_owned()).filter(|remark| !remark.is_empty());
-        (todo.status, todo.result, todo.error) = match found[1].eq_ignore_ascii_case("done") {
+        let remark = found.get(3).map(|remark| remark.as_str().trim().to_owned());
+        let remark = remark.filter(|remark| !remark.is_empty());
+        let is_done = found[1].eq_ignore_ascii_case("done") || "✓✔✅".contains(&found[1]);
+        (todo.status, todo.result, todo.error) = match is_done {
             true => (TodoStatus::Completed, remark, None),
             false => (TodoStatus::Failed, None, remark),
         };
@@ -90,12 +139,11 @@ pub(super) fn apply_marks(text: &str, todos: &mut Vec<Todo>) {
     }
 }
 
-/// Whether it is numbered, and its text.
-fn item(line: &str) -> Option<(bool, &str)> {
+/// Its number, if it has one, and its text.
+fn item(line: &str) -> Option<(Option<u16>, &str)> {
     let (marker, text) = line.trim().split_once([' ', '\t'])?;
-    let number = marker.strip_suffix(['.', ')']).filter(|number| number.parse::<u16>().is_ok());
-    (number.is_some() || matches!(marker, "-" | "*" | "+"))
-        .then_some((number.is_some(), text.trim()))
+    let number = marker.strip_suffix(['.', ')']).and_then(|number| number.parse().ok());
+    (number.is_some() || matches!(marker, "-" | "*" | "+")).then_some((number, text.trim()))
 }
 
 fn boxed(text: &str) -> Option<Todo> {
@@ -104,7 +152,17 @@ fn boxed(text: &str) -> Option<Todo> {
     let status = TodoStatus::ALL.into_iter().find(|status| mark == status.mark().to_string())?;
     // `[x](…)` is a link.
     (content.starts_with([' ', '\t']) && !content.trim().is_empty())
-        .then(|| Todo::new(content.trim(), status))
+        .then(|| step(content.trim(), status))
+}
+
+/// Takes a `[tools: grep, read_file]` out of its text.
+fn step(content: &str, status: TodoStatus) -> Todo {
+    let Some(pattern) = TOOLS.as_ref() else { return Todo::new(content, status) };
+    let rest = pattern.replace_all(content, "");
+    let found = pattern.captures(content).filter(|_| !rest.trim().is_empty());
+    let Some(found) = found else { return Todo::new(content, status) };
+    let names = found[1].split([',', ' ', '`']).filter(|name| !name.is_empty()).map(Into::into);
+    Todo { tools: Some(names.collect()), ..Todo::new(rest.trim(), status) }
 }
 
 /// Leaves exactly one open item in progress.
@@ -128,6 +186,28 @@ mod tests {
     fn a_plan_in_prose_gives_its_outermost_steps() {
         let plan = "Why:\n- a reason\n\n1. First\n   1. a detail\n2) Second\n";
         assert_eq!(render(&steps(plan)), "- [>] First\n- [ ] Second\n");
+    }
+
+    #[test]
+    fn findings_and_risks_are_not_steps() {
+        for plan in [
+            "I found:\n1. X\n2. Y\n3. Z\n\nSo I will:\n1. A\n2. B",
+            "# Plan\n## Findings\n1. X\n## Steps\n1. A\n```\n1. code\n```\nThen:\n2. B\n## Risks\n1. Y",
+            "**Plan:**\n1. A\n- a detail\n1. B\n\nOpen questions:\n1. X",
+            "Findings:\n- X\n\nSteps:\n- A\n- B",
+        ] {
+            assert_eq!(render(&steps(plan)), "- [>] A\n- [ ] B\n", "{plan}");
+        }
+    }
+
+    #[test]
+    fn marks_and_tools_are_taken_in_each_form() {
+        let text = "[PLAN]\n1. A [tools: grep, read_file]\n2. B\n3. C\n4. D\n[/PLAN]";
+        let mut todos = plan(text).unwrap().1;
+        apply_marks("✓ Step 1 completed\n[DONE] Step 2\n✗ Step 3 failed: no pytest", &mut todos);
+        assert_eq!(render(&todos), "- [x] A\n- [x] B\n- [!] C\n- [>] D\n");
+        assert_eq!(todos[0].tools, Some(vec!["grep".into(), "read_file".into()]));
+        assert_eq!((&todos[0].result, todos[2].error.as_deref()), (&None, Some("no pytest")));
     }
 
     proptest! {

@@ -268,6 +268,7 @@ local APPLY = {
       step = event.step,
       name = event.name,
       kind = event.kind,
+      title = event.title,
       state = "running",
       summary = "",
       todos = {},

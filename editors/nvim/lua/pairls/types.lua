@@ -32,6 +32,7 @@
 ---@field step string Its path.
 ---@field name string
 ---@field kind string
+---@field title? string What it is to do, in Markdown.
 ---@field state "running"|"done"|"failed"|"cancelled"
 ---@field summary string
 ---@field todos pairls.Todo[]
@@ -44,6 +45,7 @@
 ---@field chosen boolean
 
 ---@class pairls.Finding
+---@field id string
 ---@field uri string
 ---@field path string
 ---@field range lsp.Range

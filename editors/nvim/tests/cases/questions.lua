@@ -43,7 +43,7 @@ cases["a long plan is read, edited and passed"] = function(editor)
     "# Goal\n\n" .. ("Some **prose**.\n"):rep(80) .. "\n1. Shout two\n2. Shout eight"
   )
   editor:command("Pairls run shout")
-  editor:sees("Carry out this plan?", "1 Pass", "2 Edit…", "4 Stop", "│   Goal")
+  editor:sees("Carry out this plan?", "1 Approve", "2 Edit…", "4 Stop", "│   Goal")
   editor:command("Pairls open")
   editor:keys("v")
   editor:has("{ vim.bo.filetype, vim.fn.getline('$') }", { "markdown", "2. Shout eight" })

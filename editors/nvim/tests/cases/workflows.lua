@@ -21,7 +21,7 @@ cases["parallel steps have their own text, todos and cost"] = function(editor)
     { "delegate", { agent = "coder", task = "Write" } }
   )
   editor:command("Pairls run go")
-  editor:lists("steps", "● explorer", "● coder")
+  editor:lists("steps", "● explorer", "Look", "● coder", "Write")
   requests_wait(editor, 2)
   editor.model:delta({ content = "Left " })
   editor:lists("chat", "Left")
@@ -94,6 +94,8 @@ cases["a review's findings are listed, and lead to files that are not open"] = f
   editor:sees("other.txt:2 major", message)
   editor:keys("q<CR>")
   editor:has("{ vim.fn.expand('%:.'), vim.fn.line('.') }", { "other.txt", 2 })
+  editor:press("tray", "other.txt:2", "x")
+  editor:sees_no("1 finding")
 end
 
 cases["on a low screen the steps give way to a question"] = function(editor)

@@ -84,7 +84,7 @@ export class Steps {
     }
     const below = (parent: number | undefined, depth: number): Row[] =>
       (children.get(parent) ?? []).flatMap(([index, step]) => {
-        if (!children.has(index) && step.todos.length === 0 && !step.summary) {
+        if (!children.has(index) && step.todos.length === 0 && !step.summary && !step.title) {
           return [{ index, step, depth }];
         }
         const open =
@@ -112,19 +112,20 @@ export class Steps {
 }
 
 function content({ step, open }: Row, toggle: () => void): Child[] {
-  const { name, kind, state, summary, todos, usage } = step;
+  const { name, kind, title, state, summary, todos, usage } = step;
   const used = usage.inputTokens + usage.outputTokens;
   const figures = [
     todos.length > 0 && `${tally(todos)}/${todos.length}`,
     used > 0 && tokens(used),
     usage.cost !== null && !usage.onChatgptPlan && used > 0 && dollars(usage.cost),
   ];
+  const gist = [title, summary].filter(Boolean).join(" · ");
   const head = button(
     { class: "row", title: `${step.step} (${kind})`, "data-key": "step" },
     toggle,
     icon(open === undefined ? "blank" : open ? "chevron-down" : "chevron-right"),
     icon(...STATES[state]),
-    h("span", { class: "line" }, name, " ", !open && h("span", { class: "dim" }, caption(summary))),
+    h("span", { class: "line" }, name, " ", !open && h("span", { class: "dim" }, caption(gist))),
     h(
       "span",
       { class: "figures", title: "Todos, tokens and cost" },
@@ -135,6 +136,7 @@ function content({ step, open }: Row, toggle: () => void): Child[] {
   if (!open) return [head];
   return [
     head,
+    title && h("div", { class: "inside" }, markdown(title)),
     summary && h("div", { class: "inside dim" }, markdown(summary)),
     ...todos.map((todo) =>
       h(

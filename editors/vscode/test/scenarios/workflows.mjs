@@ -62,7 +62,7 @@ export const scenarios = {
     await code.sees(".stepped", /tester.*A discount needs a case\./s);
     explorer.end();
     await code.sees(".steps li.done", /explorer.*2\.2K · \$0\.0040/s);
-    await code.sees(".steps li.running", /tester.*1\/2.*Write the test/s);
+    await code.sees(".steps li.running", /tester.*1\/2.*Test the totals.*Write the test/s);
     assert.equal(await code.panel.locator(".todos").isVisible(), false);
     await code.looks("team");
     await code.click("Stop");
@@ -102,6 +102,7 @@ export const scenarios = {
     await code.editor.locator(".squiggly-error").waitFor();
     await code.screenshot("findings");
     await code.click("Reject all");
+    await code.editor.locator(".squiggly-error").waitFor({ state: "detached" });
   },
 
   async "attempts follow the options, and can be viewed and swapped in"(world) {

@@ -135,7 +135,7 @@ function PARTS.tray(map)
   map({ "<CR>", "<2-LeftMouse>" }, "Do what this row offers", on_row("open"))
   map({ "v" }, "View this question, error, finding, attempt or job's log", on_row("view"))
   map({ "s" }, "Swap this attempt in", on_row("swap"))
-  map({ "x" }, "Remove this image, or stop this job", on_row("remove"))
+  map({ "x" }, "Remove this image, dismiss this finding, or stop this job", on_row("remove"))
   map({ "u" }, "Undo the last accept or reject", review.undo)
   map({ "d" }, "Show the diff", function()
     local uri = sheet.target().uri

@@ -79,7 +79,7 @@ function M.sheet(snapshot, width)
     local step = steps[index]
     local is_root = #children[0] == 1 and index == 1 and #children[index] > 0
     local is_open, target = fold(index, step.state == "running" or is_root)
-    local has_more = #children[index] > 0 or #step.todos > 0 or step.summary ~= ""
+    local has_more = #children[index] > 0 or #step.todos > 0 or step.summary ~= "" or step.title
     local cost = step.usage.inputTokens > 0 and format.spent(step.usage, "") or ""
     local left = {
       { margin .. (has_more and arrow(is_open) or arrow()), "PairlsDim" },
@@ -93,11 +93,20 @@ function M.sheet(snapshot, width)
         { (" %d/%d"):format(format.finished(step.todos), #step.todos), "PairlsDim" }
       )
     end
+    if not is_open and step.title then
+      local title = vim.list_extend({ { " " } }, markdown.inline(step.title, "PairlsDim"))
+      local rest = width - format.width(left) - vim.api.nvim_strwidth(cost) - 2
+      vim.list_extend(left, rest > 8 and format.clip_chunks(title, rest) or {})
+    end
     local is_working = step.state == "running" and #children[index] == 0
     local rank = is_working and sheet.CURRENT or step.state == "done" and sheet.DETAIL or sheet.ITEM
     result:add(format.spread(left, { { cost, "PairlsDim" } }, width - 1), target, rank)
     if not is_open then
       return
+    end
+    if step.title then
+      local row = vim.list_extend({ { margin .. "    " } }, markdown.inline(step.title))
+      result:add(row, target, step.state == "running" and sheet.ITEM or sheet.DETAIL)
     end
     -- A parent's summary repeats its last child's.
     if step.summary ~= "" and (#children[index] == 0 or step.state == "failed") then

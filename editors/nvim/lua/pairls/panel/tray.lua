@@ -3,6 +3,7 @@
 
 local asking = require("pairls.panel.asking")
 local chatgpt = require("pairls.panel.chatgpt")
+local client = require("pairls.client")
 local drafts = require("pairls.drafts")
 local format = require("pairls.format")
 local images = require("pairls.images")
@@ -163,6 +164,10 @@ local function add_findings(result, findings, width)
       end,
       view = function()
         page.read(place .. finding.severity, finding.message, "text")
+      end,
+      remove = function()
+        local conversation = store.current().conversation
+        client.execute("dismiss", { conversation = conversation, findings = { finding.id } })
       end,
     })
   end

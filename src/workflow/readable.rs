@@ -1,0 +1,110 @@
+//! A node's data, such as a critic's findings, as Markdown for people.
+
+use serde_json::Value;
+
+use super::state::as_text;
+use crate::text::{counted, one_line};
+
+/// The fields that say where a finding is and how grave.
+const FINDING: [&str; 4] = ["severity", "file", "line", "message"];
+
+pub(super) fn markdown(value: &Value) -> String {
+    match (inline(value), value) {
+        (_, Value::String(text)) => text.clone(),
+        (Some(text), _) => text,
+        (None, _) => list(value, 0).trim_end().to_owned(),
+    }
+}
+
+/// For a step's row. A node that decides something says why in `reason` or `summary`.
+pub(super) fn summary(value: &Value) -> String {
+    let Value::Object(fields) = value else { return markdown(value) };
+    if let Some(Value::String(said)) = fields.get("reason").or(fields.get("summary")) {
+        return said.clone();
+    }
+    let parts = fields.iter().map(|(key, field)| match (field, key.strip_suffix('s')) {
+        (Value::Array(items), Some(noun)) => counted(items.len(), &words(noun)),
+        _ => format!("{}: {}", words(key), markdown(field)),
+    });
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+fn list(value: &Value, depth: usize) -> String {
+    let margin = "  ".repeat(depth);
+    let item = |label: String, value: &Value| match inline(value) {
+        Some(text) => format!("{margin}- {label}: {text}\n"),
+        None => format!("{margin}- {label}\n{}", list(value, depth + 1)),
+    };
+    match value {
+        Value::Object(fields) => (fields.iter().filter(|(_, field)| !field.is_null()))
+            .map(|(key, field)| item(format!("**{}**", words(key)), field))
+            .collect(),
+        Value::Array(items) => (1..)
+            .zip(items)
+            .map(|(number, own)| match inline(own).or_else(|| record(own)) {
+                Some(text) => format!("{margin}- {text}\n"),
+                None => item(format!("#{number}"), own),
+            })
+            .collect(),
+        _ => String::new(),
+    }
+}
+
+/// `None` if it needs lines of its own.
+fn inline(value: &Value) -> Option<String> {
+    match value {
+        Value::Bool(truth) => Some(if *truth { "yes" } else { "no" }.into()),
+        Value::Array(items) => items.is_empty().then(|| "none".into()),
+        Value::Object(fields) => fields.is_empty().then(|| "none".into()),
+        other => Some(one_line(&as_text(other))),
+    }
+}
+
+/// An item of a list whose fields all fit on one line.
+fn record(value: &Value) -> Option<String> {
+    let mut parts = Vec::new();
+    let is_finding = value["message"].is_string();
+    if is_finding {
+        let [severity, file, line, message] = FINDING.map(|key| one_line(&as_text(&value[key])));
+        let place = if line.is_empty() { file } else { format!("{file}:{line}") };
+        let marked = [("**", severity), ("`", place), ("", message)].into_iter();
+        let marked = marked.filter(|(_, text)| !text.is_empty());
+        let marked: Vec<_> = marked.map(|(mark, text)| format!("{mark}{text}{mark}")).collect();
+        parts.push(marked.join(" "));
+    }
+    for (key, field) in value.as_object()? {
+        let text = inline(field)?;
+        if !(text.is_empty() || is_finding && FINDING.contains(&key.as_str())) {
+            parts.push(format!("{}: {text}", words(key)));
+        }
+    }
+    Some(parts.join(" · "))
+}
+
+fn words(key: &str) -> String {
+    key.replace('_', " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn data_reads_as_lists() {
+        let critique = json!({ "passed": false, "findings": [
+            { "severity": "major", "file": "a.py", "line": 3, "message": "Too\nvague" },
+            { "message": "Slow", "how_to_fix": "Cache it" },
+        ] });
+        assert_eq!(
+            markdown(&critique),
+            "- **passed**: no\n- **findings**\n  - **major** `a.py:3` Too vague\n  - Slow · how to fix: Cache it"
+        );
+        assert_eq!(summary(&critique), "passed: no, 2 findings");
+        assert_eq!(
+            markdown(&json!([{ "steps": [{ "file": "a", "symbol": null }], "tags": [] }])),
+            "- #1\n  - **steps**\n    - file: a\n  - **tags**: none"
+        );
+    }
+}
