@@ -1,5 +1,7 @@
 """Time and peak memory when one side of a job grows tenfold, and a long conversation's CPU."""
 
+import http.client
+import json
 import socket
 import time
 from collections.abc import Callable
@@ -126,7 +128,34 @@ def shared_length(old: bytes, new: bytes) -> int:
     return low
 
 
-def bare_client(turns: list[list[Call]], bodies: list[bytes]) -> float:
+def encoding_client(turns: list[list[Call]], bodies: list[bytes]) -> float:
+    """The CPU seconds of the least that a chat client does to send `bodies`.
+
+    At each turn it adds the new messages to its history, encodes that, posts it on an open
+    connection, and parses the reply's events. It runs no tool and stores nothing.
+    """
+    whole = json.loads(bodies[-1])
+    messages, first = whole["messages"], len(json.loads(bodies[0])["messages"])
+    with scripted_model() as script:
+        script.load(turns)
+        url = urlsplit(script.url)
+        connection = http.client.HTTPConnection(url.netloc)
+        began = time.thread_time()
+        # A turn adds a call and its result.
+        for count in range(first, len(messages) + 1, 2):
+            request = {**whole, "messages": messages[:count]}
+            body = json.dumps(request, separators=(",", ":"), ensure_ascii=False).encode()
+            connection.request("POST", f"{url.path}/chat/completions", body)
+            for event in connection.getresponse().read().split(b"\n\n")[:-2]:
+                json.loads(event.removeprefix(b"data: "))
+        seconds = time.thread_time() - began
+        connection.close()
+        sent = [request.body for request in script.requests]
+        require(sent == bodies, "the encoding client did not send the requests of pairls")
+        return seconds
+
+
+def copying_client(turns: list[list[Call]], bodies: list[bytes]) -> float:
     """The CPU seconds that it takes only to send `bodies` to the mock, and to read the replies.
 
     It has one connection and one buffer, in which it replaces just the end that differs from the
@@ -155,7 +184,7 @@ def bare_client(turns: list[list[Call]], bodies: list[bytes]) -> float:
                     require(piece, "the mock hung up")
             seconds = time.thread_time() - began
         sent = [request.body for request in script.requests]
-        require(sent == bodies, "the bare client did not send the requests of pairls")
+        require(sent == bodies, "the copying client did not send the requests of pairls")
         return seconds
 
 
@@ -169,11 +198,15 @@ def long_conversation(bench: Bench) -> str:
     rounds = []
     for _ in range(bench.rounds):
         seconds, bodies = converse(bench, root, turns)
-        rounds.append((seconds, bare_client(turns, bodies), sum(map(len, bodies))))
-    own, bare, sent = (median(column) for column in zip(*rounds, strict=True))
-    cells = [f"CPU time of {count:,} turns", figure(sent, "MB"), figure(own, "ms")]
-    cells += [figure(bare, "ms"), *ratio_cells(own, bare, MOST_BARE_CLIENTS)]
-    return table(["Measure", "Sent", "pairls", "Bare client", "Ratio", "Goal", "Holds"], [cells])
+        floors = (client(turns, bodies) for client in (encoding_client, copying_client))
+        rounds.append((seconds, sum(map(len, bodies)), *floors))
+    own, sent, *bare = (median(column) for column in zip(*rounds, strict=True))
+    rows = [
+        [name, figure(own, "ms"), figure(floor, "ms"), *ratio_cells(own, floor, MOST_BARE_CLIENTS)]
+        for name, floor in zip(("Encodes each request", "Only sends the bytes"), bare, strict=True)
+    ]
+    subject = f"CPU time of {count:,} turns ({figure(sent, 'MB')}), against a bare client that"
+    return table([subject, "pairls", "Bare client", "Ratio", "Goal", "Holds"], rows)
 
 
 def measure(bench: Bench) -> str:
