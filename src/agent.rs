@@ -64,8 +64,8 @@ pub(crate) struct Role {
     pub(crate) instruction: String,
     /// Whether the project's check runs before it finishes.
     pub(crate) is_checked: bool,
-    /// For a one-call edit of a definition: the imports that its reply opens with go to the file's top.
-    pub(crate) may_import: bool,
+    /// The definition that a one-call edit is of.
+    pub(crate) symbol: Option<String>,
     pub(crate) validate: Option<Validator>,
     pub(crate) team: Option<Box<dyn Team>>,
 }

@@ -17,7 +17,7 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 pub(crate) use self::{
     colours::{Token, tokens},
-    imports::{add_imports, split_imports},
+    imports::{add_import, split_imports},
     layout::without_layout,
 };
 use crate::text::{

@@ -70,9 +70,9 @@ fn failed(error: RewriteError) -> Halt {
     Halt::Failed(error.to_string())
 }
 
-fn rewrite_of<'a>(task: &Task, selection: &'a Selection) -> Result<Rewrite<'a>, Halt> {
+fn rewrite_of<'a>(task: &'a Task, selection: &'a Selection) -> Result<Rewrite<'a>, Halt> {
     let rewrite = Rewrite::new(selection, task.context.budget()).map_err(failed)?;
-    Ok(rewrite.importing(task.role.may_import))
+    Ok(rewrite.of_definition(task.role.symbol.as_deref()))
 }
 
 async fn request(task: &Task, said: &[String], instruction: &str) -> Result<Request, Halt> {

@@ -1,7 +1,10 @@
 //! Drawing a run. What is finished scrolls up, and on a terminal what is still going on is redrawn
 //! below it. All but an answer goes to standard error.
 
-use std::{collections::HashMap, io::IsTerminal};
+use std::{
+    collections::{HashMap, HashSet},
+    io::IsTerminal,
+};
 
 use crossterm::{
     cursor::MoveToPreviousLine,
@@ -40,6 +43,9 @@ pub(super) struct Screen {
     wait: Option<String>,
     /// The step that the last finished line is of.
     step: String,
+    /// The steps whose own text has been shown, and the summary of the step that ended last.
+    speakers: HashSet<String>,
+    last_summary: String,
     /// How many rows at the bottom are to be taken back before anything else is written.
     live_rows: u16,
     is_asking: bool,
@@ -160,6 +166,7 @@ impl Screen {
     }
 
     fn open_block(&mut self, id: &str, step: &str, kind: Block) {
+        self.speakers.extend((kind == Block::Text).then(|| step.to_owned()));
         let (id, step) = (id.to_owned(), step.to_owned());
         self.blocks.push(OpenBlock { id, step, kind, pending: String::new(), has_begun: false });
     }
@@ -229,6 +236,11 @@ impl Screen {
 
     fn end_step(&mut self, step: &str, state: StepState, summary: &str) {
         let (style, mark) = if state == StepState::Done { (GREEN, '✓') } else { (RED, '✗') };
+        // A step's summary is its reply, or that of the last step inside it.
+        let is_repeat = self.speakers.remove(step) && state == StepState::Done
+            || self.last_summary == summary && self.step == step;
+        summary.clone_into(&mut self.last_summary);
+        let summary = if is_repeat { "" } else { summary };
         let usage = self.usage.remove(step).map(|usage| usage.to_string());
         let parts =
             usage.into_iter().chain([ellipsize(summary, 100)]).filter(|part| !part.is_empty());

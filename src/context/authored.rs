@@ -57,7 +57,10 @@ impl Place {
             .entries()
             .into_iter()
             .filter(move |file| file.path.extension().is_some_and(|own| own == extension));
-        files.filter_map(|file| Some((file.path.file_stem()?.to_str()?.to_owned(), file)))
+        let named =
+            files.filter_map(|file| Some((file.path.file_stem()?.to_str()?.to_owned(), file)));
+        // Editors and systems leave such files beside the user's.
+        named.filter(|(name, _)| !name.starts_with('.'))
     }
 
     /// `None` if there is no such file.

@@ -31,7 +31,7 @@ pub(crate) struct Rewrite<'a> {
     chars: CharRange,
     above: String,
     below: String,
-    may_import: bool,
+    symbol: Option<&'a str>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -42,18 +42,25 @@ pub(crate) enum RewriteError {
     NoBlock,
     #[error("the model wrote the placeholder `{}` in place of code, so its reply was not used", .0.line)]
     Placeholder(Placeholder),
+    #[error("the model's reply has no `{0}`, which it was to change, so it was not used")]
+    Lost(String),
 }
 
 impl RewriteError {
     /// What to ask the model, if its reply may have been right.
     pub(crate) fn question(&self) -> Option<String> {
-        let Self::Placeholder(Placeholder { line, lost, is_elided: false }) = self else {
-            return None;
+        let problem = match self {
+            Self::Placeholder(Placeholder { line, lost, is_elided: false }) => format!(
+                "In your last reply, `{line}` would have deleted {lost} lines of code. Write that code out. \
+                 Only if the task is to delete it"
+            ),
+            Self::Lost(symbol) => format!(
+                "Your last reply would have removed `{symbol}`. Write it out too. \
+                 Only if the task is to remove or rename it"
+            ),
+            _ => return None,
         };
-        Some(format!(
-            "In your last reply, `{line}` would have deleted {lost} lines of code. Write that code out. \
-             Only if the task is to delete it, reply as before, and after the block write {MEANT}."
-        ))
+        Some(format!("{problem}, reply as before, and after the block write {MEANT}."))
     }
 }
 
@@ -81,12 +88,12 @@ impl<'a> Rewrite<'a> {
             |chars: CharRange| lines::to_lf(&String::from(text.slice(chars))).into_owned();
         let above = surrounding(top.max(chars.start.saturating_sub(reach))..chars.start);
         let below = surrounding(chars.end..bottom.min(chars.end + reach));
-        Ok(Self { selection, lines, chars, above, below, may_import: false })
+        Ok(Self { selection, lines, chars, above, below, symbol: None })
     }
 
-    /// If so, the imports that a reply opens with go to the top of the file.
-    pub(crate) fn importing(self, may_import: bool) -> Self {
-        Self { may_import, ..self }
+    /// If the selection is that definition, a reply must keep it, and may open with imports.
+    pub(crate) fn of_definition(self, symbol: Option<&'a str>) -> Self {
+        Self { symbol, ..self }
     }
 
     pub(crate) fn message(&self, name: &str, instruction: &str) -> String {
@@ -106,8 +113,8 @@ impl<'a> Rewrite<'a> {
             "The code to change, in {name}:\n{}\n\n{instruction}",
             wrap(&self.old())
         );
-        if self.may_import {
-            message += "\n\nIf the code needs a new import, begin the block with that.";
+        if self.symbol.is_some() {
+            message += "\n\nThe block replaces that code, so repeat what stays. If the code needs a new import, begin the block with that.";
         }
         message
     }
@@ -125,7 +132,7 @@ impl<'a> Rewrite<'a> {
             .or(blocks.first())
             .ok_or(RewriteError::NoBlock)?;
         let path = &self.selection.path;
-        let (imports, block) = match self.may_import {
+        let (imports, block) = match self.symbol.is_some() {
             true => syntax::split_imports(path, block),
             false => (Vec::new(), block.as_str()),
         };
@@ -135,17 +142,20 @@ impl<'a> Rewrite<'a> {
         let mut text = self.selection.text.clone();
         text.remove(self.chars.clone());
         text.insert(self.chars.start, &new);
-        if !imports.is_empty()
-            && let Some((at, added)) = syntax::add_imports(path, &String::from(&text), &imports)
+        for import in imports {
+            if let Some((at, added)) = syntax::add_import(path, &String::from(&text), import) {
+                text.insert(text.byte_to_char(at), &added);
+            }
+        }
+        let is_intended = reply.trim_end_matches([' ', '.', '\n']).ends_with(MEANT);
+        if let Some(symbol) = self.symbol.filter(|_| !is_intended)
+            && syntax::definition(path, &String::from(&text), symbol).is_err()
         {
-            text.insert(text.byte_to_char(at), &added);
+            return Err(RewriteError::Lost(symbol.to_owned()));
         }
         let edits = diff::diff_ropes(&self.selection.text, &text, FinalNewline::Ignored);
-        let is_meant = |found: &Placeholder| {
-            !found.is_elided && reply.trim_end_matches([' ', '.', '\n']).ends_with(MEANT)
-        };
         match placeholder::find(&self.selection.path, &self.selection.text, &text, &edits) {
-            Some(found) if !is_meant(&found) => Err(RewriteError::Placeholder(found)),
+            Some(found) if found.is_elided || !is_intended => Err(RewriteError::Placeholder(found)),
             _ => Ok(text),
         }
     }

@@ -70,7 +70,7 @@ impl Shell {
             let result = CheckResult {
                 command,
                 passed: outcome.exit.is_success(),
-                output: outcome.output.summary(MAX_OUTPUT_BYTES) + &outcome.footer(),
+                output: gist(&outcome.output.summary(MAX_OUTPUT_BYTES)) + &outcome.footer(),
                 texts: outcome.texts.clone(),
                 scope: view.scope().clone(),
                 pending,
@@ -79,6 +79,11 @@ impl Shell {
         }
         Ok(outcome)
     }
+}
+
+/// Its reader may have no tools, so the pointer to the log is left out.
+fn gist(summary: &str) -> String {
+    summary.split_inclusive('\n').filter(|line| !line.starts_with(super::LOG_NOTICE)).collect()
 }
 
 impl Checks {

@@ -27,31 +27,28 @@ pub(crate) fn split_imports<'a>(path: &Path, code: &'a str) -> (Vec<&'a str>, &'
     (imports.iter().map(|node| code[node.byte_range()].trim()).collect(), rest)
 }
 
-/// Where in `text` the imports go that it lacks, in bytes, and their text.
-pub(crate) fn add_imports(path: &Path, text: &str, imports: &[&str]) -> Option<(usize, String)> {
+/// Where in `text` the import goes, in bytes, and its text there. `None` if the file has it.
+pub(crate) fn add_import(path: &Path, text: &str, import: &str) -> Option<(usize, String)> {
     let tree = super::parse(path, text)?;
     let mut cursor = tree.walk();
     let top: Vec<_> = tree.root_node().children(&mut cursor).collect();
-    let has = |import: &str| {
-        top.iter().any(|node| one_line(&text[node.byte_range()]) == one_line(import))
-    };
-    let missing: String =
-        imports.iter().filter(|import| !has(import)).flat_map(|import| [import, "\n"]).collect();
-    if missing.is_empty() {
+    if top.iter().any(|node| one_line(&text[node.byte_range()]) == one_line(import)) {
         return None;
     }
     let below = |node: &Node| {
         let last = text[..node.end_byte()].trim_end().len();
         text[last..].find('\n').map_or(text.len(), |at| last + at + 1)
     };
-    if let Some(last) = top
-        .iter()
-        .skip_while(|node| !is_import(node))
-        .take_while(|node| is_import(node) || is_preamble(node))
-        .filter(|node| is_import(node))
-        .last()
-    {
-        return Some((below(last), missing));
+    // Imports are grouped by how they begin, and sorted in a group.
+    let closeness = |node: &&Node| {
+        let (own, marks) = (&text[node.byte_range()], [' ', '.', ':', '/']);
+        let shared = own.split(marks).zip(import.split(marks)).take_while(|(own, new)| own == new);
+        (shared.count(), own < import)
+    };
+    let opening = (top.iter().skip_while(|node| !is_import(node)))
+        .take_while(|node| is_import(node) || is_preamble(node));
+    if let Some(neighbour) = opening.filter(|node| is_import(node)).max_by_key(closeness) {
+        return Some((below(neighbour), format!("{import}\n")));
     }
     // A comment that touches the first definition belongs to that.
     let stands_alone = |node: &&Node| {
@@ -60,8 +57,8 @@ pub(crate) fn add_imports(path: &Path, text: &str, imports: &[&str]) -> Option<(
             || lines::split(&text[below(node)..]).next().is_none_or(|line| line.trim().is_empty())
     };
     Some(match top.iter().take_while(|node| is_preamble(node)).filter(stands_alone).last() {
-        Some(node) => (below(node), format!("\n{missing}")),
-        None => (0, format!("{missing}\n")),
+        Some(node) => (below(node), format!("\n{import}\n")),
+        None => (0, format!("{import}\n\n")),
     })
 }
 
@@ -85,6 +82,12 @@ mod tests {
                 "use a;\nfn g() {}",
                 "use a;\n\n/// Doc.\nfn f() {}\n",
             ),
+            (
+                "a.py",
+                "import io\nimport re\n\nfrom . import b\n",
+                "import os\nx",
+                "import io\nimport os\nimport re\n\nfrom . import b\n",
+            ),
             ("a.go", "package p\n", "import \"os\"\nfunc f() {}", "package p\n\nimport \"os\"\n"),
             (
                 "a.c",
@@ -94,7 +97,7 @@ mod tests {
             ),
         ] {
             let (imports, rest) = split_imports(name.as_ref(), code);
-            let (at, added) = add_imports(name.as_ref(), text, &imports).unwrap();
+            let (at, added) = add_import(name.as_ref(), text, imports.last().unwrap()).unwrap();
             assert_eq!(format!("{}{added}{}", &text[..at], &text[at..]), expected);
             assert_eq!(rest.trim(), code.lines().last().unwrap());
         }

@@ -101,7 +101,7 @@ impl Frame {
             name: role_name(node),
             instruction,
             is_checked: agent.check.unwrap_or(true),
-            may_import: false,
+            symbol: None,
             validate: schema.map(validator).transpose().map_err(Halt::Failed)?,
             team: Some(Box::new(Workers {
                 frame: self.clone(),
@@ -133,8 +133,9 @@ impl Frame {
             name: role_name(node),
             instruction,
             is_checked: edit.check.unwrap_or(true),
-            may_import: edit.file.is_some()
-                && task.selection.as_ref().is_some_and(|selection| selection.chars.is_some()),
+            symbol: (task.selection.as_ref())
+                .filter(|selection| edit.file.is_some() && selection.chars.is_some())
+                .map(|_| self.render(&edit.symbol)),
             ..Role::default()
         });
         Ok(task)

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     format::{Kind, Method, Node, Select},
@@ -144,7 +144,8 @@ impl Trial {
         let (child, fork) = (self.frame.node(rules.node, &rules.select.node)?, &self.fork);
         let approach =
             index.checked_sub(1).and_then(|at| rules.select.approaches.iter().cycle().nth(at));
-        let mut frame = self.frame.remarking(failures).remarking(approach.cloned());
+        let approach = approach.map(|own| self.frame.render(&Some(own.clone())));
+        let mut frame = self.frame.remarking(failures).remarking(approach.clone());
         if approach.is_some() {
             frame.task.model = frame.task.model.at_least_as_warm(TEMPERATURE);
         }
@@ -158,11 +159,11 @@ impl Trial {
                 if rules.select.by == Method::Check && score.lines > 0 && score.same_as.is_none() {
                     frame.verify(score).await;
                 }
-                Ok(Flow::Value(score.summary().into()))
+                Ok(Flow::Value(json!({ "passed": score.passed, "summary": score.summary() })))
             }) as _
         };
         let name = format!("attempt#{}", index + 1);
-        let outcome = frame.as_step(&name, "attempt", approach.map(String::as_str), work).await;
+        let outcome = frame.as_step(&name, "attempt", approach.as_deref(), work).await;
         self.frame.close_fork().await;
         match outcome {
             Ok(_) => self.output = Ok(output.unwrap_or_default()),

@@ -28,12 +28,29 @@ impl Frame {
         let mut results = Vec::new();
         for (number, item) in (1..).zip(self.once("(items)", list).await?) {
             let frame = Self { state: self.state.with(&each.variable, item), ..self.clone() };
-            match frame.step(node, &each.node, number).await? {
+            match frame.do_item(node, each, number).await? {
                 exit @ Flow::ExitLoop(_) => return Ok(exit),
                 flow => results.push(flow.value()),
             }
         }
         Ok(Flow::Value(results.into()))
+    }
+
+    async fn do_item(&self, node: &Node, each: &ForEach, number: usize) -> Outcome {
+        let mut remark = match self.step(node, &each.node, number).await {
+            Err(Halt::Failed(reason)) if !each.recover.is_empty() => {
+                Some(format!("It failed: {reason}"))
+            }
+            outcome => return outcome,
+        };
+        let mut last = Value::Null;
+        for name in &each.recover {
+            match self.remarking(remark.take()).step(node, name, number).await? {
+                exit @ Flow::ExitLoop(_) => return Ok(exit),
+                flow => last = flow.value(),
+            }
+        }
+        Ok(Flow::Value(last))
     }
 
     pub(super) async fn route(&self, node: &Node, route: &Route) -> Outcome {

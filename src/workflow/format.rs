@@ -138,6 +138,9 @@ pub(super) struct ForEach {
     #[serde(rename = "as")]
     pub(super) variable: String,
     pub(super) node: Name,
+    /// Steps that are told why `node` has failed on an item, and take its place.
+    #[serde(default)]
+    pub(super) recover: Vec<Name>,
 }
 
 #[derive(Deserialize)]
@@ -187,7 +190,7 @@ pub(super) struct Select {
     pub(super) concurrency: Option<Number>,
     /// Attempts after the first take turns with these, and are sampled more freely.
     #[serde(default)]
-    pub(super) approaches: Vec<String>,
+    pub(super) approaches: Vec<Template>,
     /// Where attempts run one at a time, each is shown the failures, and the first to pass wins.
     #[serde(default)]
     pub(super) until_pass: bool,
@@ -371,7 +374,7 @@ impl Node {
             Kind::Agent(agent) => agent.workers.iter().collect(),
             Kind::Sequence(sequence) => sequence.steps.iter().collect(),
             Kind::Loop(own) => own.steps.iter().collect(),
-            Kind::ForEach(each) => vec![&each.node],
+            Kind::ForEach(each) => [&each.node].into_iter().chain(&each.recover).collect(),
             Kind::Review(review) => [&review.node].into_iter().chain(&review.after_edit).collect(),
             Kind::Route(route) => {
                 route.by.iter().chain(route.branches.values()).chain(&route.default).collect()

@@ -139,7 +139,9 @@ impl Frame {
         title: Option<&str>,
     ) -> Outcome {
         let node = self.node(from, name)?;
-        let own = node.title.is_some().then(|| self.render(&node.title));
+        // A review's title is its question, which comes later.
+        let has_title = node.title.is_some() && !matches!(node.kind, Kind::Review(_));
+        let own = has_title.then(|| self.render(&node.title));
         let title = own.as_deref().or(title);
         self.as_step(&label(&node, round), &node.type_name.clone(), title, |frame| {
             Box::pin(async move { frame.carry_out(&node).await })
@@ -168,7 +170,9 @@ impl Frame {
         frame.path = self.path_to(name);
         let events = self.task.context.events.in_step(&frame.path);
         frame.report_to(events.clone());
-        let title = title.map(shortened).filter(|title| !title.is_empty());
+        let title = title
+            .map(|title| readable::literal(&shortened(title)))
+            .filter(|title| !title.is_empty());
         events.send(Event::StepStart { name: name.to_owned(), kind: kind.to_owned(), title });
         let begin = async {
             if !frame.is_aside {
@@ -184,8 +188,10 @@ impl Frame {
             Ok(Flow::Value(value)) if kind == "loop" && value["unmet"].is_string() => {
                 (StepState::Failed, summary(kind, value))
             }
-            Ok(Flow::Value(value)) if kind == "run" && value["passed"] == false => {
-                (StepState::Failed, String::new())
+            Ok(Flow::Value(value))
+                if matches!(kind, "run" | "attempt") && value["passed"] == false =>
+            {
+                (StepState::Failed, summary(kind, value))
             }
             Ok(flow) => (StepState::Done, summary(kind, &flow.value())),
             Err(halt @ Halt::Stopped(_)) => (StepState::Cancelled, halt.reason().to_owned()),
@@ -261,7 +267,7 @@ impl Frame {
         frame.task.context.view = fork.view.clone();
         frame.task.context.shell = self.task.context.shell.fork();
         frame.task.context.analysis = self.task.context.analysis.fork().into();
-        (Self { is_aside: true, successor_of: None, ..frame }, fork)
+        (Self { is_aside: true, was_interrupted: false, successor_of: None, ..frame }, fork)
     }
 
     /// Ends the fork's language servers, and gives its shadow back.

@@ -56,7 +56,7 @@ fn inline(value: &Value) -> Option<String> {
         Value::Bool(truth) => Some(if *truth { "yes" } else { "no" }.into()),
         Value::Array(items) => items.is_empty().then(|| "none".into()),
         Value::Object(fields) => fields.is_empty().then(|| "none".into()),
-        other => Some(one_line(&as_text(other))),
+        other => Some(literal(&as_text(other))),
     }
 }
 
@@ -67,7 +67,7 @@ fn record(value: &Value) -> Option<String> {
     if is_finding {
         let [severity, file, line, message] = FINDING.map(|key| one_line(&as_text(&value[key])));
         let place = if line.is_empty() { file } else { format!("{file}:{line}") };
-        let marked = [("**", severity), ("`", place), ("", message)].into_iter();
+        let marked = [("**", severity), ("`", place), ("", literal(&message))].into_iter();
         let marked = marked.filter(|(_, text)| !text.is_empty());
         let marked: Vec<_> = marked.map(|(mark, text)| format!("{mark}{text}{mark}")).collect();
         parts.push(marked.join(" "));
@@ -81,6 +81,26 @@ fn record(value: &Value) -> Option<String> {
     Some(parts.join(" · "))
 }
 
+/// The text on one line. Words that Markdown would change, such as `__init__`, are marked as code.
+pub(super) fn literal(text: &str) -> String {
+    let mut is_in_code = false;
+    let words = text.split_whitespace().map(|word| {
+        let is_plain = !is_in_code && !word.contains('`');
+        is_in_code ^= word.matches('`').count() % 2 == 1;
+        let core = word.trim_end_matches(['.', ',', ';', ':']);
+        let has_open_underscore = core.contains('_')
+            && core.split('_').any(|part| {
+                !part.starts_with(char::is_alphanumeric) || !part.ends_with(char::is_alphanumeric)
+            });
+        let has_mark = core.len() > 2 && core.contains(['*', '<', '~', '\\']);
+        match is_plain && (has_mark || has_open_underscore) {
+            true => format!("`{core}`{}", &word[core.len()..]),
+            false => word.to_owned(),
+        }
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
+
 fn words(key: &str) -> String {
     key.replace('_', " ")
 }
@@ -90,6 +110,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn code_in_a_value_is_not_taken_for_markdown() {
+        assert_eq!(
+            literal("Not f(__name__); a*b*c, Vec<T>. But snake_case, a * b and `x __y__ z`"),
+            "Not `f(__name__)`; `a*b*c`, `Vec<T>`. But snake_case, a * b and `x __y__ z`"
+        );
+    }
 
     #[test]
     fn data_reads_as_lists() {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     format::{Name, Node, Report},
     frame::{Flow, Frame, Outcome},
+    readable::literal,
 };
 use crate::{
     agent::Halt,
@@ -48,12 +49,13 @@ impl Frame {
         {
             _ = writeln!(
                 text,
-                "- **{}** `{path}:{}` {message}",
+                "- **{}** `{path}:{}` {}",
                 severity.name(),
-                range.start.line + 1
+                range.start.line + 1,
+                literal(message)
             );
         }
-        others.iter().for_each(|other| _ = writeln!(text, "- {other}"));
+        others.iter().for_each(|other| _ = writeln!(text, "- {}", literal(other)));
         let keeper = self.run.keeper.clone();
         let keep = move |_: &ToolContext| {
             keeper.keep_findings(findings);
@@ -84,12 +86,23 @@ impl Frame {
             let Finding { path, message, .. } = &own.finding;
             _ = write!(remark, "\n{number}. {path}:{} {message}", own.line() + 1);
         }
-        let verdict = match self.remarking(Some(remark)).step(node, merger, 0).await {
+        let merger = self.node(node, merger)?;
+        let title = self.render(&merger.title);
+        let ask = |mut frame: Self| {
+            // The numbers in its answer mean nothing to the user.
+            frame.report_to(frame.task.context.events.without_text());
+            let merger = &merger;
+            Box::pin(async move {
+                let verdict = frame.carry_out(merger).await?.value();
+                Ok(Flow::Value(verdict.as_str().and_then(crate::agent::json_in).unwrap_or(verdict)))
+            }) as _
+        };
+        let frame = self.remarking(Some(remark));
+        let verdict = match frame.as_step(&merger.name, "merge", Some(&title), ask).await {
             Ok(flow) => flow.value(),
             Err(Halt::Failed(_)) => return Ok(()),
             Err(halt) => return Err(halt),
         };
-        let verdict = verdict.as_str().and_then(crate::agent::json_in).unwrap_or(verdict);
         let groups: Vec<Vec<usize>> =
             serde_json::from_value(verdict["same"].clone()).unwrap_or_default();
         let file = |number: usize| Some(findings.get(number.checked_sub(1)?)?.finding.path.clone());

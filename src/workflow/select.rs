@@ -65,7 +65,7 @@ impl Frame {
             )));
         };
         let mut why = if tied.len() > 1 {
-            format!("the smallest change of {} equals", tied.len())
+            format!("the smallest of {} that did equally well", tied.len())
         } else if scores.len() < count {
             "the first to pass".to_owned()
         } else {
@@ -87,8 +87,9 @@ impl Frame {
         let (score, flag) =
             (&scores[winner], scores[winner].flag.as_ref().map(|flag| format!(" Beware: {flag}.")));
         let reason = format!(
-            "Chose attempt {} of {count} ({}): {why}.{}",
+            "Chose attempt {} of {} ({}): {why}.{}",
             winner + 1,
+            scores.len(),
             score.summary(),
             flag.unwrap_or_default()
         );

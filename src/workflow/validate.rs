@@ -186,6 +186,7 @@ impl Checker<'_> {
             Kind::Select(select) => {
                 require(select.by != Method::Judge || select.judge.is_some(), "needs a `judge`")?;
                 templates(&[&select.use_judge])?;
+                select.approaches.iter().try_for_each(|approach| self.template(approach))?;
                 let concurrency = select.concurrency.clone().filter(|own| *own.get_ref() != 0);
                 numbers(&[
                     &select.n,

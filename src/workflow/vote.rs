@@ -6,6 +6,7 @@ use super::{
     attempts::Trial,
     format::{Kind, Node, Select},
     frame::{Frame, Outcome},
+    scoring::Score,
     state,
 };
 use crate::{
@@ -19,7 +20,20 @@ use crate::{
 struct Candidate {
     answer: String,
     votes: usize,
-    trial: Trial,
+    /// Each layout that it came in: its diff, how often it came, and its first sample.
+    forms: Vec<(String, usize, Trial)>,
+}
+
+impl Candidate {
+    fn count(&mut self, trial: Trial) {
+        self.votes += 1;
+        let diff = Score::of(&trial.fork).diff;
+        match self.forms.iter_mut().find(|(known, ..)| *known == diff) {
+            Some((_, count, _)) => *count += 1,
+            None => self.forms.push((diff, 1, trial)),
+        }
+        self.forms.sort_by_key(|(_, count, _)| std::cmp::Reverse(*count));
+    }
 }
 
 impl Frame {
@@ -65,10 +79,12 @@ impl Frame {
                 {
                     Err(reason) => discarded.push(reason),
                     Ok(answer) => {
-                        match candidates.iter_mut().find(|candidate| candidate.answer == answer) {
-                            Some(candidate) => candidate.votes += 1,
-                            None => candidates.push(Candidate { answer, votes: 1, trial }),
-                        }
+                        let known = candidates.iter().position(|own| own.answer == answer);
+                        let at = known.unwrap_or_else(|| {
+                            candidates.push(Candidate { answer, votes: 0, forms: Vec::new() });
+                            candidates.len() - 1
+                        });
+                        candidates[at].count(trial);
                     }
                 }
             }
@@ -99,7 +115,7 @@ impl Frame {
                 lead(&candidates)
             );
         }
-        self.choose(&winner.trial, reason)
+        self.choose(&winner.forms[0].2, reason)
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     cli::run,
     support::*,
-    workflows::{last, system, view_of},
+    workflows::{last, steps, system, view_of},
 };
 
 #[cfg(unix)]
@@ -35,7 +35,7 @@ fn best_of_keeps_the_smallest_honest_pass_and_offers_the_others() {
     let status = editor.run(json!({ "prompt": "Fix it", "mode": "best-of" }));
     assert_has(
         status["text"].as_str().unwrap(),
-        "(check passed, 2 lines changed): the smallest change of 2 equals",
+        "(check passed, 2 lines changed): the smallest of 2 that did equally well",
     );
     assert_eq!(
         (view_of(&mut editor, &project, "code").as_str(), &status["check"]["state"]),
@@ -96,10 +96,11 @@ fn a_local_server_gets_different_attempts_in_turn_until_one_passes() {
     let status = editor.run(json!({ "prompt": "Fix it", "mode": "best-of", "uri": project.uri("a"), "range": range((0, 0), (1, 0)) }));
     assert_has(
         status["text"].to_string(),
-        "attempt 3 of 4 (check passed, 2 lines changed): the first to pass",
+        "attempt 3 of 3 (check passed, 2 lines changed): the first to pass",
     );
     let numbers = status["attempts"].as_array().unwrap().iter().map(|own| &own["number"]);
     assert_eq!(numbers.collect::<Vec<_>>(), [1, 3]);
+    assert!(steps(&status).starts_with("attempt#1! "), "a failed attempt gets no tick");
     assert_eq!(project.read("../runs").lines().count(), 3, "at the start, and once for each text");
 
     let requests = project.model.requests();

@@ -60,7 +60,10 @@ fn reports_of_one_fault_become_one_diagnostic() {
         json!([1, 7, null])
     );
     let texts = status["transcript"].as_array().unwrap().iter().map(|entry| &entry["text"]);
-    assert!(texts.filter_map(Value::as_str).all(|text| !text.contains('{')), "{status}");
+    assert!(
+        texts.filter_map(Value::as_str).all(|text| !text.contains('{') && !text.contains("same")),
+        "{status}"
+    );
 }
 
 #[test]

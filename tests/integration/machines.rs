@@ -137,6 +137,7 @@ fn with_no_user_namespaces_commands_are_still_confined() {
         return;
     }
     without(&mut project, "NAMESPACES");
+    project.model.script([Reply::text("OK")]);
     let doctor = run(project.pairls().arg("doctor")).stdout;
     assert_has(&doctor, "in a mirror, confined by Landlock and seccomp");
     assert_has(&doctor, "A seccomp filter refuses user namespaces");
@@ -173,6 +174,7 @@ fn the_first_version_of_landlock_breaks_no_rename() {
     assert_has(editor.bash("echo x > ../other"), "Read-only");
 
     without(&mut project, "RENAMES NAMESPACES");
+    project.model.stay_done();
     assert_has(run(project.pairls().arg("doctor")).stdout, "in a mirror, unconfined");
 }
 

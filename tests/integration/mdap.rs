@@ -88,10 +88,18 @@ fn a_step_adds_an_import_and_layout_splits_no_vote() {
 }
 
 #[test]
-fn an_unknown_symbol_is_an_error() {
+fn an_unknown_symbol_is_planned_again_and_no_definition_vanishes() {
     let project = Project::new(&[("a.py", "def f():\n    return 0\n")]);
     project.model.script([plan(json!([{ "file": "a.py", "symbol": "h", "instruction": "Go" }]))]);
-    let output = run(project.pairls().args(["run", "go", "--mode", "mdap"]));
-    assert_has(output.stderr, "a.py has no definition `h`; it has `f`");
-    assert_eq!((output.stdout.as_str(), project.model.requests().len()), ("", 1));
+    project.model.script([
+        Reply::json(
+            json!({ "steps": [{ "file": "a.py", "symbol": "f", "instruction": "Add h" }] }),
+        ),
+        Reply::code("def h():\n    return 1"),
+        Reply::code("def f():\n    return 0\n\ndef h():\n    return 1"),
+    ]);
+    run(project.pairls().args(["run", "go", "--mode", "mdap", "--option", "k=1", "--apply"]));
+    assert_has(last(&project.model.request(1)).0, "a.py has no definition `h`; it has `f`");
+    assert_has(last(&project.model.request(3)).0, "would have removed `f`");
+    assert_eq!(project.read("a.py"), "def f():\n    return 0\n\ndef h():\n    return 1\n");
 }

@@ -95,6 +95,8 @@ fn errors_name_the_file_and_the_line() {
     assert_has(run(project.pairls().arg("workflows")).stdout, ".pairls/workflows/w.toml  Deep");
     project.model.script([Reply::text("Hi")]);
     assert_eq!(go(&project)["state"], "done");
+    project.write(".pairls/workflows/._w.toml", "\0");
+    assert_eq!(run(project.pairls().arg("workflows")).code, 0);
     project.write(".pairls/workflows/agent.toml", main);
     assert_has(run(project.pairls().arg("workflows")).stderr, "is built in");
     assert_has(run(project.pairls().args(["workflows", "agent"])).stdout, "history = \"all\"");

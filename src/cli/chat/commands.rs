@@ -11,7 +11,7 @@ use crate::{
     workspace::DiffStyle,
 };
 
-pub(super) const COMMANDS: [(&str, &str); 30] = [
+pub(super) const COMMANDS: [(&str, &str); 31] = [
     ("/review", "Go through the pending hunks"),
     ("/diff", "Show them"),
     ("/accept", "Write them all"),
@@ -32,6 +32,7 @@ pub(super) const COMMANDS: [(&str, &str); 30] = [
     ("/continue", "Go on with a run that was cut short"),
     ("/attempt NUMBER", "Show an attempt"),
     ("/swap NUMBER", "Make it the proposal"),
+    ("/dismiss", "Drop the findings of the last review"),
     ("/bring", "Bring a parked proposal to this branch"),
     ("/compact", "Shorten the history"),
     ("/context", "Show how full the model's window is"),
@@ -135,6 +136,7 @@ impl Chat {
             }
             "/attempt" => _ = print(&screen::paint_diff(self.current()?.attempt_diff(number()?)?)),
             "/swap" => self.current()?.swap_in(number()?)?,
+            "/dismiss" => self.current()?.dismiss(None)?,
             "/bring" => {
                 self.current()?.bring();
                 self.show_standing();
