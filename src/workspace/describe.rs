@@ -32,8 +32,12 @@ impl Changes<'_> {
         // A change to the final newline reaches into the line above, which may be another hunk's.
         let (text, hunks) = (patch.text(), &self.edits[&item.path].hunks);
         let first = text.char_to_line(splice.chars.start);
-        if first < item.lines.start && !hunks.iter().any(|hunk| hunk.lines.contains(&first)) {
-            splice = splice.with_whole_first_line(text);
+        if first < item.lines.start {
+            if !hunks.iter().any(|hunk| hunk.lines.contains(&first)) {
+                splice = splice.with_whole_first_line(text);
+            } else if !item.lines.is_empty() && !lines::is_terminated(text) {
+                splice.chars.start = text.line_to_char(item.lines.start);
+            }
         }
         let old_text = text.slice(splice.chars.clone()).into();
         Shown { chars: Some(splice.chars), old_text, new_text: splice.text }

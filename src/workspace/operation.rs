@@ -23,6 +23,8 @@ pub(super) struct Operation {
     pub(super) is_in_flight: bool,
     /// For a rename: the file's edits are under the new name.
     pub(super) has_moved: bool,
+    /// For a creation: it is pending again only since this server has no buffer with its text.
+    pub(super) awaits_buffer: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -48,9 +50,19 @@ pub(super) enum Progress {
 
 impl Operation {
     pub(super) fn new(path: FilePath, action: Action) -> Self {
-        let (news, is_known_as_edited, is_in_flight, has_moved) = Default::default();
+        let (news, is_known_as_edited, is_in_flight, has_moved, awaits_buffer) = Default::default();
         let (id, fate) = (HunkId::fresh(), Fate::NEW);
-        Self { id, path, action, fate, news, is_known_as_edited, is_in_flight, has_moved }
+        Self {
+            id,
+            path,
+            action,
+            fate,
+            news,
+            is_known_as_edited,
+            is_in_flight,
+            has_moved,
+            awaits_buffer,
+        }
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &FilePath> {

@@ -19,7 +19,7 @@ use super::{
 use crate::text::{
     align, compare,
     diff::LineEdit,
-    lines::LineRange,
+    lines::{self, LineRange},
     step::{Origin, Step},
 };
 
@@ -38,13 +38,16 @@ impl Patch {
         }
         // The editor may still have the text that seemed to be gone, as it does after a restart.
         let distance = |text: &Rope| changed_lines(&align::align_texts(text, after));
-        if let Some(before) = self.before_reload.take()
-            && !origin.discards()
-            && distance(&before.text) < distance(&self.text)
+        let mut before = self.before_reload.take();
+        if origin.discards() {
+            // A created file that was never saved is empty on the disk, which is no text to go back to.
+            let earlier = before.filter(|_| lines::is_blank(&self.text));
+            before = earlier.or_else(|| Some(Arc::new(self.clone())));
+        } else if let Some(before) = before.take()
+            && distance(&before.text) <= distance(&self.text)
         {
             *self = Arc::unwrap_or_clone(before);
         }
-        let before = origin.discards().then(|| Arc::new(self.clone()));
         self.follow(&[Step::whole(&self.text, after, origin)]);
         self.before_reload = before;
     }
@@ -201,7 +204,7 @@ impl Patch {
             && let Some((text, links)) = self.without_unsaved_decisions()
         {
             let others = align::align_texts(&text, &step.after);
-            if changed_lines(&others) < changed_lines(&edits) {
+            if changed_lines(&others) <= changed_lines(&edits) {
                 (self.links, edits) = (links, others);
             }
         }

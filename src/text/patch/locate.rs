@@ -98,7 +98,16 @@ impl Patch {
             let Edit { rivals, new, .. } = &self.edits[*member];
             rivals.iter().any(|id| self.links.link_to(id).is_some() || new.around(id).is_some())
         };
+        // The user chose the place of a conflict that they took, and later edits were written for that place.
+        let was_moved = |member: &usize| {
+            let edit = &self.edits[*member];
+            edit.id != change.id
+                && edit.fate.is_open()
+                && edit.old.is_empty()
+                && edit.overruled.is_some()
+        };
         if !self.is_anchored(neighbours, &change.after)
+            || change.members.iter().any(was_moved)
             || change.members.iter().any(has_rival)
             || self.repeats_block(&change.after, typed)
         {

@@ -9,6 +9,7 @@ use super::{
     edits::{FILE_END, Fate, Verdict},
     ids::{HunkId, LineIds},
     locate::State,
+    weave::Reach,
 };
 use crate::text::{
     align, compare,
@@ -233,8 +234,10 @@ impl Patch {
         let is_overlapped = |hunk: &&Hunk| {
             touching(&places, &hunk.lines).iter().any(|place| diff::overlap(place, &hunk.lines))
         };
-        leaving
-            .extend(self.members(shown.iter().filter(|hunk| hunk.conflict).filter(is_overlapped)));
+        let conflicts =
+            self.members(shown.iter().filter(|hunk| hunk.conflict).filter(is_overlapped));
+        let has_conflicts = !conflicts.is_empty();
+        leaving.extend(conflicts);
         let void = self.hidden_at(&places, State::Void).into_iter();
         leaving.extend(void.map(|member| self.edits[member].id));
         // The user has brought back what these accepts removed, so they are history.
@@ -247,6 +250,10 @@ impl Patch {
         );
 
         self.close_made(&places);
+        // A conflict holds the hunks next to it on their side of the user's lines, until those have ids.
+        if has_conflicts {
+            self.give_ids(&places, Reach::Typed);
+        }
         self.withdraw(&leaving);
         if !drafts.is_empty() {
             self.add(drafts);

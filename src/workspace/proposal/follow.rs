@@ -46,6 +46,8 @@ pub(in crate::workspace) struct Move {
 pub(in crate::workspace) enum Outcome {
     Landed(Fate),
     TakenBack,
+    /// A created file was never saved, and its buffer has gone.
+    Discarded,
     Saved,
     /// The user has made a proposed rename themselves, or has taken that back.
     MovedByHand,
@@ -203,7 +205,10 @@ impl Proposal {
                 }
                 // A new server hears of the buffer that holds the accepted text, and the typing since.
                 (Progress::Conflict, Some(decision))
-                    if is_creation && is_unsaved && earlier.buffer(path).is_none() =>
+                    if is_creation
+                        && is_unsaved
+                        && earlier.buffer(path).is_none()
+                        && (operation.awaits_buffer || *is_in_flight) =>
                 {
                     Some(Outcome::Landed(Fate::accepted(decision)))
                 }
@@ -234,7 +239,11 @@ impl Proposal {
                     later.path == *path
                         && matches!(later.action, Action::RenameTo(_) | Action::Delete(_))
                 });
-                ((is_undone || !is_saved) && (is_free() || joins)).then_some(Outcome::TakenBack)
+                let outcome = match documents.buffer(path) {
+                    Some(_) => Outcome::TakenBack,
+                    None => Outcome::Discarded,
+                };
+                ((is_undone || !is_saved) && (is_free() || joins)).then_some(outcome)
             }
             Fate::Rejected { .. } => None,
         }
@@ -251,7 +260,8 @@ impl Proposal {
                         operation.decide(fate, Verdict::Accepted);
                         true
                     }
-                    Outcome::TakenBack => {
+                    Outcome::TakenBack | Outcome::Discarded => {
+                        operation.awaits_buffer = matches!(outcome, Outcome::Discarded);
                         operation.decide(operation.fate.taken_back(), Verdict::Undone);
                         false
                     }

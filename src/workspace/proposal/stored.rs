@@ -102,8 +102,9 @@ impl SavedProposal {
 }
 
 fn store_operation(operation: &Operation, blobs: &mut Blobs) -> StoredOperation {
-    let Operation { id, path, action, fate, news, is_known_as_edited, is_in_flight, has_moved } =
-        operation.clone();
+    let Operation {
+        id, path, action, fate, news, is_known_as_edited, is_in_flight, has_moved, ..
+    } = operation.clone();
     let mut store = |side: &str, File { content, mode }: File| {
         let (bytes, bom) = match content {
             Content::Text { text, bom } => (Blob::Text(text), Some(bom)),
@@ -152,5 +153,13 @@ fn load_operation(stored: StoredOperation, part: &Part) -> serde_json::Result<Op
         StoredAction::RenameTo(to) => Action::RenameTo(to),
         StoredAction::SetExecutable(executable) => Action::SetExecutable(executable),
     };
-    Ok(Operation { id, path, action, fate, news, is_known_as_edited, is_in_flight, has_moved })
+    Ok(Operation {
+        id,
+        fate,
+        news,
+        is_known_as_edited,
+        is_in_flight,
+        has_moved,
+        ..Operation::new(path, action)
+    })
 }
