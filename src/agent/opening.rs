@@ -152,7 +152,9 @@ impl Task {
         for (text, pasted) in &steering {
             let (pieces, mentioned) =
                 self.layers(text, None, self.context.budget().bytes()).await?;
-            said.extend(pieces.iter().map(Piece::text).chain([text.clone()]));
+            // In a step, the rest of the message is the workflow's and not the user's.
+            let label = if self.is_main() { "" } else { "The user has added: " };
+            said.extend(pieces.iter().map(Piece::text).chain([format!("{label}{text}")]));
             images.extend(mentioned.into_iter().chain(pasted.clone()));
             self.session.note_request(text);
             if self.is_main() {

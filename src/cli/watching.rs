@@ -43,9 +43,10 @@ pub(super) struct Screen {
     wait: Option<String>,
     /// The step that the last finished line is of.
     step: String,
-    /// The steps whose own text has been shown, and the summary of the step that ended last.
+    /// The steps whose own text has been shown, and the summary and usage of the step that ended last.
     speakers: HashSet<String>,
     last_summary: String,
+    last_usage: String,
     /// How many rows at the bottom are to be taken back before anything else is written.
     live_rows: u16,
     is_asking: bool,
@@ -237,11 +238,15 @@ impl Screen {
     fn end_step(&mut self, step: &str, state: StepState, summary: &str) {
         let (style, mark) = if state == StepState::Done { (GREEN, '✓') } else { (RED, '✗') };
         // A step's summary is its reply, or that of the last step inside it.
-        let is_repeat = self.speakers.remove(step) && state == StepState::Done
+        let is_leaf = self.speakers.remove(step);
+        let is_repeat = is_leaf && state == StepState::Done
             || self.last_summary == summary && self.step == step;
         summary.clone_into(&mut self.last_summary);
         let summary = if is_repeat { "" } else { summary };
+        // A step that only sums up the one before it has nothing to add.
         let usage = self.usage.remove(step).map(|usage| usage.to_string());
+        let usage = usage
+            .filter(|own| std::mem::replace(&mut self.last_usage, own.clone()) != *own || is_leaf);
         let parts =
             usage.into_iter().chain([ellipsize(summary, 100)]).filter(|part| !part.is_empty());
         let details: String = parts.map(|part| format!(" · {part}")).collect();

@@ -121,9 +121,9 @@ fn phrase(name: &str, arguments: &Value) -> (Verb, String) {
         "write_artifact" => (WRITE, field("name")),
         "update_task" => (
             ["Marking", "Marked", "mark"],
-            format!("task {}{}", field("id"), after("as", "status")),
+            format!("task {}{}", field("id"), after("as", "status").replace('_', " ")),
         ),
-        "check_coverage" => (CHECK, "that the tasks cover the requirements".into()),
+        "check_coverage" => (CHECK, "which requirements are covered".into()),
         "compact" => (["Compacting", "Compacted", "compact"], "the conversation".into()),
         "playbook" => (UPDATE, "the playbook".into()),
         _ => match name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {

@@ -92,9 +92,11 @@ impl Frame {
                 return Ok(Flow::Value(ended(true, format!("passed in round {round}"), last)));
             }
         }
-        let mut value =
-            ended(false, format!("ran out after {}", counted(max_rounds, "round")), last);
-        unmet.into_iter().for_each(|reason| value["unmet"] = reason.into());
+        let rounds = counted(max_rounds, "round");
+        let mut value = ended(false, format!("ran out after {rounds}"), last);
+        if let Some(unmet) = unmet {
+            value["warning"] = format!("**Not resolved** after {rounds}:\n\n{unmet}").into();
+        }
         Ok(Flow::Value(value))
     }
 }

@@ -184,8 +184,12 @@ impl Frame {
         };
         let outcome = self.once(name, begin).await;
         let (state, summary) = match &outcome {
+            Ok(Flow::Shut { back_to: Some(step), .. }) if kind == "review" => {
+                (StepState::Done, format!("your edit sends the work back to {step}"))
+            }
+            Ok(Flow::Value(_)) if kind == "review" => (StepState::Done, "approved".into()),
             Ok(Flow::Shut { reason, .. }) => (StepState::Failed, reason.clone()),
-            Ok(Flow::Value(value)) if kind == "loop" && value["unmet"].is_string() => {
+            Ok(Flow::Value(value)) if kind == "loop" && value["warning"].is_string() => {
                 (StepState::Failed, summary(kind, value))
             }
             Ok(Flow::Value(value))

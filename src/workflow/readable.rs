@@ -12,6 +12,13 @@ pub(super) fn markdown(value: &Value) -> String {
     match (inline(value), value) {
         (_, Value::String(text)) => text.clone(),
         (Some(text), _) => text,
+        // A schema's top level must be an object, so a list comes wrapped in one.
+        (None, Value::Object(fields))
+            if fields.len() == 1
+                && let Some(items) = fields.values().find(|own| own.get(0).is_some()) =>
+        {
+            markdown(items)
+        }
         (None, _) => list(value, 0).trim_end().to_owned(),
     }
 }

@@ -19,6 +19,7 @@ impl Frame {
         let context = &self.task.context;
         let inside = Self { earlier: Vec::new(), ..self.clone() };
         let (mut remark, mut round) = (None, 0);
+        let mut known = review.artifact.as_ref().and_then(|own| artifacts::read(context, own).ok());
         loop {
             round += 1;
             let (frame, visit) =
@@ -29,13 +30,12 @@ impl Frame {
                 None if draft.is_string() => state::as_text(&draft),
                 None => format!("{draft:#}"),
             };
-            let ask = self.ask_for_review(node, review, &draft, &content);
+            let known = known.replace(content.clone());
+            let ask = self.ask_for_review(node, review, &draft, &content, known);
             let approved = match self.once(&format!("(answer {round})"), ask).await? {
                 (Choice::Feedback, Some(feedback)) => {
                     self.task.note_for_playbook(&format!("The user's feedback: {feedback}"));
-                    remark = Some(format!(
-                        "The user read this:\n{content}\n\nRevise it by their feedback: {feedback}"
-                    ));
+                    remark = Some(revision(review, &draft, &content, &feedback));
                     continue;
                 }
                 (Choice::Modify, Some(edited)) => {
@@ -72,6 +72,7 @@ impl Frame {
         review: &Review,
         draft: &Value,
         content: &str,
+        known: Option<String>,
     ) -> Result<(Choice, Option<String>), Halt> {
         let title = Some(self.render(&node.title))
             .filter(|title| !title.is_empty())
@@ -79,10 +80,12 @@ impl Frame {
         let mut question = Question::review(&title, content);
         if review.artifact.is_none() {
             question.detail = readable::markdown(draft);
-        } else if let Some(unmet) = draft["unmet"].as_str() {
-            let reason = state::as_text(&draft["reason"]);
-            question.detail =
-                format!("**Not resolved.** The work {reason}:\n\n{unmet}\n\n---\n\n{content}");
+        } else {
+            let change = known.filter(|known| known.trim_end() != content.trim_end());
+            let change =
+                change.map(|known| format!("**Changed:**\n\n{}", difference(&known, content)));
+            let parts = [draft["warning"].as_str(), change.as_deref(), Some(content)];
+            question.detail = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n---\n\n");
         }
         match self.task.context.user.ask(question).await {
             Some(Answer { choice: Choice::Stop, .. }) => Err(Halt::by_user()),
@@ -106,13 +109,28 @@ impl Frame {
         review.artifact.iter().try_for_each(write)?;
         if let Some(follower) = &review.after_edit {
             let remark = format!(
-                "The user has made this edit:\n{change}\nThey have approved the result. Leave it as it is, and bring the rest of your work into line with it:\n{edited}"
+                "The user has made this edit:\n{change}\nThey have approved the result. Leave it as it is. Whatever else you write must agree with it:\n{edited}"
             );
             self.remarking(Some(remark)).step(node, follower, round).await?;
             review.artifact.iter().try_for_each(write)?;
         }
         Ok(())
     }
+}
+
+/// What the author is told of the user's feedback, in each round until the next review.
+fn revision(review: &Review, draft: &Value, content: &str, feedback: &str) -> String {
+    let Some(name) = &review.artifact else {
+        return format!(
+            "The user read this:\n{content}\n\nRevise it by their feedback: {feedback}"
+        );
+    };
+    // The author gets the artifact as it is by then, so a copy here would go stale.
+    let warning = draft["warning"].as_str().map(|own| format!(" They were also shown:\n{own}"));
+    format!(
+        "The user read {name}.{}\n\nRevise it by their feedback, unless that is done already: {feedback}",
+        warning.unwrap_or_default()
+    )
 }
 
 fn difference(old: &str, new: &str) -> String {

@@ -71,17 +71,23 @@ fn forge_goes_from_idea_to_delivery_with_least_privilege() {
     ]);
     model.script([
         Reply::text("Linted."),
-        findings("minor"),
+        findings("major"),
+        Reply::text("It is clear enough."),
+        findings("major"),
         Reply::json(json!({ "passed": true, "summary": "Fine" })),
     ]);
     model.will_call([artifact("report.md", json!("Built"))]);
 
     let mut editor = Editor::start(&project);
-    editor.command("run", json!({ "prompt": "THE IDEA", "mode": "forge" }));
+    editor.command(
+        "run",
+        json!({ "prompt": "THE IDEA", "mode": "forge", "options": { "rounds": 2 } }),
+    );
     assert_eq!(editor.answer_question("modify", Some("A small shop"))["detail"], "A shop\n");
     (0..3).for_each(|_| _ = editor.answer_question("continue", None));
     let status = editor.finish();
     assert_eq!(status["state"], "done", "{}", status["reason"]);
+    assert_has(status["text"].as_str().unwrap(), "after 2 rounds:\n\n- **major** Too vague");
     let paths: Vec<_> = editor
         .hunks()
         .iter()
@@ -141,7 +147,8 @@ fn a_follow_up_starts_from_what_exists_and_lists_what_the_critic_still_finds() {
     let project = follow_up("critical");
     let mut editor = Editor::start(&project);
     editor.command("run", json!({ "prompt": "More", "mode": "forge", "options": { "rounds": 1 } }));
-    editor.answer_question("continue", None);
+    let detail = editor.answer_question("continue", None)["detail"].to_string();
+    assert_has(detail, "-OLD IDEA\\n+OLD IDEA, and more");
     let detail = editor.answer_question("feedback", Some("MY FEEDBACK"))["detail"].to_string();
     assert!(
         detail.contains("Not resolved") && detail.contains("**critical** Too vague"),
@@ -159,7 +166,7 @@ fn a_follow_up_starts_from_what_exists_and_lists_what_the_critic_still_finds() {
     assert!(idea[0].contains("OLD IDEA") && idea[0].contains("read_file"));
     assert!(author[0].contains("OLD NEEDS") && author[0].contains("OLD IDEA, and more"));
     assert_has(&author[1], "no longer has R1");
-    assert_has(&author[2], "MY FEEDBACK");
+    assert!(author[2].contains("MY FEEDBACK") && author[2].contains("Too vague"));
     assert!(critic.len() == 2 && !critic[1].contains("MY FEEDBACK"));
 }
 

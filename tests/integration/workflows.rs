@@ -443,6 +443,6 @@ fn artifacts_change_only_by_their_tools_and_follow_the_users_edit() {
     start(&mut editor);
     editor.answer_question("modify", Some("Mine"));
     assert_eq!(editor.finish()["hunks"][0]["newText"], "Mine\n");
-    assert_has(last(&project.model.request(2)).0, "into line with it:\nMine");
+    assert_has(last(&project.model.request(2)).0, "agree with it:\nMine");
     assert_has(&project.model.heard("tool")[1], "only its own tools can change");
 }
