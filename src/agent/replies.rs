@@ -34,14 +34,19 @@ pub(super) fn unless_refused(reply: Reply) -> Result<Reply, Halt> {
 /// What is wrong with the reply, worded to follow it, and what the model should do.
 pub(super) fn fault(
     turn: &Turn,
-    is_cut: bool,
+    finish: Finish,
     tools: &ToolSet,
     was_corrected: bool,
 ) -> Option<(&'static str, &'static str)> {
     let text = turn.text();
     match turn.calls().next() {
-        _ if is_cut => Some((CUT, "Go on, in smaller steps.")),
+        _ if finish == Finish::Cut => Some((CUT, "Go on, in smaller steps.")),
         Some(_) => None,
+        // The sign is not sure, so it is never a reason to fail.
+        None if finish == Finish::LostCall && !was_corrected => Some((
+            "seems to have had a tool call that cannot be read",
+            "Call one of your tools by its exact name, with valid JSON, or else answer again.",
+        )),
         None if text.trim().is_empty() => Some(("was empty", "Go on.")),
         None if text.trim_start().starts_with("<tool_response>") => {
             Some(("posed as a tool's result", "Call a tool, or answer in your own words."))

@@ -79,12 +79,12 @@ impl Turns<'_> {
             }
             reply => replies::unless_refused(reply?)?,
         };
-        if finish == Finish::Complete && task.model.endpoint().may_leave_calls_in_text() {
+        if finish != Finish::Cut && task.model.endpoint().may_leave_calls_in_text() {
             written_calls::take(&mut turn, prompt);
         }
 
         let text = turn.text();
-        let fault = replies::fault(&turn, finish == Finish::Cut, &self.tools, self.corrections > 0);
+        let fault = replies::fault(&turn, finish, &self.tools, self.corrections > 0);
         if let Some((problem, advice)) = fault {
             turn.parts.retain(|part| matches!(part, Part::Text { .. }));
             if !text.trim().is_empty() {

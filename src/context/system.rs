@@ -31,6 +31,9 @@ impl System<'_> {
                        If the user types meanwhile, their changes win.\n\
                        Make the smallest change that does the job, in the local style.\n";
         }
+        if self.can_edit && self.is_brief {
+            prompt += "Read a file before you edit it. Only a tool call changes a file.\n";
+        }
         let guidance =
             self.guidance().into_iter().filter(|(applies, _)| *applies && !self.is_brief);
         guidance.for_each(|(_, advice)| _ = writeln!(prompt, "- {advice}"));

@@ -150,6 +150,24 @@ fn window_in_environment() -> Option<usize> {
 pub(super) struct Lines {
     think: ThinkTags,
     calls: Vec<ToolCall>,
+    has_tools: bool,
+    /// How many pieces of text have come, and their bytes.
+    pieces: u64,
+    bytes: u64,
+}
+
+impl Lines {
+    pub(super) fn new(prompt: &Prompt) -> Self {
+        Self { has_tools: !prompt.tools.is_empty(), ..Self::default() }
+    }
+
+    /// Ollama drops a call that is bad JSON or names no tool, and says nothing. The only trace is
+    /// that it counts more `tokens` than it has sent: usually one a piece, and seldom under two bytes each.
+    fn has_lost_call(&self, tokens: u64) -> bool {
+        const SHORTEST_CALL: u64 = 12;
+        let sent = self.pieces.max(self.bytes / 2);
+        self.has_tools && self.calls.is_empty() && tokens > sent + SHORTEST_CALL
+    }
 }
 
 impl Decoder for Lines {
@@ -158,6 +176,10 @@ impl Decoder for Lines {
             return Err(ModelError::reported(line));
         }
         let message = &line["message"];
+        for piece in ["thinking", "content"].into_iter().filter_map(|key| text(&message[key])) {
+            self.pieces += u64::from(!piece.is_empty());
+            self.bytes += piece.len() as u64;
+        }
         if let Some(thinking) = text(&message["thinking"]) {
             self.think.rule_out_unmarked(reply);
             reply.delta(Block::Reasoning, thinking);
@@ -176,6 +198,9 @@ impl Decoder for Lines {
                 ["prompt_eval_count", "eval_count"].map(|field| count(&line[field]));
             reply.usage = Some(Usage { input, output, ..Usage::default() });
             match text(&line["done_reason"]) {
+                None | Some("stop") if self.has_lost_call(output) => {
+                    reply.finish = Finish::LostCall
+                }
                 None | Some("stop") => {}
                 Some("length") => reply.finish = Finish::Cut,
                 Some(other) => return Err(ModelError::Broken(format!("it ended with {other}"))),
@@ -186,7 +211,7 @@ impl Decoder for Lines {
     }
 
     fn finish(&mut self, reply: &mut Assembler) {
-        let Self { think, calls } = std::mem::take(self);
+        let Self { think, calls, .. } = std::mem::take(self);
         think.finish(reply);
         calls.into_iter().for_each(|call| reply.push(Part::Call(call)));
     }

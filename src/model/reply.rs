@@ -24,6 +24,8 @@ pub(crate) enum Finish {
     Complete,
     /// It hit a token limit.
     Cut,
+    /// The server seems to have kept back a tool call that it could not read.
+    LostCall,
     Refused,
 }
 

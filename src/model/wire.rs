@@ -117,7 +117,7 @@ pub(super) async fn stream(
         Wire::Responses => ("responses".into(), Box::new(responses::Events)),
         Wire::Anthropic => ("v1/messages".into(), Box::<anthropic::Events>::default()),
         Wire::Gemini => (gemini::path(endpoint), Box::new(gemini::Chunks)),
-        Wire::Ollama => ("api/chat".into(), Box::<ollama::Lines>::default()),
+        Wire::Ollama => ("api/chat".into(), Box::new(ollama::Lines::new(prompt))),
     };
     let mut url = http::join(&endpoint.base_url, &path);
     if endpoint.wire == Wire::Gemini {

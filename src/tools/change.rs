@@ -21,6 +21,8 @@ use crate::{
 
 /// A refusal shows this many lines that the model lacked. For more, it says what to read.
 const MAX_SHOWN_LINES: usize = 60;
+/// A failed match shows this many lines that the model may have meant.
+const MAX_NEARBY_LINES: usize = 40;
 
 /// A file that a tool is about to change.
 #[derive(Clone)]
@@ -202,7 +204,7 @@ impl Target {
         error: MatchError,
         if_ambiguous: &str,
     ) -> ToolError {
-        let name = &self.name;
+        let (name, total) = (&self.name, lines::count(&self.text));
         let (message, nearby) = match error {
             MatchError::Ambiguous { lines } => {
                 let numbers: Vec<_> =
@@ -221,6 +223,9 @@ impl Target {
                 ),
                 Some(lines),
             ),
+            MatchError::NotFound { nearest: None } if (1..=MAX_NEARBY_LINES).contains(&total) => {
+                (format!("no match in {name}; copy the text from its lines:"), Some(0..total))
+            }
             MatchError::NotFound { nearest: None } => {
                 (format!("no match in {name}; read the file and copy the text from it"), None)
             }
@@ -231,7 +236,7 @@ impl Target {
         let Some(nearby) = nearby else { return ToolError(message) };
         let (listing, shown) = context::numbered(
             &self.text,
-            &(nearby.start..nearby.end.min(nearby.start + 40)),
+            &(nearby.start..nearby.end.min(nearby.start + MAX_NEARBY_LINES)),
             context.budget(),
         );
         context.seen.lock().show(&self.path, &self.text, Some(shown));

@@ -67,10 +67,10 @@ impl Call for EditFile {
     const NAME: &'static str = "edit_file";
     const EFFECT: Effect = Effect::Edits;
     const DOCS: Docs = Docs {
-        summary: "Change part of a file. Give `old_string` and `new_string`, or `start_line`, `end_line` and `new_content`.",
+        summary: "Change part of a file: `new_string` replaces `old_string`.",
         returns: "The changed lines with their new numbers, or why nothing changed.",
         hints: &[
-            "Or give `search_pattern` (with `*` and `?`) and `replacement`, or only `instruction`.",
+            "Or give `start_line`, `end_line` and `new_content`; or `search_pattern` (with `*` and `?`) and `replacement`; or only `instruction`.",
             "Prefer `old_string`, just long enough to be unique.",
             "Several edits of one file can go in one reply, in any order.",
             "To insert before line N, give `start_line` N and `end_line` N-1.",
@@ -87,7 +87,11 @@ impl Call for EditFile {
         not_for: "New files; use write_file.",
         verify_with: "bash_run",
         related: &["read_file", "write_file"],
+        // A small model guesses line numbers.
         rare: &[
+            "start_line",
+            "end_line",
+            "new_content",
             "replace_all",
             "search_pattern",
             "replacement",

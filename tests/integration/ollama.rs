@@ -5,8 +5,11 @@ use serde_json::{Value, json};
 use crate::{cli::run, support::*};
 
 fn lines(messages: Value) -> Reply {
-    let end =
-        json!({ "done": true, "done_reason": "stop", "prompt_eval_count": 90, "eval_count": 7 });
+    counted_lines(messages, 7)
+}
+
+fn counted_lines(messages: Value, tokens: u32) -> Reply {
+    let end = json!({ "done": true, "done_reason": "stop", "prompt_eval_count": 90, "eval_count": tokens });
     let lines = messages
         .as_array()
         .unwrap()
@@ -76,6 +79,19 @@ fn a_model_with_tools_is_found_and_keeps_its_sampling() {
         json!([turn["thinking"], turn["tool_calls"][0]["function"], result["tool_name"]]),
         json!(["Hé", call["function"], "read_file"])
     );
+}
+
+#[test]
+fn a_call_that_ollama_drops_in_silence_is_asked_for_once_more() {
+    let project = with_ollama("");
+    let reply = || counted_lines(json!([{ "content": "I have added it:" }]), 130);
+    project.model.script([reply(), reply()]);
+    assert_eq!(Editor::start(&project).run(json!("go"))["state"], "done");
+    assert_has(project.model.request(1)["messages"][3].to_string(), "call that cannot be read");
+
+    project.model.script([counted_lines(json!([{ "content": "word ".repeat(130) }]), 130)]);
+    assert_eq!(Editor::start(&project).run(json!("go"))["state"], "done");
+    assert_eq!(project.model.requests().len(), 3);
 }
 
 #[test]

@@ -190,6 +190,13 @@ fn tool_docs_are_brief_for_a_small_window() {
 }
 
 #[test]
+fn a_guess_at_a_short_file_is_answered_with_its_lines() {
+    let project = Project::new(&[("a", "one\ntwo\n")]);
+    let guess = json!({ "file_path": "a", "old_string": "quite different", "new_string": "x" });
+    assert_has(&Editor::start(&project).call([("edit_file", guess)])[0], "1\tone\n2\ttwo");
+}
+
+#[test]
 fn minus_one_means_no_limit_but_names_no_line() {
     let project = Project::new(&[("a", "1\n2\n")]);
     let results = Editor::start(&project).call([
