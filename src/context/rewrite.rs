@@ -114,9 +114,11 @@ impl<'a> Rewrite<'a> {
             wrap(&self.old())
         );
         // After a long instruction, such as a check's output, a small model forgets to write code.
-        message += "\n\nEnd your reply with the new code, in one fenced block.";
+        if instruction.trim().contains('\n') {
+            message += "\n\nEnd your reply with the new code, in one fenced block.";
+        }
         if self.symbol.is_some() {
-            message += " The block replaces that code, so repeat what stays. If the code needs a new import, begin the block with that.";
+            message += "\n\nThe block replaces that code, so repeat what stays. If the code needs a new import, begin the block with that.";
         }
         message
     }

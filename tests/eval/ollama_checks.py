@@ -71,6 +71,7 @@ class User:
         effort: str = "none",
         window: int | None = None,
         cap: int = 600,
+        reply_cap: int | None = None,
         model_calls: int = 3,
     ) -> None:
         folder = self.home / ".config/pairls"
@@ -84,6 +85,7 @@ class User:
             **({"providers.ollama.context_window": window} if window else {}),
             # Through /v1 Ollama would use 1, whatever the model's own is.
             f'models."{model}".temperature': 0,
+            **({f'models."{model}".max_output_tokens': reply_cap} if reply_cap else {}),
             "map": False,
             "analysis": False,
             "tool_docs": "brief",
@@ -193,7 +195,8 @@ def v1_long_request(user: User) -> str:
     recipe: Json = {"from": MODEL.partition("/")[2], "parameters": {"num_ctx": size}}
     user.ask_ollama("POST", "/api/create", model=name, stream=False, **recipe)
     try:
-        user.configure("/v1", model=f"ollama/{name}", cap=8)
+        # A run that meets its own limit hangs up before Ollama has said how much it read.
+        user.configure("/v1", model=f"ollama/{name}", reply_cap=8, model_calls=1)
         return overflow(user, size)
     finally:
         user.ask_ollama("POST", "/api/generate", model=name, keep_alive=0)
