@@ -77,8 +77,8 @@ fn a_patch_that_fails_anywhere_changes_nothing() {
     let mut editor = Editor::start(&project);
     let shortened = "*** Update File: long.py\n@@\n-a()\n-b()\n-c()\n+# as it was";
     for (last, reason) in [
-        ("*** Update File: c.txt\n@@\n-absent\n+x", "chunk 1: no match in c.txt"),
         ("*** Add File: c.txt\n+over it", "that you have not read"),
+        ("*** Update File: c.txt\n@@\n-absent\n+x", "chunk 1: no match in c.txt"),
         ("*** Add File: .env\n+A=1", "may hold secrets"),
         ("*** Update File: a.py\n*** Move to: c.txt", "that path is taken"),
         (shortened, "*** Deletes Code"),
