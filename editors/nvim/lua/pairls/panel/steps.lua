@@ -104,9 +104,11 @@ function M.sheet(snapshot, width)
     if not is_open then
       return
     end
+    -- What a running step is doing outranks the rows of finished steps.
+    local work_rank = step.state == "running" and sheet.ITEM or sheet.DETAIL
     if step.title then
       local row = vim.list_extend({ { margin .. "    " } }, markdown.inline(step.title))
-      result:add(row, target, step.state == "running" and sheet.ITEM or sheet.DETAIL)
+      result:add(row, target, work_rank)
     end
     -- A parent's summary repeats its last child's.
     if step.summary ~= "" and (#children[index] == 0 or step.state == "failed") then
@@ -117,7 +119,7 @@ function M.sheet(snapshot, width)
     end
     for _, item in ipairs(step.todos) do
       for _, row in ipairs(todo.rows(item, margin .. "    ", width, false)) do
-        result:add(row, target, sheet.DETAIL)
+        result:add(row, target, work_rank)
       end
     end
     add_children(index, margin .. "  ")
