@@ -113,3 +113,9 @@ pub(crate) fn line_at(text: &str, offset: usize) -> usize {
 pub(crate) fn indentation(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
+
+/// Those of the sorted `places` that overlap or adjoin `lines`.
+pub(super) fn touching<'a>(places: &'a [LineRange], lines: &LineRange) -> &'a [LineRange] {
+    let rest = &places[places.partition_point(|place| place.end < lines.start)..];
+    &rest[..rest.partition_point(|place| place.start <= lines.end)]
+}

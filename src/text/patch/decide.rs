@@ -29,7 +29,7 @@ pub(super) struct InFlight {
     pub(super) expected: Moment,
     /// The text when it was sent.
     start: Rope,
-    edits: HashSet<HunkId>,
+    edits: Arc<HashSet<HunkId>>,
     /// The conflicts when it was sent.
     conflicts: HashSet<HunkId>,
     /// `None` for an undo.
@@ -186,7 +186,7 @@ impl Patch {
     fn send(&mut self, hunks: &[Hunk], accept: Option<DecisionId>) -> Vec<Replacement> {
         let (text, links) = self.result_of(hunks);
         let members = hunks.iter().flat_map(|hunk| &hunk.change.members);
-        let edits = members.map(|member| self.edits[*member].id).collect();
+        let edits = Arc::new(members.map(|member| self.edits[*member].id).collect());
         let (expected, start) = (Moment::new(text, links, self.edits.clone()), self.text.clone());
         self.in_flight = Some(Arc::new(InFlight {
             expected,
@@ -211,6 +211,9 @@ impl Patch {
         };
         // An editor may report one edit in parts. What those seemed to show was no decision.
         self.memory.forget_since(&sent.start);
+        if sent.accept.is_none() {
+            self.memory.note_undo(&sent.edits);
+        }
         let at_start: HashMap<_, _> =
             sent.expected.edits.iter().map(|edit| (edit.id, edit)).collect();
         self.update_edits(|edits| {

@@ -9,7 +9,7 @@ use std::{
 use ropey::Rope;
 
 use super::{
-    Patch,
+    Hunk, Patch,
     edits::{Change, Edit, Edits, FILE_END, Fate, Verdict, overlap},
     ids::{HunkId, IdRange, LineId, LineIds},
     links::{Link, Run},
@@ -121,22 +121,44 @@ impl Patch {
         }
         let moment = self.memory.recall(text).filter(|moment| !moment.is_belied_by(step));
         let Some(moment) = moment else { return false };
+        // Lines may have got their ids in another order than they had in that text.
+        let unproven = moment.is_renumbered.then(|| self.clone());
+        self.go_back(text, &moment, origin);
+        let Some(before) = unproven.filter(|before| self.lacks_untouched_hunk(before)) else {
+            return true;
+        };
+        *self = before;
+        false
+    }
+
+    /// Whether a hunk is gone that was pending `before`, though the text is the same at its place.
+    fn lacks_untouched_hunk(&self, before: &Self) -> bool {
+        let shown = self.members(self.hunks());
+        let is_gone = |hunk: &&Hunk| !hunk.conflict && !shown.contains(&hunk.id);
+        let gone: Vec<_> = before.hunks().iter().filter(is_gone).collect();
+        !gone.is_empty() && {
+            let changes = align::align_texts(&before.text, &self.text).into_iter();
+            let changed: Vec<_> = changes.map(|change| change.old).collect();
+            gone.iter().any(|hunk| lines::touching(&changed, &hunk.lines).is_empty())
+        }
+    }
+
+    fn go_back(&mut self, text: &Rope, moment: &Moment, origin: Origin) {
         let earlier = self.earlier();
-        self.take_links(text, &moment);
+        self.take_links(text, moment);
         self.review_fates(&earlier, &EVERYTHING.into(), origin);
         // A step within a line is the editor's undo only if it has taken an accept back.
         let is_undo = origin.is_leap() || !Arc::ptr_eq(&self.edits, &earlier.edits);
         if origin != Origin::Disk {
-            self.restore_accepts(&moment.edits, &earlier.edits, is_undo);
+            self.restore_accepts(moment, &earlier.edits, is_undo);
         }
         if moment.is_renumbered && !Arc::ptr_eq(&self.edits, &earlier.edits) {
             // With other fates, other lines are expected.
             self.settle_spans(&(0..LineId::MAX).into());
         } else if !moment.is_renumbered && self.edits.stand_as(&moment.edits) {
             // Whatever was tried on the way to these fates, the same text gets the same links.
-            self.take_links(text, &moment);
+            self.take_links(text, moment);
         }
-        true
     }
 
     pub(super) fn take_links(&mut self, text: &Rope, moment: &Moment) {
@@ -148,15 +170,18 @@ impl Patch {
     }
 
     /// The accepts stand as they did when the text was last like this, whatever the user had made of
-    /// their lines by then.
-    fn restore_accepts(&mut self, then: &Edits, just_now: &Edits, is_undo: bool) {
-        let [then, just_now] = [then, just_now]
+    /// their lines by then. But an accept that was undone by command returns only with its lines.
+    fn restore_accepts(&mut self, moment: &Moment, just_now: &Edits, is_undo: bool) {
+        let [then, just_now] = [&*moment.edits, just_now]
             .map(|edits| edits.iter().map(|edit| (edit.id, edit)).collect::<HashMap<_, _>>());
+        let is_in_text = |index: usize| {
+            self.locate(&self.edits.combine(&[index], Edit::replaced)).1 == State::Applied
+        };
         let is_gone = |index: &usize| {
             let edit = &self.edits[*index];
             (is_undo || matches!(edit.fate, Fate::Accepted { is_redone: true, .. }))
                 && then.get(&edit.id).is_some_and(|then| then.fate.is_open())
-                && self.locate(&self.edits.combine(&[*index], Edit::replaced)).1 != State::Applied
+                && !is_in_text(*index)
         };
         let undone = self.edits.taken().iter().flat_map(|taken| {
             let gone = taken.members.iter().enumerate().filter(|(_, index)| is_gone(index));
@@ -169,8 +194,11 @@ impl Patch {
                     (edit.fate.taken_back(), Verdict::Undone)
                 }
                 Fate::Made if edit.fate.is_open() => (Fate::Made, Verdict::MadeByHand),
-                Fate::Accepted { decision, is_redone, .. } if edit.fate.is_open() => (
-                    Fate::Accepted { decision, is_saved: edit.is_on_disk, is_redone },
+                Fate::Accepted { .. } if moment.is_undone_since(edit.id) && !is_in_text(index) => {
+                    return None;
+                }
+                Fate::Accepted { decision, .. } if edit.fate.is_open() => (
+                    Fate::Accepted { decision, is_saved: edit.is_on_disk, is_redone: true },
                     Verdict::Accepted,
                 ),
                 _ => return None,

@@ -10,7 +10,7 @@ use ropey::Rope;
 
 use super::{
     edits::Edits,
-    ids::{LineId, Renumbering},
+    ids::{HunkId, LineId, Renumbering},
     links::{Link, Links},
 };
 use crate::text::{
@@ -37,6 +37,8 @@ pub(super) struct Moment {
     pub(super) edits: Arc<Edits>,
     /// The weave has gained or lost lines since, so some typed lines may have ids by now.
     pub(super) is_renumbered: bool,
+    /// The edits whose accept the user has undone by command since, a set for each undo.
+    undone: Vec<Arc<HashSet<HunkId>>>,
     is_keystroke: bool,
     own_bytes: usize,
     /// Where the next step took out a block that the user had added, if it did nothing else.
@@ -50,10 +52,15 @@ impl Moment {
             links,
             edits,
             is_renumbered: false,
+            undone: Vec::new(),
             is_keystroke: false,
             own_bytes: 0,
             withdrawn: None,
         }
+    }
+
+    pub(super) fn is_undone_since(&self, id: HunkId) -> bool {
+        self.undone.iter().any(|ids| ids.contains(&id))
     }
 
     pub(super) fn renumber(&mut self, renumbering: &Renumbering) {
@@ -167,6 +174,10 @@ impl Memory {
         self.0.retain(|moment| {
             !moment.edits.iter().any(|edit| edit.fate.is_unsaved() && open.contains(&edit.id))
         });
+    }
+
+    pub(super) fn note_undo(&mut self, ids: &Arc<HashSet<HunkId>>) {
+        self.moments().for_each(|moment| moment.undone.push(ids.clone()));
     }
 
     pub(super) fn moments(&mut self) -> impl Iterator<Item = &mut Moment> {

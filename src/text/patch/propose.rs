@@ -14,7 +14,7 @@ use super::{
 use crate::text::{
     align, compare,
     diff::{self, FinalNewline, LineEdit},
-    lines::{self, LineRange},
+    lines::{self, LineRange, touching},
     splice::Replacement,
     step::Origin,
 };
@@ -300,12 +300,6 @@ impl Patch {
         }
         applied
     }
-}
-
-/// Those of the sorted `places` that overlap or adjoin `lines`.
-fn touching<'a>(places: &'a [LineRange], lines: &LineRange) -> &'a [LineRange] {
-    let rest = &places[places.partition_point(|place| place.end < lines.start)..];
-    &rest[..rest.partition_point(|place| place.start <= lines.end)]
 }
 
 /// Whether a hunk that is in both lists has another place in the second, or another state.
