@@ -98,9 +98,10 @@ pub(super) async fn current_hunks(Turn { session, cancel, .. }: &Turn) -> Arc<Ve
 
 /// The check's result and the errors that the proposal adds, each as a sentence.
 pub(super) fn verdict(conversation: &Conversation) -> Vec<String> {
-    let (problems, unknown) = conversation.problems();
-    let check = conversation.check().map(|check| format!("`{}`: {}", check.command, check.label));
-    check.into_iter().chain(Problem::summary(&problems, &unknown)).collect()
+    // The last events may be older than the text that the client has just reported.
+    let now = block_in_place(|| conversation.snapshot());
+    let check = now.check.map(|check| format!("`{}`: {}", check.command, check.label));
+    check.into_iter().chain(Problem::summary(&now.problems, &now.problems_unknown)).collect()
 }
 
 fn options(is_conflict: bool, later: usize, grain: Grain) -> Vec<PermissionOption> {
