@@ -6,6 +6,8 @@ import type { Envelope } from "./protocol";
 import { count } from "./words";
 
 const MAX_TITLE = 50;
+/** News must be in the panel this long to count as seen. VS Code also reports a hidden panel late. */
+const GLANCE_MS = 1000;
 
 type Level = `show${"Information" | "Warning" | "Error"}Message`;
 
@@ -16,6 +18,8 @@ export class Attention {
   private announced = new Set<string>();
   /** By conversation. A run can fail before its summary has come. */
   private readonly runs = new Map<string, { mode: string; prompt: string }>();
+  /** News that has only just come to the panel. */
+  private readonly fresh = new Set<{ conversation: string; announce: () => void }>();
 
   constructor(
     private readonly conversations: Conversations,
@@ -30,7 +34,6 @@ export class Attention {
     this.runs.delete(conversation);
     // The user knows of a run that they cancelled, and the panel opens for one that has no model.
     if (event.state === "cancelled" || event.failure === "no-model") return;
-    if (this.isInSight(conversation)) return;
     const summary = this.conversations.summaries.get(conversation);
     const isEdit = run?.mode === "edit";
     // An edit may have joined a conversation that is named after another.
@@ -38,17 +41,16 @@ export class Attention {
     const files = new Set(summary?.hunks.map(({ uri }) => uri)).size;
     const reason = event.reason ? `: ${event.reason}` : ".";
     if (event.state === "failed") {
-      this.tell(conversation, `pairls has failed in ${name}${reason}`, "showErrorMessage");
+      this.unlessSeen(conversation, `pairls has failed in ${name}${reason}`, "showErrorMessage");
     } else if (event.state === "stopped") {
-      this.tell(conversation, `pairls has stopped ${name}${reason}`, "showWarningMessage");
+      this.unlessSeen(conversation, `pairls has stopped ${name}${reason}`, "showWarningMessage");
     } else if (isEdit) {
       // Its result shows in the code.
       return;
     } else {
       const review = files > 0 ? `, with ${count(files, "file")} to review` : "";
-      this.tell(conversation, `pairls has finished ${name}${review}.`);
+      this.unlessSeen(conversation, `pairls has finished ${name}${review}.`);
     }
-    this.unseen.add(conversation);
     this.update();
   }
 
@@ -60,11 +62,16 @@ export class Attention {
       if (!summary.question) continue;
       const key = `${conversation}/${summary.question.id}`;
       open.add(key);
-      if (this.isInSight(conversation) || this.announced.has(key)) continue;
-      this.unseen.add(conversation);
-      this.tell(conversation, `pairls has a question in ${quoted(summary.title)}.`);
+      if (this.announced.has(key)) continue;
+      this.unlessSeen(conversation, `pairls has a question in ${quoted(summary.title)}.`);
     }
     this.announced = open;
+    if (!this.view()?.visible) {
+      for (const { conversation, announce } of this.fresh) {
+        if (conversation === this.conversations.current) announce();
+      }
+      this.fresh.clear();
+    }
     for (const conversation of this.unseen) {
       if (this.isInSight(conversation)) this.unseen.delete(conversation);
     }
@@ -79,7 +86,25 @@ export class Attention {
     return this.view()?.visible === true && conversation === this.conversations.current;
   }
 
-  private tell(conversation: string, text: string, level: Level = "showInformationMessage"): void {
+  private unlessSeen(
+    conversation: string,
+    text: string,
+    level: Level = "showInformationMessage",
+  ): void {
+    const announce = (): void => {
+      this.unseen.add(conversation);
+      this.tell(conversation, text, level);
+    };
+    if (this.isInSight(conversation)) {
+      const news = { conversation, announce };
+      this.fresh.add(news);
+      setTimeout(() => this.fresh.delete(news), GLANCE_MS);
+    } else {
+      announce();
+    }
+  }
+
+  private tell(conversation: string, text: string, level: Level): void {
     // A `[text](command:…)` in a title or a provider's error must not become a link.
     void vscode.window[level](text.replaceAll("](", "] ("), "Show").then((choice) => {
       if (!choice) return;
