@@ -50,18 +50,16 @@ pub(super) enum Progress {
 
 impl Operation {
     pub(super) fn new(path: FilePath, action: Action) -> Self {
-        let (news, is_known_as_edited, is_in_flight, has_moved, awaits_buffer) = Default::default();
-        let (id, fate) = (HunkId::fresh(), Fate::NEW);
         Self {
-            id,
+            id: HunkId::fresh(),
             path,
             action,
-            fate,
-            news,
-            is_known_as_edited,
-            is_in_flight,
-            has_moved,
-            awaits_buffer,
+            fate: Fate::NEW,
+            news: None,
+            is_known_as_edited: false,
+            is_in_flight: false,
+            has_moved: false,
+            awaits_buffer: false,
         }
     }
 
