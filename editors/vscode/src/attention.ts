@@ -11,6 +11,12 @@ const GLANCE_MS = 1000;
 
 type Level = `show${"Information" | "Warning" | "Error"}Message`;
 
+interface News {
+  conversation: string;
+  text: string;
+  level: Level;
+}
+
 export class Attention {
   /** The conversations whose run has ended or begun to wait since the user last saw them. */
   private readonly unseen = new Set<string>();
@@ -19,7 +25,7 @@ export class Attention {
   /** By conversation. A run can fail before its summary has come. */
   private readonly runs = new Map<string, { mode: string; prompt: string }>();
   /** News that has only just come to the panel. */
-  private readonly fresh = new Set<{ conversation: string; announce: () => void }>();
+  private readonly fresh = new Set<News>();
 
   constructor(
     private readonly conversations: Conversations,
@@ -67,8 +73,8 @@ export class Attention {
     }
     this.announced = open;
     if (!this.view()?.visible) {
-      for (const { conversation, announce } of this.fresh) {
-        if (conversation === this.conversations.current) announce();
+      for (const news of this.fresh) {
+        if (news.conversation === this.conversations.current) this.tell(news);
       }
       this.fresh.clear();
     }
@@ -91,20 +97,17 @@ export class Attention {
     text: string,
     level: Level = "showInformationMessage",
   ): void {
-    const announce = (): void => {
-      this.unseen.add(conversation);
-      this.tell(conversation, text, level);
-    };
+    const news = { conversation, text, level };
     if (this.isInSight(conversation)) {
-      const news = { conversation, announce };
       this.fresh.add(news);
       setTimeout(() => this.fresh.delete(news), GLANCE_MS);
     } else {
-      announce();
+      this.tell(news);
     }
   }
 
-  private tell(conversation: string, text: string, level: Level): void {
+  private tell({ conversation, text, level }: News): void {
+    this.unseen.add(conversation);
     // A `[text](command:…)` in a title or a provider's error must not become a link.
     void vscode.window[level](text.replaceAll("](", "] ("), "Show").then((choice) => {
       if (!choice) return;
