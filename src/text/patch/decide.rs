@@ -57,7 +57,8 @@ impl Patch {
         };
         // An undo must be able to bring back the user's side of a conflict. And lines that they have
         // typed next to a hunk must keep their side of it, and not become rivals of another.
-        if !self.give_ids_around(chosen, |_| true, Reach::Typed) {
+        let places: Vec<_> = chosen(self).into_iter().map(|hunk| hunk.lines).collect();
+        if !self.prepare(chosen, |patch| patch.give_ids(&places, Reach::Typed)) {
             let conflicts = chosen(self).into_iter().filter(|hunk| hunk.conflict);
             self.give_ids(&conflicts.map(|hunk| hunk.lines).collect::<Vec<_>>(), Reach::None);
         }
@@ -118,26 +119,27 @@ impl Patch {
             patch.inverse(decision).into_iter().filter(|hunk| ids.contains(&hunk.id)).collect()
         };
         let plain = |patch: &Self| chosen(patch).into_iter().filter(|hunk| !hunk.conflict);
-        self.close_made(&plain(self).map(|hunk| hunk.lines).collect::<Vec<_>>());
-        self.give_ids_around(chosen, |hunk| !hunk.conflict, Reach::Anchors);
+        let places: Vec<_> = plain(self).map(|hunk| hunk.lines).collect();
+        self.prepare(chosen, |patch| patch.close_made(&places));
+        self.prepare(chosen, |patch| patch.give_ids(&places, Reach::Anchors));
 
+        // New anchors are for the time after the undo, and have no say in what it replaces.
+        let hunks = chosen(self);
         self.anchor_anew(&plain(self).collect::<Vec<_>>());
-        let sent = self.send(&chosen(self), None);
+        let sent = self.send(&hunks, None);
         self.land(&self.text.clone());
         sent
     }
 
-    /// Gives ids to the lines at some of the `hunks`, unless that would change what any of them
-    /// replaces. Says whether it did.
-    fn give_ids_around(
+    /// Makes an `update` before the `hunks` are sent, unless that would change what any of them
+    /// replaces: the user has decided on what they saw. Says whether the update was made.
+    fn prepare(
         &mut self,
         hunks: impl Fn(&Self) -> Vec<Hunk>,
-        chosen: impl Fn(&Hunk) -> bool,
-        reach: Reach,
+        update: impl FnOnce(&mut Self),
     ) -> bool {
         let (before, mut copy) = (hunks(self), self.clone());
-        let places = before.iter().filter(|hunk| chosen(hunk)).map(|hunk| hunk.lines.clone());
-        copy.give_ids(&places.collect::<Vec<_>>(), reach);
+        update(&mut copy);
         let place = |hunk: Hunk| (hunk.id, hunk.lines, hunk.conflict);
         let is_same = before.into_iter().map(place).eq(hunks(&copy).into_iter().map(place));
         if is_same {

@@ -111,7 +111,10 @@ impl Patch {
 
         // A line that the user has removed as proposed may come back, but nothing stands in for it.
         let proposed = self.open_at(&between).chain(at(self.edits.rejected(), &between));
-        let made = proposed.filter(|change| self.locate(change).1 == State::Applied);
+        let made = proposed.filter(|change| {
+            self.locate(change).1 == State::Applied
+                && !may_remain(&self.text_of(&change.before), &present)
+        });
         let removed: LineIds = made.map(|change| change.span.clone()).collect();
         let contested: LineIds = self.open_at(&between).map(|change| &change.before).collect();
         // A change keeps the stand-ins that it has, and among equal lines gets them first.
@@ -251,6 +254,14 @@ impl Patch {
 fn at<'a>(changes: &'a [Change], ids: &IdRange) -> impl Iterator<Item = &'a Change> {
     let rest = changes[changes.partition_point(|change| change.span.end <= ids.start)..].iter();
     rest.take_while(move |change| overlap(&change.span, ids))
+}
+
+/// Whether the `present` lines have all of the `removed` code, and in no block of their own.
+fn may_remain(removed: &str, present: &[&str]) -> bool {
+    let removed = lines::contents(removed);
+    let outside = (0..present.len()).take_while(|at| !blocks::is_opener(present, *at)).count();
+    !removed.iter().all(|line| blocks::is_blank(line))
+        && present[..outside].windows(removed.len()).any(|lines| lines == removed)
 }
 
 /// Pairs as many of the `gone` and the `present` lines as it can, in order, for the best `score`.
