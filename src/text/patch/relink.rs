@@ -173,11 +173,15 @@ impl Patch {
             return false;
         }
         // Lines that the user has not touched are what they were, whatever else they read like.
-        let mut overruled = change.members.iter().flat_map(|own| &self.edits[*own].overruled);
-        if (!was_sent || overruled.any(|ids| self.links.shows(&place, ids)))
+        let overruled = || change.members.iter().flat_map(|own| &self.edits[*own].overruled);
+        let is_untouched = (!was_sent || overruled().any(|ids| self.links.shows(&place, ids)))
             && !place.is_empty()
-            && self.links.within(&place).all(|run| run.link == Link::Kept)
-        {
+            && self.links.within(&place).all(|run| run.link == Link::Kept);
+        // Nor does a part of the place show anything, if the user's side had those lines all along.
+        let has_result = |ids: &LineIds| {
+            has_run(&lines::contents(&self.text_of(ids)), &lines::contents(&self.text_of(after)))
+        };
+        if is_untouched || (place.len() > after.len() && overruled().any(has_result)) {
             return false;
         }
         let is_stand_in = |link: Link| !link.is_same_line();
@@ -260,8 +264,12 @@ fn at<'a>(changes: &'a [Change], ids: &IdRange) -> impl Iterator<Item = &'a Chan
 fn may_remain(removed: &str, present: &[&str]) -> bool {
     let removed = lines::contents(removed);
     let outside = (0..present.len()).take_while(|at| !blocks::is_opener(present, *at)).count();
-    !removed.iter().all(|line| blocks::is_blank(line))
-        && present[..outside].windows(removed.len()).any(|lines| lines == removed)
+    !removed.iter().all(|line| blocks::is_blank(line)) && has_run(&present[..outside], &removed)
+}
+
+/// `run` is not empty.
+fn has_run(lines: &[&str], run: &[&str]) -> bool {
+    lines.windows(run.len()).any(|own| own == run)
 }
 
 /// Pairs as many of the `gone` and the `present` lines as it can, in order, for the best `score`.
