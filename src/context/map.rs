@@ -5,7 +5,7 @@ use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap},
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -31,6 +31,8 @@ const HEAD_START: Duration = Duration::from_millis(500);
 /// How long a workspace's very first request waits for a map, and how many files that has anyway.
 const FIRST_MAP_PATIENCE: Duration = Duration::from_millis(200);
 const MIN_FIRST_FILES: usize = 20;
+/// A longer file would use up much of that wait by itself.
+const MAX_FIRST_FILE_BYTES: u64 = 128 << 10;
 
 #[derive(Default)]
 pub(crate) struct SymbolMap {
@@ -69,7 +71,9 @@ impl SymbolMap {
         let (mut index, total, deadline) =
             (Index::new(), files.len(), Instant::now() + FIRST_MAP_PATIENCE);
         let goes_on = |left: usize| total - left < MIN_FIRST_FILES || Instant::now() < deadline;
-        parse(view, files.iter().collect(), &mut index, |left| {
+        let is_short =
+            |path: &Path| path.metadata().is_ok_and(|own| own.len() <= MAX_FIRST_FILE_BYTES);
+        parse(view, files.iter().collect(), &mut index, is_short, |left| {
             goes_on(left) && !cancel.is_cancelled()
         });
         let mut lines = rank(&index, "");
@@ -114,7 +118,7 @@ impl SymbolMap {
         });
         let stale: Vec<_> = stale.collect();
         has_changed |= !stale.is_empty();
-        parse(view, stale, index, |_| !cancel.is_cancelled());
+        parse(view, stale, index, |_| true, |_| !cancel.is_cancelled());
 
         let Some((data, text)) = cache(view, "1").zip(cache(view, "txt")) else { return };
         if has_changed || !text.exists() {
@@ -192,11 +196,12 @@ impl SymbolMap {
     }
 }
 
-/// Parses `files`, the last first, for as long as it `goes_on` with so many left.
+/// Parses the `chosen` of `files`, the last first, for as long as it `goes_on` with so many left.
 fn parse(
     view: &View,
     files: Vec<&(String, Option<Stamp>)>,
     index: &mut Index,
+    chosen: impl Fn(&Path) -> bool + Sync,
     goes_on: impl Fn(usize) -> bool + Sync,
 ) {
     let (files, index) = (Mutex::new(files), Mutex::new(index));
@@ -206,8 +211,11 @@ fn parse(
     };
     let work = || {
         while let Some((name, stamp)) = next() {
-            let entry = Entry::read(&view.scope().base().join(name), *stamp);
-            index.lock().insert(name.clone(), entry);
+            let path = view.scope().base().join(name);
+            if chosen(&path) {
+                let entry = Entry::read(&path, *stamp);
+                index.lock().insert(name.clone(), entry);
+            }
         }
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
@@ -253,7 +261,7 @@ fn list(
 }
 
 impl Entry {
-    fn read(path: &std::path::Path, stamp: Option<Stamp>) -> Self {
+    fn read(path: &Path, stamp: Option<Stamp>) -> Self {
         let is_small =
             path.metadata().is_ok_and(|metadata| metadata.len() <= syntax::MAX_SOURCE_BYTES as u64);
         let file = is_small.then(|| File::read(path)).flatten();

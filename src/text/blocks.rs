@@ -78,6 +78,14 @@ pub(super) fn are_other_definitions(a: &[&str], b: &[&str]) -> bool {
     first_lines(a).is_some_and(|a| !a.is_empty() && a.iter().all(|line| !b.contains(line)))
 }
 
+/// Whether `lines` have all of `code` in a row, above the first block that they open. Inside such a
+/// block, equal lines would be part of other code.
+pub(super) fn has_before_blocks(lines: &[&str], code: &[&str]) -> bool {
+    let first = (0..lines.len()).find(|at| is_opener(lines, *at));
+    let above = &lines[..first.map_or(lines.len(), |at| attributes(lines, at).start)];
+    !code.iter().all(|line| is_blank(line)) && above.windows(code.len()).any(|own| own == code)
+}
+
 /// How unnatural it is to cut between two lines. The best cut comes before a definition.
 pub(super) fn cut_cost(upper: Option<&str>, lower: Option<&str>) -> (bool, usize) {
     let lower_depth = lower.map_or(Some(0), depth).unwrap_or(usize::MAX);

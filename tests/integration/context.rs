@@ -260,6 +260,17 @@ fn with_no_plugin_the_map_answers_and_follows_the_files() {
 }
 
 #[test]
+fn the_first_request_waits_for_no_long_file() {
+    let long = format!("def lengthy():\n{}", "    total_price([])\n".repeat(10_000));
+    let project = Project::new(&[("shop.py", SHOP), ("long.py", &long)]);
+    project.configure("map = true");
+    let first = told(&mut Editor::start(&project), &project, json!({ "prompt": "Hello" }));
+    assert_has(&first, "(Partial: not every file has been read yet.)\nshop.py: total_price");
+    assert!(!first.contains("lengthy"), "{first}");
+    assert_has(&run(project.pairls().args(["context", "--map"])).stdout, "long.py: lengthy");
+}
+
+#[test]
 fn notes_go_through_the_proposal() {
     let project = Project::new(&[("NOTES.md", "Old")]);
     let results = Editor::start(&project)

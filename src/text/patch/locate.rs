@@ -110,6 +110,7 @@ impl Patch {
             || change.members.iter().any(was_moved)
             || change.members.iter().any(has_rival)
             || self.repeats_block(&change.after, typed)
+            || self.may_be_among(&change.after, typed)
         {
             return None;
         } else if typed.is_empty() || self.is_stand_in(typed.end) {
@@ -143,6 +144,14 @@ impl Patch {
                 }
             }
             _ => None,
+        }
+    }
+
+    /// Whether some of the user's lines at `place` could be the lines `ids`, which no link shows.
+    pub(super) fn may_be_among(&self, ids: &LineIds, place: &LineRange) -> bool {
+        !place.is_empty() && {
+            let (own, users) = (self.text_of(ids), lines::slice(&self.text, place));
+            blocks::has_before_blocks(&lines::contents(&users), &lines::contents(&own))
         }
     }
 

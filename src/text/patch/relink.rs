@@ -112,8 +112,7 @@ impl Patch {
         // A line that the user has removed as proposed may come back, but nothing stands in for it.
         let proposed = self.open_at(&between).chain(at(self.edits.rejected(), &between));
         let made = proposed.filter(|change| {
-            self.locate(change).1 == State::Applied
-                && !may_remain(&self.text_of(&change.before), &present)
+            self.locate(change).1 == State::Applied && !self.may_be_among(&change.before, stretch)
         });
         let removed: LineIds = made.map(|change| change.span.clone()).collect();
         let contested: LineIds = self.open_at(&between).map(|change| &change.before).collect();
@@ -179,7 +178,8 @@ impl Patch {
             && self.links.within(&place).all(|run| run.link == Link::Kept);
         // Nor does a part of the place show anything, if the user's side had those lines all along.
         let has_result = |ids: &LineIds| {
-            has_run(&lines::contents(&self.text_of(ids)), &lines::contents(&self.text_of(after)))
+            let (users, own) = (self.text_of(ids), self.text_of(after));
+            lines::contents(&users).windows(after.len()).any(|run| run == lines::contents(&own))
         };
         if is_untouched || (place.len() > after.len() && overruled().any(has_result)) {
             return false;
@@ -258,18 +258,6 @@ impl Patch {
 fn at<'a>(changes: &'a [Change], ids: &IdRange) -> impl Iterator<Item = &'a Change> {
     let rest = changes[changes.partition_point(|change| change.span.end <= ids.start)..].iter();
     rest.take_while(move |change| overlap(&change.span, ids))
-}
-
-/// Whether the `present` lines have all of the `removed` code, and in no block of their own.
-fn may_remain(removed: &str, present: &[&str]) -> bool {
-    let removed = lines::contents(removed);
-    let outside = (0..present.len()).take_while(|at| !blocks::is_opener(present, *at)).count();
-    !removed.iter().all(|line| blocks::is_blank(line)) && has_run(&present[..outside], &removed)
-}
-
-/// `run` is not empty.
-fn has_run(lines: &[&str], run: &[&str]) -> bool {
-    lines.windows(run.len()).any(|own| own == run)
 }
 
 /// Pairs as many of the `gone` and the `present` lines as it can, in order, for the best `score`.

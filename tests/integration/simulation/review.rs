@@ -82,10 +82,15 @@ pub fn accept(world: &mut World, places: Option<&[usize]>, answer: Answer, race:
     let before = world.files();
     send_accept(world, argument);
     let after = world.files();
-    // With no ids, the accept also takes a conflict that the change has just ended.
+    // With no ids, the accept also takes a conflict that the change has just ended, which then
+    // replaces what it did before it became one.
     let shown = if places.is_some() { &chosen } else { &pending };
+    let old_text = |hunk| {
+        let earlier = world.replaced.get(text(Value::get(hunk, "id").unwrap()));
+        earlier.filter(|_| places.is_none()).map_or(text(&hunk["oldText"]), String::as_str)
+    };
     let lost = lost_lines(texts(&before), texts(&after));
-    let unseen = lost_lines(lost, shown.iter().map(|hunk| text(&hunk["oldText"])));
+    let unseen = lost_lines(lost, shown.iter().map(old_text));
     assert!(unseen.is_empty(), "the accept replaced {unseen:?}, which the user was not shown");
 }
 

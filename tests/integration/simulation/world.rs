@@ -30,6 +30,8 @@ pub struct World<'a> {
     pub overruled: BTreeSet<String>,
     /// For a line that the agent wrote inside a function, that function's first line.
     pub homes: BTreeMap<String, String>,
+    /// By id, what each hunk replaced when it was last shown as no conflict.
+    pub replaced: BTreeMap<String, String>,
     written: BTreeSet<String>,
     /// The disk and the buffers, as the user and their accepts have left them.
     expected: (Files, Files),
@@ -44,7 +46,7 @@ pub struct Edit {
 
 impl<'a> World<'a> {
     pub fn new(project: &'a Project, kind: Kind) -> Self {
-        let (story, hunks, outdated, doomed, overruled, homes, written, expected) =
+        let (story, hunks, outdated, doomed, overruled, homes, replaced, written, expected) =
             Default::default();
         let (editor, author) =
             (Editor::start_as(project, kind, |_| {}), Author::new(Style::Rust, false));
@@ -59,6 +61,7 @@ impl<'a> World<'a> {
             doomed,
             overruled,
             homes,
+            replaced,
             written,
             expected,
         };
@@ -171,6 +174,7 @@ impl<'a> World<'a> {
         }
         for hunk in self.hunks.iter().filter(|hunk| hunk["conflict"] == false) {
             let (old, new) = (text(&hunk["oldText"]), text(&hunk["newText"]));
+            self.replaced.insert(text(&hunk["id"]).into(), old.into());
             if hunk["kind"] == "edit" {
                 let file = &files[text(&hunk["path"])];
                 assert_eq!(&file[self.bytes(file, hunk)], old, "{hunk} is out of place");
