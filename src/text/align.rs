@@ -44,12 +44,22 @@ pub(crate) fn align_within(old: &Rope, new: &Rope, changed: &LineEdit) -> Vec<Li
 }
 
 /// Matches lines that came back to lines that had gone. Since so few lines say little about what is
-/// unique, a block counts only if its first line came back too.
+/// unique, a block counts only if its first line came back too, and a blank line only next to
+/// another match or at the edge.
 /// `below` is the line after both, which shows whether their last lines open a block.
 pub(super) fn match_returned(gone: &[&str], returned: &[&str], below: &str) -> Vec<Match> {
     let whole = LineEdit { old: 0..gone.len(), new: 0..returned.len() };
     let [gone, returned] = [gone, returned].map(|lines| [lines, &[below]].concat());
-    Alignment::new(&gone, &returned).matches(&whole, false)
+    let matches = Alignment::new(&gone, &returned).matches(&whole, false);
+    let is_sure = |run: &&[Match]| {
+        run.iter().any(|&(a, b)| {
+            (a, b) == (0, 0)
+                || (a + 1, b + 1) == (whole.old.end, whole.new.end)
+                || !blocks::is_blank(gone[a])
+        })
+    };
+    let runs = matches.chunk_by(|upper, lower| (upper.0 + 1, upper.1 + 1) == *lower);
+    runs.filter(is_sure).flatten().copied().collect()
 }
 
 /// Makes `edits`, which count from the start of `stretch`, keep no line of a definition that goes
