@@ -110,7 +110,7 @@ impl Patch {
             || change.members.iter().any(was_moved)
             || change.members.iter().any(has_rival)
             || self.repeats_block(&change.after, typed)
-            || self.may_be_among(&change.after, typed)
+            || self.may_be_among(&change.after, &self.links.grow(typed, Link::is_loose))
         {
             return None;
         } else if typed.is_empty() || self.is_stand_in(typed.end) {
