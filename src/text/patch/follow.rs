@@ -179,7 +179,7 @@ impl Patch {
         };
         let is_gone = |index: &usize| {
             let edit = &self.edits[*index];
-            (is_undo || matches!(edit.fate, Fate::Accepted { is_redone: true, .. }))
+            (is_undo || matches!(edit.fate, Fate::Made | Fate::Accepted { is_redone: true, .. }))
                 && then.get(&edit.id).is_some_and(|then| then.fate.is_open())
                 && !is_in_text(*index)
         };
