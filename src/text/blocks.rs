@@ -78,12 +78,15 @@ pub(super) fn are_other_definitions(a: &[&str], b: &[&str]) -> bool {
     first_lines(a).is_some_and(|a| !a.is_empty() && a.iter().all(|line| !b.contains(line)))
 }
 
-/// Whether `lines` have all of `code` in a row, above the first block that they open. Inside such a
-/// block, equal lines would be part of other code.
-pub(super) fn has_before_blocks(lines: &[&str], code: &[&str]) -> bool {
-    let first = (0..lines.len()).find(|at| is_opener(lines, *at));
-    let above = &lines[..first.map_or(lines.len(), |at| attributes(lines, at).start)];
-    !code.iter().all(|line| is_blank(line)) && above.windows(code.len()).any(|own| own == code)
+/// Whether `lines` have all of `code` in a row, and in no block that they open. Inside such a block,
+/// equal lines would be part of other code.
+pub(super) fn has_outside_blocks(lines: &[&str], code: &[&str]) -> bool {
+    let is_inside = |run: LineRange| {
+        let mut blocks = (0..lines.len()).filter_map(|at| block(lines, at));
+        blocks.any(|block| block.start < run.end && run.start < block.end)
+    };
+    let is_match = |(at, run): (usize, &[&str])| run == code && !is_inside(at..at + code.len());
+    !code.iter().all(|line| is_blank(line)) && lines.windows(code.len()).enumerate().any(is_match)
 }
 
 /// How unnatural it is to cut between two lines. The best cut comes before a definition.

@@ -151,7 +151,7 @@ impl Patch {
     pub(super) fn may_be_among(&self, ids: &LineIds, place: &LineRange) -> bool {
         !place.is_empty() && {
             let (own, users) = (self.text_of(ids), lines::slice(&self.text, place));
-            blocks::has_before_blocks(&lines::contents(&users), &lines::contents(&own))
+            blocks::has_outside_blocks(&lines::contents(&users), &lines::contents(&own))
         }
     }
 
