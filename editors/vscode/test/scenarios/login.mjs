@@ -120,7 +120,10 @@ export const scenarios = {
       assert.equal(tab.url(), PAGE + query);
       await tab.close();
       const progress = await code.notification("Signing in to mcp/docs");
-      await progress.getByRole("button", { name: "Cancel" }).click();
+      const cancel = progress.getByRole("button", { name: "Cancel" });
+      // VS Code shows the progress of the failed sign-in for a moment after its end.
+      await until("one sign-in to be left", async () => (await cancel.count()) === 1);
+      await cancel.click();
       await ended();
       await code.page.getByPlaceholder("http://127.0.0.1:…").waitFor({ state: "hidden" });
     } finally {
