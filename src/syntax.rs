@@ -1,6 +1,7 @@
 //! What source text defines, and whether it parses. Pure code, on tree-sitter.
 
 mod colours;
+mod imported;
 mod imports;
 mod languages;
 mod layout;

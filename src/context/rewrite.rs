@@ -11,6 +11,7 @@ use crate::{
         diff::{self, FinalNewline},
         fence,
         lines::{self, LineRange},
+        matching::Replaced,
         placeholder::{self, Placeholder},
         position::CharRange,
     },
@@ -147,8 +148,8 @@ impl<'a> Rewrite<'a> {
         text.remove(self.chars.clone());
         text.insert(self.chars.start, &new);
         for import in imports {
-            if let Some((at, added)) = syntax::add_import(path, &String::from(&text), import) {
-                text.insert(text.byte_to_char(at), &added);
+            if let Some(splice) = syntax::add_import(path, &String::from(&text), import) {
+                text = Replaced(vec![splice]).applied_to(text);
             }
         }
         let is_intended = reply.trim_end_matches([' ', '.', '\n']).ends_with(MEANT);
