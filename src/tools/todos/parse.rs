@@ -20,6 +20,10 @@ static MARKS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     forms.into_iter().flat_map(Regex::new).collect()
 });
 
+/// A line or a heading such as `### Step 2: Add a test`.
+static TITLED_STEP: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?im)^[#* ]*step [0-9]+[* ]*[:.—–-][* ]*(\S.*?)[* \r]*$").ok());
+
 static TOOLS: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?i) *\[tools?: *([^\]]*)\]").ok());
 
@@ -53,17 +57,26 @@ pub(crate) fn as_edited(text: &str) -> Vec<Todo> {
     )
 }
 
-/// The steps of a plan in prose: its checklist, else a numbered list, else one with bullets.
+/// The steps of a plan in prose, which may also list findings, risks and things to verify. What the
+/// plan itself calls steps comes first, and the guesses after that.
 pub(crate) fn steps(text: &str) -> Vec<Todo> {
     let prose: String = text.split("```").step_by(2).collect();
-    let listed = |numbered| {
-        let contents = steps_among(lists(&prose, numbered)).into_iter();
-        in_order(contents.map(|content| step(content, TodoStatus::Pending)).collect())
+    let todos = |contents: Vec<&str>| {
+        let todo = |content| boxed(content).unwrap_or_else(|| step(content, TodoStatus::Pending));
+        in_order(contents.into_iter().map(todo).collect())
     };
-    [checklist(&prose), listed(true), listed(false)]
-        .into_iter()
-        .find(|list| !list.is_empty())
-        .unwrap_or_default()
+    let titled = TITLED_STEP.iter().flat_map(|pattern| pattern.captures_iter(&prose));
+    let titled = titled.filter_map(|found| Some(found.get(1)?.as_str())).collect();
+    let (numbered, bulleted) = (lists(&prose, true), lists(&prose, false));
+    let candidates = [
+        todos(under_steps(&numbered)),
+        todos(titled),
+        todos(under_steps(&bulleted)),
+        checklist(&prose),
+        todos(likeliest(&numbered)),
+        todos(likeliest(&bulleted)),
+    ];
+    candidates.into_iter().find(|list| !list.is_empty()).unwrap_or_default()
 }
 
 struct List<'a> {
@@ -94,17 +107,21 @@ fn lists(text: &str, numbered: bool) -> Vec<List<'_>> {
     lists
 }
 
-/// A plan also lists findings and risks. Its steps are under the heading that mode `plan` asks
-/// for, or else under one that names the plan, or else they come last.
-fn steps_among(mut lists: Vec<List<'_>>) -> Vec<&str> {
-    let is_under = |list: &List, word: &str| {
-        list.lead.split(|character: char| !character.is_alphanumeric()).any(|own| own == word)
-    };
-    if lists.iter().any(|list| is_under(list, "steps")) {
-        lists.retain(|list| is_under(list, "steps"));
-        return lists.into_iter().flat_map(|list| list.items).collect();
+impl List<'_> {
+    fn is_under(&self, word: &str) -> bool {
+        self.lead.split(|character: char| !character.is_alphanumeric()).any(|own| own == word)
     }
-    let chosen = lists.iter().rfind(|list| is_under(list, "plan")).or(lists.last());
+}
+
+/// The items under the heading that mode `plan` asks for. The steps to reproduce a fault are findings.
+fn under_steps<'a>(lists: &[List<'a>]) -> Vec<&'a str> {
+    let own = lists.iter().filter(|list| list.is_under("steps") && !list.lead.contains("repro"));
+    own.flat_map(|list| list.items.clone()).collect()
+}
+
+/// The list under a line that names the plan, or else the last.
+fn likeliest<'a>(lists: &[List<'a>]) -> Vec<&'a str> {
+    let chosen = lists.iter().rfind(|list| list.is_under("plan")).or(lists.last());
     chosen.map(|list| list.items.clone()).unwrap_or_default()
 }
 
@@ -195,6 +212,10 @@ mod tests {
             "# Plan\n## Findings\n1. X\n## Steps\n1. A\n```\n1. code\n```\nThen:\n2. B\n## Risks\n1. Y",
             "**Plan:**\n1. A\n- a detail\n1. B\n\nOpen questions:\n1. X",
             "Findings:\n- X\n\nSteps:\n- A\n- B",
+            "Findings:\n1. X\n\nSteps:\n- [ ] A\n- [ ] B",
+            "### Step 1: A\n1. a detail\n\n**Step 2 – B**\r\n### Risks\n1. X\n2. Y",
+            "## Steps to reproduce\n1. X\n2. Y\n## Proposed changes\n1. A\n2. B",
+            "## Steps\n1. A\n2. B\n## Verification\n- [ ] X",
         ] {
             assert_eq!(render(&steps(plan)), "- [>] A\n- [ ] B\n", "{plan}");
         }
