@@ -1,5 +1,7 @@
 //! Judging a reply: whether it can be used, and the JSON in it.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use super::Halt;
@@ -108,19 +110,27 @@ fn spells_a_call(text: &str, tools: &ToolSet) -> bool {
 
 /// The last fenced block that is JSON, else the longest object or list in the text.
 pub(crate) fn json_in(text: &str) -> Option<Value> {
-    const MAX_TRIES: usize = 50;
     let whole = |text: &str| serde_json::from_str(text).ok();
-    let embedded = |(at, _)| {
-        let mut values = serde_json::Deserializer::from_str(&text[at..]).into_iter::<Value>();
-        values.next()?.ok().map(|value| (values.byte_offset(), value))
-    };
-    let longest = || {
-        text.match_indices(['{', '['])
-            .take(MAX_TRIES)
-            .filter_map(embedded)
-            .max_by_key(|(length, _)| *length)
-    };
     whole(text)
         .or_else(|| fence::blocks(text).iter().rev().find_map(|block| whole(block)))
-        .or_else(|| Some(longest()?.1))
+        .or_else(|| Some(longest_json(text)?.1))
+}
+
+/// What a reply says around its data.
+pub(super) fn words_beside_json(text: &str) -> Option<String> {
+    let (bytes, _) = longest_json(text)?;
+    let rest = [&text[..bytes.start], &text[bytes.end..]].concat();
+    let words: String = rest.split("```").step_by(2).collect();
+    let has_more_data = longest_json(&words).is_some_and(|(_, value)| value.is_object());
+    (words.contains(char::is_alphabetic) && !has_more_data).then(|| words.trim().to_owned())
+}
+
+fn longest_json(text: &str) -> Option<(Range<usize>, Value)> {
+    const MAX_TRIES: usize = 50;
+    let embedded = |(at, _)| {
+        let mut values = serde_json::Deserializer::from_str(&text[at..]).into_iter::<Value>();
+        values.next()?.ok().map(|value| (at..at + values.byte_offset(), value))
+    };
+    let found = text.match_indices(['{', '[']).take(MAX_TRIES).filter_map(embedded);
+    found.max_by_key(|(bytes, _)| bytes.len())
 }

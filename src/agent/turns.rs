@@ -115,14 +115,9 @@ impl Turns<'_> {
             self.said.push(guidance);
             return Ok(None);
         }
+        self.say_held_words(&text, !calls.is_empty());
         if calls.is_empty() {
             return self.finish(&text, has_advanced).await;
-        }
-        // Text that may be data is held back as it streams.
-        if task.role.validate.as_ref().is_some_and(|validate| validate(&text).is_err())
-            && !text.trim().is_empty()
-        {
-            context.events.say(text.trim());
         }
         let mut outcome =
             calls::run(task, &self.tools, &calls, &mut self.watch, &mut self.said).await?;
@@ -135,6 +130,18 @@ impl Turns<'_> {
             self.said.extend(self.teller.after_calls(context, has_acted).await);
         }
         Ok(outcome)
+    }
+
+    /// Text that may be data is held back as it streams. This shows what was no data after all.
+    fn say_held_words(&self, text: &str, has_calls: bool) {
+        let Task { role, context, .. } = self.task;
+        let Some(validate) = &role.validate else { return };
+        let words = match validate(text) {
+            // Outside a step, the data is the run's result, which programs read.
+            Ok(_) => replies::words_beside_json(text).filter(|_| context.events.step().is_some()),
+            Err(_) => Some(text.trim().to_owned()).filter(|words| has_calls && !words.is_empty()),
+        };
+        words.inspect(|words| context.events.say(words));
     }
 
     /// Sends an unusable reply back, unless that has not helped before.

@@ -18,6 +18,11 @@ pub(super) fn render(text: &str, width: usize) -> Vec<Line> {
     blocks(&nodes(&mut Parser::new_ext(text, OPTIONS)), width, true)
 }
 
+/// The words of one line of Markdown, without its marks.
+pub(super) fn plain_line(line: &str) -> String {
+    plain_text(&nodes(&mut Parser::new_ext(line, OPTIONS)))
+}
+
 /// How much of a text that is still being written will look the same whatever follows.
 pub(super) fn settled(text: &str) -> usize {
     let whole_lines = &text[..text.rfind('\n').map_or(0, |at| at + 1)];
@@ -113,7 +118,9 @@ fn inline(nodes: &[Node], style: Style, lines: &mut Vec<Line>) {
 
 fn plain_text(nodes: &[Node]) -> String {
     let text = |node: &Node| match &node.event {
-        Event::Text(text) | Event::Code(text) => text.to_string(),
+        Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => {
+            text.to_string()
+        }
         _ => plain_text(&node.children),
     };
     nodes.iter().map(text).collect()

@@ -43,15 +43,21 @@ pub(super) struct Screen {
     wait: Option<String>,
     /// The step that the last finished line is of.
     step: String,
-    /// The steps whose own text has been shown, and the summary and usage of the step that ended last.
+    /// The steps whose own text has been shown.
     speakers: HashSet<String>,
-    last_summary: String,
-    last_usage: String,
+    last_ended: EndedStep,
     /// How many rows at the bottom are to be taken back before anything else is written.
     live_rows: u16,
     is_asking: bool,
     /// Only with no terminal, where the run's own text is written as it comes.
     is_mid_line: bool,
+}
+
+#[derive(Default)]
+struct EndedStep {
+    path: String,
+    summary: String,
+    usage: String,
 }
 
 struct OpenBlock {
@@ -98,7 +104,8 @@ impl Screen {
             Event::ToolEnd { id, ok, title, .. } => self.end_call(id, *ok, title),
             Event::StepStart { name, title, .. } => {
                 self.enter(parent(step));
-                let title = title.as_ref().map(|title| format!(" · {title}")).unwrap_or_default();
+                let title = title.as_deref().map(markdown::plain_line);
+                let title = title.map(|title| format!(" · {title}")).unwrap_or_default();
                 let name = format!("{}▸ {name}", margin(parent(step)));
                 Line::of(BOLD, &name).and(PLAIN, &title).print();
                 step.clone_into(&mut self.step);
@@ -237,18 +244,18 @@ impl Screen {
 
     fn end_step(&mut self, step: &str, state: StepState, summary: &str) {
         let (style, mark) = if state == StepState::Done { (GREEN, '✓') } else { (RED, '✗') };
-        // A step's summary is its reply, or that of the last step inside it.
-        let is_leaf = self.speakers.remove(step);
-        let is_repeat = is_leaf && state == StepState::Done
-            || self.last_summary == summary && self.step == step;
-        summary.clone_into(&mut self.last_summary);
-        let summary = if is_repeat { "" } else { summary };
-        // A step that only sums up the one before it has nothing to add.
-        let usage = self.usage.remove(step).map(|usage| usage.to_string());
-        let usage = usage
-            .filter(|own| std::mem::replace(&mut self.last_usage, own.clone()) != *own || is_leaf);
-        let parts =
-            usage.into_iter().chain([ellipsize(summary, 100)]).filter(|part| !part.is_empty());
+        let usage = self.usage.remove(step).map(|usage| usage.to_string()).unwrap_or_default();
+        let own = EndedStep { path: step.into(), summary: summary.into(), usage: usage.clone() };
+        let last = std::mem::replace(&mut self.last_ended, own);
+        // Neither the step's reply nor the words of the last step inside it are said again.
+        let has_replied = self.speakers.remove(step) && state == StepState::Done;
+        let is_inside = parent(&last.path) == step;
+        let is_repeat = has_replied || (is_inside && last.summary == summary);
+        let parts = [
+            (!is_inside || last.usage != usage).then_some(usage),
+            (!is_repeat).then(|| ellipsize(&markdown::plain_line(summary), 100)),
+        ];
+        let parts = parts.into_iter().flatten().filter(|part| !part.is_empty());
         let details: String = parts.map(|part| format!(" · {part}")).collect();
         let line = Line::of(style, &format!("{mark} {}", short_name(step))).and(DIM, &details);
         self.print(parent(step), vec![line]);

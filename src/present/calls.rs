@@ -113,9 +113,10 @@ fn phrase(name: &str, arguments: &Value) -> (Verb, String) {
         "read_notes" => (READ, "the project's notes".into()),
         "write_notes" => (UPDATE, "the project's notes".into()),
         "web_fetch" => (["Fetching", "Fetched", "fetch"], field("url")),
-        "delegate" => {
-            (["Asking", "Asked", "ask"], format!("{}: {}", field("agent"), field("task")))
-        }
+        "delegate" => (
+            ["Asking", "Asked", "get an answer from"],
+            format!("{}: {}", field("agent"), field("task")),
+        ),
         "exit_loop" => (["Ending", "Ended", "end"], "the loop".into()),
         "read_artifact" => (READ, field("name")),
         "write_artifact" => (WRITE, field("name")),

@@ -215,19 +215,25 @@ impl Team for Workers {
             frame.task.model = frame.task.model.on_budget_of(&from.model);
             let name = worker(&self.node, agent)?;
             let may_edit = frame.run.library.edits(&frame.node(&self.node, name)?);
-            let report = |flow: Flow, fork: Option<&Fork>| {
+            let report = |result: Value, fork: Option<&Fork>| {
                 let changes = fork.filter(|_| may_edit).map(scoring::changed_files);
-                let parts = [state::as_text(&flow.value())].into_iter().chain(changes);
+                let parts = [state::as_text(&result)].into_iter().chain(changes);
                 parts.collect::<Vec<_>>().join("\n\n")
             };
             if is_alone {
                 let since = may_edit.then(|| frame.task.context.view.changes_from_now());
-                let flow = frame.titled_step(&self.node, name, round, Some(task)).await?;
-                return Ok(report(flow, since.as_ref()));
+                return match frame.titled_step(&self.node, name, round, Some(task)).await {
+                    Ok(flow) => Ok(report(flow.value(), since.as_ref())),
+                    // What it changed before it failed stays in the proposal.
+                    Err(Halt::Failed(reason)) => {
+                        Err(Halt::Failed(report(reason.into(), since.as_ref())))
+                    }
+                    Err(halt) => Err(halt),
+                };
             }
             let mut branch = Branch::new(&frame, agent);
             let outcome = branch.frame.titled_step(&self.node, name, round, Some(task)).await;
-            let report = report(branch.settle(outcome).await?, Some(&branch.fork));
+            let report = report(branch.settle(outcome).await?.value(), Some(&branch.fork));
             Ok(match branch.merge() {
                 clashes if clashes.is_empty() => report,
                 clashes => format!("{report}\n\n{}", branch.describe(&clashes)),

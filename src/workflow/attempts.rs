@@ -159,7 +159,8 @@ impl Trial {
                 if rules.select.by == Method::Check && score.lines > 0 && score.same_as.is_none() {
                     frame.verify(score).await;
                 }
-                Ok(Flow::Value(json!({ "passed": score.passed, "summary": score.summary() })))
+                let passed = score.same_as.map_or(score.passed, |_| Some(false));
+                Ok(Flow::Value(json!({ "passed": passed, "summary": score.summary() })))
             }) as _
         };
         let name = format!("attempt#{}", index + 1);

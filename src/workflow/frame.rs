@@ -154,6 +154,22 @@ impl Frame {
         self.state.forget(&self.path_to(&label(node, round)));
     }
 
+    /// How often this step had sent the work back when the run last stopped at it.
+    pub(super) fn jumps_at_last_stop(&self, node: &Node) -> usize {
+        let stored = self.state.recall(&self.jumps_mark(node)).filter(|_| !self.is_aside);
+        stored.and_then(|count| serde_json::from_value(count).ok()).unwrap_or_default()
+    }
+
+    pub(super) fn note_stop(&self, node: &Node, jumps: usize) {
+        if !self.is_aside {
+            self.state.record(&self.jumps_mark(node), jumps.into());
+        }
+    }
+
+    fn jumps_mark(&self, node: &Node) -> String {
+        self.path_to(&format!("(jumps of {})", label(node, 0)))
+    }
+
     fn path_to(&self, name: &str) -> String {
         if self.path.is_empty() { name.to_owned() } else { format!("{}/{name}", self.path) }
     }
@@ -188,7 +204,7 @@ impl Frame {
                 (StepState::Done, format!("your edit sends the work back to {step}"))
             }
             Ok(Flow::Value(_)) if kind == "review" => (StepState::Done, "approved".into()),
-            Ok(Flow::Shut { reason, .. }) => (StepState::Failed, reason.clone()),
+            Ok(Flow::Shut { reason, .. }) => (StepState::Failed, readable::headline(reason)),
             Ok(Flow::Value(value)) if kind == "loop" && value["warning"].is_string() => {
                 (StepState::Failed, summary(kind, value))
             }

@@ -72,7 +72,7 @@ impl Branch {
     pub(super) fn describe(&self, clashes: &[Clash]) -> String {
         let context = &self.parent.task.context;
         let mut text = format!(
-            "These changes of {} overlap another branch's, so they were not made. Make them on the text as it is now.\n",
+            "These changes of {} overlap another branch's, so they were left out. They are still to be made, on the text as it is now.\n",
             self.name
         );
         for Clash { path, base, ours, theirs } in clashes {

@@ -36,6 +36,16 @@ pub(super) fn summary(value: &Value) -> String {
     parts.collect::<Vec<_>>().join(", ")
 }
 
+/// Why a condition does not hold, on one line: each item of a list, or else the first line, which
+/// comes before any command's output.
+pub(super) fn headline(reason: &str) -> String {
+    let items = reason.lines().map(|line| line.trim_start().strip_prefix("- "));
+    match items.collect::<Option<Vec<_>>>() {
+        Some(items) => items.join(" · ").replace("**", ""),
+        None => reason.trim_start().lines().next().unwrap_or_default().to_owned(),
+    }
+}
+
 fn list(value: &Value, depth: usize) -> String {
     let margin = "  ".repeat(depth);
     let item = |label: String, value: &Value| match inline(value) {
@@ -137,6 +147,8 @@ mod tests {
             "- **passed**: no\n- **findings**\n  - **major** `a.py:3` Too vague\n  - Slow · how to fix: Cache it"
         );
         assert_eq!(summary(&critique), "passed: no, 2 findings");
+        assert_eq!(headline(&markdown(&json!({ "ok": false, "why": "X" }))), "ok: no · why: X");
+        assert_eq!(headline("the check failed.\nF\n- 1\n+ 2"), "the check failed.");
         assert_eq!(
             markdown(&json!([{ "steps": [{ "file": "a", "symbol": null }], "tags": [] }])),
             "- #1\n  - **steps**\n    - file: a\n  - **tags**: none"

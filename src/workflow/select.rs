@@ -66,6 +66,8 @@ impl Frame {
         };
         let mut why = if tied.len() > 1 {
             format!("the smallest of {} that did equally well", tied.len())
+        } else if scores[winner].passed == Some(false) {
+            "no attempt was better".to_owned()
         } else if scores.len() < count {
             "the first to pass".to_owned()
         } else {

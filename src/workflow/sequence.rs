@@ -7,11 +7,9 @@ use serde_json::Value;
 use super::{
     format::{Condition, Gate, Kind, Name, Node},
     frame::{Flow, Frame, Outcome},
+    readable,
 };
-use crate::{
-    agent::Halt,
-    text::{ellipsize, one_line},
-};
+use crate::{agent::Halt, text::ellipsize};
 
 impl Frame {
     /// `until` is the condition of the loop that it is a round of.
@@ -49,7 +47,10 @@ impl Frame {
             let repair = gate_of(step).map_or(&[][..], |gate| &gate.repair);
             let target =
                 names[..at].iter().rposition(|name| Some(name.get_ref()) == back_to.as_ref());
-            if jumps[at] >= max_jumps || (target.is_none() && repair.is_empty()) {
+            // A user who takes up a stopped run wants it to try again.
+            let is_spent = jumps[at] >= self.jumps_at_last_stop(step) + max_jumps;
+            if is_spent || (target.is_none() && repair.is_empty()) {
+                self.note_stop(step, jumps[at]);
                 return Err(self.give_up((step, round), previous, &reason));
             }
             jumps[at] += 1;
@@ -82,7 +83,7 @@ impl Frame {
         {
             self.forget_step(judge, round);
         }
-        let reason = ellipsize(&one_line(reason), 300);
+        let reason = ellipsize(&readable::headline(reason), 300);
         Halt::Stopped(format!("the work did not pass `{}`: {reason}", step.name))
     }
 

@@ -67,6 +67,19 @@ fn reports_of_one_fault_become_one_diagnostic() {
 }
 
 #[test]
+fn what_a_reviewer_says_beside_its_data_is_shown() {
+    let project = Project::new(&[("a", CODE)]);
+    let mut editor = with_proposal(&project);
+    let reply = "This is partial.\n```json\n{\"findings\": []}\n```";
+    project.model.respond_with(move |_| Reply::text(reply));
+    let conversation = editor.status()["conversation"].take();
+    let status =
+        editor.run(json!({ "prompt": "Review", "mode": "review", "conversation": conversation }));
+    let entries = status["transcript"].as_array().unwrap().iter();
+    assert_eq!(entries.filter(|entry| entry["text"] == "This is partial.").count(), 3, "{status}");
+}
+
+#[test]
 fn an_empty_diff_calls_no_model() {
     let project = Project::new(&[("a", CODE)]);
     let status = Editor::start(&project).run(json!({ "prompt": "Review", "mode": "review" }));

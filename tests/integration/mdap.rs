@@ -103,3 +103,30 @@ fn an_unknown_symbol_is_planned_again_and_no_definition_vanishes() {
     assert_has(last(&project.model.request(3)).0, "would have removed `f`");
     assert_eq!(project.read("a.py"), "def f():\n    return 0\n\ndef h():\n    return 1\n");
 }
+
+#[test]
+fn a_step_that_was_not_made_is_no_success() {
+    let project = Project::new(&[("a.py", "def f():\n    return 0\n")]);
+    project.model.script([plan(json!([{ "file": "a.py", "symbol": "h", "instruction": "Go" }]))]);
+    project.model.script([(); 3].map(|()| Reply::json(json!({ "steps": [] }))));
+    let output = run(project.pairls().args(["run", "go", "--mode", "mdap"]));
+    assert_has(output.stderr, "result was refused 3 times");
+}
+
+#[test]
+fn each_vote_shows_its_tally_and_a_stopped_run_is_mended_further() {
+    let project = Project::new(&[]);
+    project.configure("check = 'echo WRONG; grep -q 7 *.py'\ncommands.unasked = 'all'");
+    let create = |file| json!({ "file": file, "instruction": "Create it" });
+    let repair = |file, code| [Reply::json(json!({ "steps": [create(file)] })), Reply::code(code)];
+    project.model.script([plan(json!([create("a.py"), create("b.py")]))]);
+    project.model.script([Reply::code("a = 1"), Reply::code("b = 1")]);
+    project.model.script([repair("c.py", "c = 1"), repair("d.py", "d = 1")].into_iter().flatten());
+    let output = run(project.pairls().args(["run", "go", "--mode", "mdap", "--option", "k=1"]));
+    assert_eq!(output.stderr.matches("Won with 1 of 1").count(), 4, "{}", output.stderr);
+    assert_has(output.stderr, "did not pass `verify`");
+
+    project.model.script(repair("e.py", "e = 7"));
+    run(project.pairls().args(["run", "--resume", "--apply"]));
+    assert_eq!([project.read("a.py"), project.read("e.py")], ["a = 1\n", "e = 7\n"]);
+}

@@ -109,6 +109,17 @@ fn a_team_works_side_by_side_with_its_own_contexts_todos_and_costs() {
 }
 
 #[test]
+fn a_lead_learns_what_a_failed_worker_has_changed() {
+    let project = Project::new(&[]);
+    project
+        .model
+        .script([delegate("coder", "Code"), write("a", "x")].map(|own| Reply::calls([own])));
+    project.model.script(["", "", "", "Done."].map(Reply::text));
+    Editor::start(&project).run(json!({ "prompt": "Go", "mode": "team" }));
+    assert_has(last(&project.model.request(5)).0, "in a row\n\nFiles changed: a (new).");
+}
+
+#[test]
 fn the_plain_agent_can_hand_the_conversation_over() {
     let project = Project::new(&[]);
     project.model.script([

@@ -136,7 +136,10 @@ impl Chat {
             }
             "/attempt" => _ = print(&screen::paint_diff(self.current()?.attempt_diff(number()?)?)),
             "/swap" => self.current()?.swap_in(number()?)?,
-            "/dismiss" => self.current()?.dismiss(None)?,
+            "/dismiss" => {
+                let count = self.current()?.dismiss(None)?;
+                screen::notice(Level::Info, &format!("Dismissed {}.", counted(count, "finding")));
+            }
             "/bring" => {
                 self.current()?.bring();
                 self.show_standing();

@@ -21,18 +21,19 @@ impl Conversation {
         self.proposal.announce();
     }
 
-    /// With no ids, all of them.
-    pub(crate) fn dismiss(&self, ids: Option<&[String]>) -> Result<(), CommandError> {
+    /// With no ids, all of them. Returns how many that were.
+    pub(crate) fn dismiss(&self, ids: Option<&[String]>) -> Result<usize, CommandError> {
         let mut record = self.record.lock();
         let is_known = |id: &&String| record.findings.iter().any(|own| own.finding.id == **id);
         if let Some(unknown) = ids.into_iter().flatten().find(|id| !is_known(id)) {
             return Err(CommandError::invalid(format!("there is no finding {unknown}")));
         }
-        record.findings.retain(|own| ids.is_some_and(|ids| !ids.contains(&own.finding.id)));
+        let is_named = |own: &mut Anchored| ids.is_none_or(|ids| ids.contains(&own.finding.id));
+        let count = record.findings.extract_if(.., is_named).count();
         drop(record);
         self.save();
         self.publish_findings();
-        Ok(())
+        Ok(count)
     }
 
     /// It reads their files, so it holds no lock that an event needs meanwhile.
