@@ -209,6 +209,19 @@ impl Workspace {
         self.conclude(&path);
     }
 
+    /// The editor has created a file.
+    pub(crate) fn create(&self, uri: &str) {
+        let Some(path) = FilePath::from_uri(uri) else { return };
+        let keys = self.state.lock().mentioning(&path);
+        for key in keys {
+            let Ok(()) = self.transact::<_, Infallible>(key, &[&path], |proposal, documents| {
+                proposal.note_creation(documents, &path);
+                Ok(())
+            });
+        }
+        self.changed.send_replace(());
+    }
+
     /// The user has renamed a file or a folder.
     pub(crate) fn rename(&self, from: &FilePath, to: &FilePath) {
         let mut paths: Vec<_> = self.documents().tracked().cloned().collect();

@@ -71,9 +71,7 @@ impl SymbolMap {
         let (mut index, total, deadline) =
             (Index::new(), files.len(), Instant::now() + FIRST_MAP_PATIENCE);
         let goes_on = |left: usize| total - left < MIN_FIRST_FILES || Instant::now() < deadline;
-        let is_short =
-            |path: &Path| path.metadata().is_ok_and(|own| own.len() <= MAX_FIRST_FILE_BYTES);
-        parse(view, files.iter().collect(), &mut index, is_short, |left| {
+        parse(view, files.iter().collect(), &mut index, Some(MAX_FIRST_FILE_BYTES), |left| {
             goes_on(left) && !cancel.is_cancelled()
         });
         let mut lines = rank(&index, "");
@@ -118,7 +116,7 @@ impl SymbolMap {
         });
         let stale: Vec<_> = stale.collect();
         has_changed |= !stale.is_empty();
-        parse(view, stale, index, |_| true, |_| !cancel.is_cancelled());
+        parse(view, stale, index, None, |_| !cancel.is_cancelled());
 
         let Some((data, text)) = cache(view, "1").zip(cache(view, "txt")) else { return };
         if has_changed || !text.exists() {
@@ -196,12 +194,13 @@ impl SymbolMap {
     }
 }
 
-/// Parses the `chosen` of `files`, the last first, for as long as it `goes_on` with so many left.
+/// Parses `files`, the last first, for as long as it `goes_on` with so many left. A file with more
+/// bytes than `put_off_above` gets no entry.
 fn parse(
     view: &View,
     files: Vec<&(String, Option<Stamp>)>,
     index: &mut Index,
-    chosen: impl Fn(&Path) -> bool + Sync,
+    put_off_above: Option<u64>,
     goes_on: impl Fn(usize) -> bool + Sync,
 ) {
     let (files, index) = (Mutex::new(files), Mutex::new(index));
@@ -212,8 +211,9 @@ fn parse(
     let work = || {
         while let Some((name, stamp)) = next() {
             let path = view.scope().base().join(name);
-            if chosen(&path) {
-                let entry = Entry::read(&path, *stamp);
+            let size = path.metadata().map_or(u64::MAX, |metadata| metadata.len());
+            if put_off_above.is_none_or(|limit| size <= limit) {
+                let entry = Entry::read(&path, size, *stamp);
                 index.lock().insert(name.clone(), entry);
             }
         }
@@ -261,9 +261,8 @@ fn list(
 }
 
 impl Entry {
-    fn read(path: &Path, stamp: Option<Stamp>) -> Self {
-        let is_small =
-            path.metadata().is_ok_and(|metadata| metadata.len() <= syntax::MAX_SOURCE_BYTES as u64);
+    fn read(path: &Path, size: u64, stamp: Option<Stamp>) -> Self {
+        let is_small = size <= syntax::MAX_SOURCE_BYTES as u64;
         let file = is_small.then(|| File::read(path)).flatten();
         let text = file.as_ref().and_then(File::text).map(String::from).unwrap_or_default();
         let symbols: Vec<_> =

@@ -149,6 +149,9 @@ impl Abilities {
             workspace: Some(WorkspaceServerCapabilities {
                 workspace_folders: Some(folders),
                 file_operations: Some(WorkspaceFileOperationsServerCapabilities {
+                    did_create: Some(FileOperationRegistrationOptions {
+                        filters: vec![any_file.clone()],
+                    }),
                     did_rename: Some(FileOperationRegistrationOptions { filters: vec![any_file] }),
                     ..Default::default()
                 }),

@@ -19,6 +19,8 @@ enum Notification {
     Save { text_document: Named },
     #[serde(rename = "textDocument/didClose")]
     Close { text_document: Named },
+    #[serde(rename = "workspace/didCreateFiles")]
+    Create { files: Vec<Named> },
     #[serde(rename = "workspace/didRenameFiles")]
     Rename { files: Vec<Renamed> },
     #[serde(rename = "workspace/didChangeWorkspaceFolders")]
@@ -67,7 +69,8 @@ pub(super) fn handles(method: &str) -> bool {
     method.starts_with("textDocument/did")
         || matches!(
             method,
-            "workspace/didRenameFiles"
+            "workspace/didCreateFiles"
+                | "workspace/didRenameFiles"
                 | "workspace/didChangeWorkspaceFolders"
                 | "workspace/didChangeConfiguration"
                 | "window/workDoneProgress/cancel"
@@ -91,6 +94,9 @@ pub(super) fn notification(presenter: &Presenter, method: &str, params: Value) {
         }
         Ok(Notification::Save { text_document }) => engine.saved(&text_document.uri),
         Ok(Notification::Close { text_document }) => workspace.close(&text_document.uri),
+        Ok(Notification::Create { files }) => {
+            files.iter().for_each(|file| workspace.create(&file.uri));
+        }
         Ok(Notification::Rename { files }) => {
             files.iter().for_each(|file| engine.renamed(&file.old_uri, &file.new_uri));
         }

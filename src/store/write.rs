@@ -34,7 +34,7 @@ pub(crate) struct PartUpdate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reopens {
     No,
-    /// Its window did not close it, or it has a decision to undo.
+    /// Its window did not close it, or it has a decision to undo, or a hidden hunk.
     IfLatest,
     /// It has changes that are not on the disk.
     Yes,

@@ -85,8 +85,7 @@ pub(super) fn has_outside_blocks(lines: &[&str], code: &[&str]) -> bool {
         let mut blocks = (0..lines.len()).filter_map(|at| block(lines, at));
         blocks.any(|block| block.start < run.end && run.start < block.end)
     };
-    let is_match = |(at, run): (usize, &[&str])| run == code && !is_inside(at..at + code.len());
-    !code.iter().all(|line| is_blank(line)) && lines.windows(code.len()).enumerate().any(is_match)
+    !code.iter().all(|line| is_blank(line)) && !lines::runs_of(code, lines).all(is_inside)
 }
 
 /// How unnatural it is to cut between two lines. The best cut comes before a definition.

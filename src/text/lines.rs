@@ -73,6 +73,12 @@ pub(crate) fn is_blank(text: &Rope) -> bool {
     text.len_bytes() <= 2 && content(&String::from(text)).is_empty()
 }
 
+/// Each place where `lines` have all of `run` in a row. `run` is not empty.
+pub(super) fn runs_of(run: &[&str], lines: &[&str]) -> impl Iterator<Item = LineRange> {
+    let windows = lines.windows(run.len()).enumerate();
+    windows.filter(move |(_, own)| *own == run).map(|(at, own)| at..at + own.len())
+}
+
 pub(crate) fn has_cr(text: &Rope) -> bool {
     text.chunks().any(|chunk| memchr::memchr(b'\r', chunk.as_bytes()).is_some())
 }

@@ -14,6 +14,7 @@ mod ids;
 mod links;
 mod locate;
 mod memory;
+mod moved;
 mod propose;
 mod relink;
 mod stored;
@@ -46,6 +47,7 @@ pub(crate) use self::{
 use super::{
     lines::{self, LineRange},
     splice::{self, Replacement, Splice},
+    step::Step,
 };
 
 /// Cheap to clone.
@@ -61,6 +63,8 @@ pub(crate) struct Patch {
     in_flight: Option<Arc<InFlight>>,
     /// The patch before the last change, if that change brought the text of the disk.
     before_reload: Option<Arc<Self>>,
+    /// The editor's steps from this text, which were taken for a reload and so not followed.
+    doubted_steps: Arc<[Step]>,
     /// The editor has not changed the text since it closed the file.
     was_closed: bool,
     /// The rejects since the text last changed.
@@ -80,6 +84,13 @@ pub(crate) struct Hunk {
     /// Those are not the lines that it was written to replace.
     pub(crate) conflict: bool,
     change: Change,
+}
+
+impl Hunk {
+    /// Equal in two versions of a patch if the hunk has stayed as it was.
+    fn place(&self) -> (HunkId, &LineRange, bool) {
+        (self.id, &self.lines, self.conflict)
+    }
 }
 
 impl Patch {
@@ -111,7 +122,7 @@ impl Patch {
     fn hunks_of(&self, changes: &[Change]) -> Vec<Hunk> {
         let mut end = 0;
         let hunks = changes.iter().filter_map(|change| {
-            let (lines, state) = self.locate(change);
+            let (lines, state) = self.locate_as_shown(change);
             let conflict = match state {
                 State::Pending => false,
                 State::Conflict => true,

@@ -31,6 +31,8 @@ pub(super) struct Document {
     clean_text: Option<Rope>,
     /// The editor has taken the buffer back to the disk's text, which did not change.
     pub(super) is_reverted: bool,
+    /// The editor has changed the buffer to the disk's new text.
+    pub(super) is_reloaded: bool,
     /// The unsaved text of a buffer that closed because its file had moved.
     pub(super) left_behind: Option<Rope>,
     /// Orders the open files by when the user last touched them.
@@ -63,8 +65,19 @@ impl Reading {
 impl Document {
     pub(super) fn new(editor: Editor) -> Self {
         let (disk, seen, buffers, clean_text, left_behind) = Default::default();
-        let (state, is_reverted, touched) = (SyncState::Closed, false, 0);
-        Self { editor, state, disk, seen, buffers, clean_text, is_reverted, left_behind, touched }
+        let (state, (is_reverted, is_reloaded, touched)) = (SyncState::Closed, Default::default());
+        Self {
+            editor,
+            state,
+            disk,
+            seen,
+            buffers,
+            clean_text,
+            is_reverted,
+            is_reloaded,
+            left_behind,
+            touched,
+        }
     }
 
     /// Reads the file, unless it is as it was. With `is_thorough`, also if it only may have changed.
@@ -118,8 +131,8 @@ impl Document {
         let event = if steps.is_some() { SyncEvent::Changed } else { SyncEvent::Opened };
         if was_stale {
             self.advance_loaded(event);
-            // The ranges of a reload are only the editor's own diff.
-            return steps.filter(|_| self.state != SyncState::Clean);
+            self.is_reloaded = self.state == SyncState::Clean;
+            return steps;
         }
         let is_typing = steps.as_ref().is_some_and(|steps| steps.iter().all(Step::is_in_one_line));
         let matches = match &self.clean_text {
@@ -170,7 +183,8 @@ impl Document {
     }
 
     pub(super) fn advance(&mut self, event: SyncEvent, matches_disk: bool) {
-        (self.state, self.is_reverted) = (self.state.after(event, matches_disk), false);
+        self.state = self.state.after(event, matches_disk);
+        (self.is_reverted, self.is_reloaded) = (false, false);
         if self.state == SyncState::Clean {
             self.clean_text = self.buffer().map(|buffer| buffer.text.clone());
         }

@@ -157,6 +157,116 @@ fn a_line_that_goes_and_comes_back_leaves_the_hunks_as_they_were() {
 }
 
 #[test]
+fn a_removal_whose_lines_have_only_moved_is_a_conflict() {
+    let b = "fn b() {\n    same();\n    debug();\n}\n\n";
+    let (a, c) = ("fn a() {\n    debug();\n}\n\n", functions("cde"));
+    for is_pulled in [false, true] {
+        let project = Project::new(&[("f", &format!("{a}{b}{c}"))]);
+        let mut editor = Editor::start(&project);
+        editor.call([replace("f", "same();\n    debug();", "same();")]);
+        if is_pulled {
+            project.write("f", format!("{a}{c}{b}"));
+        } else {
+            editor.open("f");
+            editor.type_over("f", b, "");
+            editor.replace("f", a.len() + c.len()..a.len() + c.len(), b);
+        }
+        assert_eq!(shown(&mut editor), json!([["f", 4, "", true]]));
+        editor.call([replace("f", "fn b()", "fn bee()")]);
+        assert_eq!(shown(&mut editor)[0], json!(["f", 4, "", true]));
+        assert!(!project.model.said().concat().contains("made by hand"));
+        let id = editor.hunks()[0]["id"].take();
+        editor.accept(json!({ "hunks": [id] }));
+        assert_eq!(editor.hunks().len(), 1);
+    }
+}
+
+#[test]
+fn a_similar_function_does_not_show_a_removal_that_the_user_has_made() {
+    let project = Project::new(&[("f", &functions("abc"))]);
+    let mut editor = Editor::start(&project);
+    editor.open("f");
+    editor.call([replace("f", "fn b() {\n    same();\n", "fn b() {\n")]);
+    editor.type_over("f", &functions("b"), "");
+    editor.replace("f", 0..0, &functions("z"));
+    assert_eq!(editor.hunks().len(), 0);
+}
+
+#[test]
+fn an_undo_does_not_pass_over_an_accept_whose_lines_have_moved() {
+    let project = Project::new(&[("f", &functions("abc")), ("g", "1\n")]);
+    let mut editor = Editor::start(&project);
+    for call in [replace("g", "1", "2"), replace("f", "fn a() {\n", "fn a() {\n    log();\n")] {
+        editor.call([call]);
+        editor.accept(json!({}));
+    }
+    let a = functions("a").replace("{\n", "{\n    log();\n");
+    editor.type_over("f", &a, "");
+    editor.replace("f", functions("bc").len()..functions("bc").len(), &a);
+    editor.command("undo", json!({}));
+    editor.wait(|message| message["params"]["value"]["outcome"]["left"][0]["cause"] == "overlap");
+    assert_eq!(editor.text("g"), "2\n");
+}
+
+#[test]
+fn an_insertion_into_a_block_that_is_indented_anew_is_a_conflict() {
+    let text = "def f():\n    one()\n\ndef g():\n    two()\n";
+    let project = Project::new(&[("f", text)]);
+    let mut editor = Editor::start(&project);
+    editor.open("f");
+    editor.call([
+        replace("f", "one()\n", "one()\n    more()\n"),
+        replace("f", "two()\n", "two()\n\ndef h():\n    pass\n"),
+    ]);
+    let hunks = editor.hunks();
+    for name in ["    one", "    two"] {
+        editor.type_over("f", name, &name[2..]);
+    }
+    let conflicts: Value = editor.hunks().iter().map(|hunk| hunk["conflict"].clone()).collect();
+    assert_eq!(conflicts, json!([true, false]));
+    editor.type_over("f", "  one", "    one");
+    assert_eq!(editor.hunks(), hunks);
+}
+
+#[test]
+fn a_range_is_trusted_though_the_save_is_on_the_disk_first() {
+    let project = Project::new(&[("f", "start\nstep\nstep\nend\n")]);
+    let mut editor = Editor::start(&project);
+    editor.open("f");
+    editor.call([replace("f", "step\nend", "STEP\nend")]);
+    project.write("f", "start\nstep\nstep\nstep\nend\n");
+    editor.replace("f", 6..6, "step\n");
+    editor.notify("textDocument/didSave", json!({ "textDocument": { "uri": project.uri("f") } }));
+    assert_eq!(shown(&mut editor), json!([["f", 3, "STEP\n", false]]));
+}
+
+#[test]
+fn a_hidden_hunk_comes_back_after_a_restart() {
+    let project = Project::new(&[("f", "a\nb\nc\n")]);
+    let mut editor = Editor::start(&project);
+    editor.call([replace("f", "b\n", "")]);
+    project.write("f", "a\nc\n");
+    assert_eq!(editor.hunks().len(), 0);
+    editor.request("shutdown", Value::Null).unwrap();
+    editor.restart();
+    project.write("f", "a\nb\nc\n");
+    assert_eq!(shown(&mut editor), json!([["f", 1, "", false]]));
+}
+
+#[test]
+fn a_deleted_file_that_the_editor_brings_back_has_its_deletion_pending_again() {
+    let project = Project::new(&[("f", "text\n")]);
+    let mut editor = Editor::start(&project);
+    editor.call([delete("f")]);
+    let hunks = editor.hunks();
+    editor.accept(json!({}));
+    project.write("f", "text\n");
+    assert_eq!(editor.hunks().len(), 0);
+    editor.notify("workspace/didCreateFiles", json!({ "files": [{ "uri": project.uri("f") }] }));
+    assert_eq!(editor.hunks(), hunks);
+}
+
+#[test]
 fn a_file_that_goes_and_comes_back_leaves_its_deletion_pending() {
     let project = Project::new(&[("f", "text\n")]);
     let mut editor = Editor::start(&project);

@@ -279,7 +279,7 @@ impl Source for Conversation {
             hunks: proposal.pending(),
             reopens: match self.window.reopens {
                 true if proposal.is_live() => Reopens::Yes,
-                true if !is_closed || proposal.has_decisions() => Reopens::IfLatest,
+                true if !is_closed || proposal.may_revive() => Reopens::IfLatest,
                 _ => Reopens::No,
             },
             state: store::to_json(&state),

@@ -57,13 +57,15 @@ impl Patch {
         };
         // An undo must be able to bring back the user's side of a conflict. And lines that they have
         // typed next to a hunk must keep their side of it, and not become rivals of another.
-        let places: Vec<_> = chosen(self).into_iter().map(|hunk| hunk.lines).collect();
-        if !self.prepare(chosen, |patch| patch.give_ids(&places, Reach::Typed)) {
-            let conflicts = chosen(self).into_iter().filter(|hunk| hunk.conflict);
-            self.give_ids(&conflicts.map(|hunk| hunk.lines).collect::<Vec<_>>(), Reach::None);
-        }
-
-        let hunks = chosen(self);
+        let shown = chosen(self);
+        let places = |is_wanted: fn(&&Hunk) -> bool| -> Vec<_> {
+            shown.iter().filter(is_wanted).map(|hunk| hunk.lines.clone()).collect()
+        };
+        let give_all = |patch: &mut Self| patch.give_ids(&places(|_| true), Reach::Typed);
+        let hunks = self.prepare(&shown, chosen, give_all).unwrap_or_else(|| {
+            self.give_ids(&places(|hunk| hunk.conflict), Reach::None);
+            chosen(self)
+        });
         let mut overruled = Vec::new();
         for hunk in &hunks {
             let mut users = hunk.conflict.then(|| self.links.ids_of(&hunk.lines));
@@ -118,34 +120,39 @@ impl Patch {
         let chosen = |patch: &Self| -> Vec<Hunk> {
             patch.inverse(decision).into_iter().filter(|hunk| ids.contains(&hunk.id)).collect()
         };
-        let plain = |patch: &Self| chosen(patch).into_iter().filter(|hunk| !hunk.conflict);
-        let places: Vec<_> = plain(self).map(|hunk| hunk.lines).collect();
-        self.prepare(chosen, |patch| patch.close_made(&places));
-        self.prepare(chosen, |patch| patch.give_ids(&places, Reach::Anchors));
+        let plain = |hunks: &[Hunk]| -> Vec<Hunk> {
+            hunks.iter().filter(|hunk| !hunk.conflict).cloned().collect()
+        };
+        let hunks = chosen(self);
+        let places: Vec<_> = plain(&hunks).into_iter().map(|hunk| hunk.lines).collect();
+        let hunks =
+            self.prepare(&hunks, chosen, |patch| patch.close_made(&places)).unwrap_or(hunks);
+        let give_ids = |patch: &mut Self| patch.give_ids(&places, Reach::Anchors);
+        let hunks = self.prepare(&hunks, chosen, give_ids).unwrap_or(hunks);
 
         // New anchors are for the time after the undo, and have no say in what it replaces.
-        let hunks = chosen(self);
-        self.anchor_anew(&plain(self).collect::<Vec<_>>());
+        self.anchor_anew(&plain(&hunks));
         let sent = self.send(&hunks, None);
         self.land(&self.text.clone());
         sent
     }
 
-    /// Makes an `update` before the `hunks` are sent, unless that would change what any of them
-    /// replaces: the user has decided on what they saw. Says whether the update was made.
+    /// Makes an `update` before the `shown` hunks are sent, unless that would change what any of them
+    /// replaces: the user has decided on what they saw. If the update is made, returns the hunks as
+    /// `find` then has them.
     fn prepare(
         &mut self,
-        hunks: impl Fn(&Self) -> Vec<Hunk>,
+        shown: &[Hunk],
+        find: impl FnOnce(&Self) -> Vec<Hunk>,
         update: impl FnOnce(&mut Self),
-    ) -> bool {
-        let (before, mut copy) = (hunks(self), self.clone());
+    ) -> Option<Vec<Hunk>> {
+        let mut copy = self.clone();
         update(&mut copy);
-        let place = |hunk: Hunk| (hunk.id, hunk.lines, hunk.conflict);
-        let is_same = before.into_iter().map(place).eq(hunks(&copy).into_iter().map(place));
-        if is_same {
+        let hunks = find(&copy);
+        shown.iter().map(Hunk::place).eq(hunks.iter().map(Hunk::place)).then(|| {
             *self = copy;
-        }
-        is_same
+            hunks
+        })
     }
 
     /// Nothing that we do ourselves takes the place of an insertion that `was_pending`, even if it
@@ -324,7 +331,7 @@ impl Patch {
 
     /// Drops what is kept only to follow the user's next steps.
     pub(crate) fn forget_history(&mut self) {
-        (self.memory, self.in_flight, self.before_reload) = Default::default();
+        (self.memory, self.in_flight, self.before_reload, self.doubted_steps) = Default::default();
     }
 
     /// Drops the edits whose fate is `chosen`.
@@ -338,7 +345,7 @@ impl Patch {
         // By index: what the user has done by hand.
         let mut by_hand = HashMap::new();
         for change in self.edits.open() {
-            let verdict = match self.locate(change).1 {
+            let verdict = match self.locate_as_shown(change).1 {
                 State::Applied => Verdict::MadeByHand,
                 State::Conflict => Verdict::EditedByHand,
                 State::Pending | State::Void => continue,

@@ -57,6 +57,10 @@ impl Patch {
     pub(crate) fn credit_editor(&mut self) {
         if let Some(before) = self.before_reload.take() {
             let saved = std::mem::replace(self, Arc::unwrap_or_clone(before)).text;
+            let steps = self.doubted_steps.clone();
+            if steps.last().is_some_and(|last| last.after.is_instance(&saved)) {
+                self.follow(&steps);
+            }
             self.rebase(&saved, Origin::Editor);
         }
     }
@@ -64,7 +68,7 @@ impl Patch {
     /// Follows the steps of one report, of which the first starts from [`Self::text`].
     pub(crate) fn follow(&mut self, steps: &[Step]) {
         let Some((first, last)) = steps.first().zip(steps.last()) else { return };
-        self.before_reload = None;
+        (self.before_reload, self.doubted_steps) = Default::default();
         if first.origin != Origin::Disk
             && std::mem::take(&mut self.was_closed)
             && first.is_reported()
@@ -83,6 +87,11 @@ impl Patch {
     /// A [`Self::rebase`] is to follow this step, without knowing its range.
     pub(crate) fn expect_revert(&mut self, step: &Step) {
         self.memory.keep(self.moment(), step);
+    }
+
+    /// Keeps the steps from [`Self::text`] to the text of the disk, for [`Self::credit_editor`].
+    pub(crate) fn doubt(&mut self, steps: &[Step]) {
+        self.doubted_steps = steps.into();
     }
 
     /// The editor has closed the file. It may open the same text again, but its undo cannot go back.

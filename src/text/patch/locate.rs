@@ -107,6 +107,7 @@ impl Patch {
                 && edit.overruled.is_some()
         };
         if !self.is_anchored(neighbours, &change.after)
+            || self.is_reindented(neighbours, &change.after)
             || change.members.iter().any(was_moved)
             || change.members.iter().any(has_rival)
             || self.repeats_block(&change.after, typed)
@@ -145,6 +146,24 @@ impl Patch {
             }
             _ => None,
         }
+    }
+
+    /// Whether the lines `own` are inside a block whose indentation the user has changed.
+    fn is_reindented(&self, neighbours: [Neighbour; 2], own: &LineIds) -> bool {
+        let is_shifted = |neighbour| match neighbour {
+            Neighbour::Present(Some(id)) | Neighbour::Lost(id)
+                if self.links.link_to(id).is_some_and(|link| !link.is_exact()) =>
+            {
+                let was = lines::content_at(&self.weave, id);
+                let now = lines::content_at(&self.text, self.links.line_from(id));
+                !blocks::is_blank(&was)
+                    && was.trim() == now.trim()
+                    && lines::indentation(&was) != lines::indentation(&now)
+            }
+            _ => false,
+        };
+        neighbours.into_iter().any(is_shifted)
+            && self.text_of(own).lines().find_map(blocks::depth).is_some_and(|depth| depth > 0)
     }
 
     /// Whether some of the user's lines at `place` could be the lines `ids`, which no link shows.

@@ -279,7 +279,7 @@ impl Patch {
             return Vec::new();
         }
         let hidden = self.edits.open().iter().filter(|change| {
-            let (mut lines, state) = self.locate(change);
+            let (mut lines, state) = self.locate_as_shown(change);
             // A removal that was made lies anywhere among the lines that were typed in its place.
             if lines.is_empty() && change.span != FILE_END {
                 lines.end = lines.end.max(self.links.line_from(change.span.end));
@@ -304,15 +304,14 @@ impl Patch {
 
 /// Whether a hunk that is in both lists has another place in the second, or another state.
 fn has_moved(before: &[Hunk], after: &[Hunk]) -> bool {
-    let place = |hunk: &Hunk| (hunk.id, hunk.lines.clone(), hunk.conflict);
-    let is_same = |(a, b): &(&Hunk, &Hunk)| place(a) == place(b);
+    let is_same = |(a, b): &(&Hunk, &Hunk)| a.place() == b.place();
     let start = before.iter().zip(after).take_while(is_same).count();
     let (before, after) = (&before[start..], &after[start..]);
     let end = before.iter().rev().zip(after.iter().rev()).take_while(is_same).count();
     let before: HashMap<_, _> =
-        before[..before.len() - end].iter().map(|hunk| (hunk.id, place(hunk))).collect();
+        before[..before.len() - end].iter().map(|hunk| (hunk.id, hunk.place())).collect();
     let mut after = after[..after.len() - end].iter();
-    after.any(|hunk| before.get(&hunk.id).is_some_and(|was| *was != place(hunk)))
+    after.any(|hunk| before.get(&hunk.id).is_some_and(|was| *was != hunk.place()))
 }
 
 fn natural_diff(old: &Rope, new: &Rope) -> Vec<LineEdit> {

@@ -179,7 +179,7 @@ impl Patch {
         // Nor does a part of the place show anything, if the user's side had those lines all along.
         let has_result = |ids: &LineIds| {
             let (users, own) = (self.text_of(ids), self.text_of(after));
-            lines::contents(&users).windows(after.len()).any(|run| run == lines::contents(&own))
+            lines::runs_of(&lines::contents(&own), &lines::contents(&users)).next().is_some()
         };
         if is_untouched || (place.len() > after.len() && overruled().any(has_result)) {
             return false;

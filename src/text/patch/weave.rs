@@ -209,7 +209,9 @@ impl Patch {
             }
         });
         self.keep_anchored(|id| !conflicts.contains(&id));
-        self.keep_in_doubt(&conflicts, |id| ids.iter().any(|(_, new)| *new == id));
+        let new: LineIds = ids.iter().map(|(_, id)| *id..id + 1).collect();
+        self.keep_in_doubt(&conflicts, |id| new.around(id).is_some());
+        self.keep_moved(&conflicts, &new);
     }
 
     /// Nothing that we do ourselves settles a doubt about the place of one of these `conflicts`. The

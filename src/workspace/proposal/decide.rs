@@ -88,13 +88,10 @@ impl Proposal {
             }
         }
         for operation in self.decided_by(decision).map(Operation::inverted) {
-            // An undone creation cancels a later deletion, which must not settle a conflict unasked.
-            let is_contested = self.operation_on(&operation.path).is_some_and(|later| {
-                [later, &operation].iter().all(|own| matches!(own.action, Action::Delete(_)))
-                    && later.progress(documents) == Progress::Conflict
-            });
             let progress = match operation.progress(documents) {
-                Progress::Pending if is_contested => Progress::Conflict,
+                Progress::Pending if self.would_cancel_conflict(documents, &operation) => {
+                    Progress::Conflict
+                }
                 progress => progress,
             };
             changes.add_operation(operation, progress);

@@ -28,6 +28,8 @@ pub(in crate::workspace) struct Report {
     steps: Vec<Step>,
     /// They lead back to the file on disk, so their ranges may be only the editor's own diff.
     is_revert: bool,
+    /// The same, for a file that has changed on disk.
+    is_reload: bool,
     /// The file's text, if that is on the disk now.
     on_disk: Option<Rope>,
     is_save: bool,
@@ -62,6 +64,7 @@ impl Report {
             is_by_user: false,
             steps: Vec::new(),
             is_revert: false,
+            is_reload: false,
             on_disk,
             is_save: false,
             is_close: false,
@@ -75,7 +78,8 @@ impl Report {
     ) -> Self {
         let steps = steps.unwrap_or_default();
         let is_revert = document.is_reverted && !steps.iter().all(Step::is_in_one_line);
-        Self { is_by_user: true, steps, is_revert, ..Self::of_disk(path, document) }
+        let is_reload = document.is_reloaded;
+        Self { is_by_user: true, steps, is_revert, is_reload, ..Self::of_disk(path, document) }
     }
 
     pub(in crate::workspace) fn of_save(path: &FilePath, document: &Document) -> Self {
@@ -91,13 +95,17 @@ impl Proposal {
     /// A patch that is not at the start of the steps stays behind, for [`Self::catch_up`].
     pub(in crate::workspace) fn follow(
         &mut self,
-        Report { path, steps, is_revert, on_disk, is_save, is_close, .. }: &Report,
+        Report { path, steps, is_revert, is_reload, on_disk, is_save, is_close, .. }: &Report,
     ) {
         let Some(shared) = self.patches.get_mut(path) else { return };
         // Working on a copy means that a fault cannot leave half a patch.
         let mut patch = Patch::clone(shared);
         match steps.first().filter(|first| is_on(&patch, &first.before)) {
-            Some(first) if *is_revert => patch.expect_revert(first),
+            Some(_) if *is_reload => patch.doubt(steps),
+            Some(first) if *is_revert => {
+                patch.expect_revert(first);
+                patch.doubt(steps);
+            }
             Some(_) => patch.follow(steps),
             None => {}
         }
@@ -324,6 +332,17 @@ impl Proposal {
             .filter(is_back)
             .map(|[former, path]| [path.clone(), former.clone()])
             .collect()
+    }
+
+    /// The editor has created the file at `path`, as its undo of a deletion does.
+    pub(in crate::workspace) fn note_creation(&mut self, documents: &Documents, path: &FilePath) {
+        let latest = self.operations.iter().rfind(|own| own.touches(path) && own.fate.is_taken());
+        let restored = latest.filter(|own| {
+            matches!(own.action, Action::Delete(_))
+                && own.progress(documents) == Progress::Pending
+                && self.operation_on(path).is_none()
+        });
+        self.settle(restored.map(|own| (own.id, Outcome::TakenBack)).into_iter().collect());
     }
 
     /// The user has renamed `from`. That may take back a rename of ours, or move the folder that a

@@ -59,6 +59,15 @@ impl Proposal {
         }
     }
 
+    /// Whether `undo` takes back a creation whose later deletion is a conflict. The join would cancel
+    /// the two, and so settle that conflict unasked.
+    pub(super) fn would_cancel_conflict(&self, documents: &Documents, undo: &Operation) -> bool {
+        self.operation_on(&undo.path).is_some_and(|later| {
+            [later, undo].iter().all(|own| matches!(own.action, Action::Delete(_)))
+                && later.progress(documents) == Progress::Conflict
+        })
+    }
+
     /// The first join whose created text is back in the editor. `earlier` has the files before the latest change.
     pub(in crate::workspace) fn redone_join(
         &self,

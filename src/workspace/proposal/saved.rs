@@ -30,9 +30,9 @@ impl SavedProposal {
         self.pending > 0 || self.proposal.fates().any(|(_, fate)| fate.is_unsaved())
     }
 
-    /// Whether there is anything to undo.
-    pub(crate) fn has_decisions(&self) -> bool {
-        self.proposal.fates().any(|(_, fate)| fate.decision().is_some())
+    /// Whether a hunk could come back: by an undo, or since it is hidden only by the present text.
+    pub(crate) fn may_revive(&self) -> bool {
+        self.proposal.fates().any(|(_, fate)| fate.decision().is_some() || fate.is_open())
     }
 
     pub(crate) fn without_decisions(mut self) -> Self {
