@@ -6,6 +6,7 @@
 //! changes only the links. The hunks, their places and their conflicts are derived from the three,
 //! and never stored. `docs/architecture.md` has a worked example.
 
+mod cut;
 mod decide;
 mod edits;
 mod few;
@@ -30,6 +31,7 @@ use std::{
 use ropey::Rope;
 
 use self::{
+    cut::Cut,
     decide::InFlight,
     edits::{Change, Edit, Edits},
     ids::LineIds,
@@ -65,6 +67,7 @@ pub(crate) struct Patch {
     before_reload: Option<Arc<Self>>,
     /// The editor's steps from this text, which were taken for a reload and so not followed.
     doubted_steps: Arc<[Step]>,
+    cut: Option<Arc<Cut>>,
     /// The editor has not changed the text since it closed the file.
     was_closed: bool,
     /// The rejects since the text last changed.

@@ -38,7 +38,7 @@ fn script(seed: u64, apart: bool) -> Script {
 
 fn step(random: &mut fastrand::Rng) -> Step {
     let change = Change::random(random);
-    match random.usize(..100) {
+    match random.usize(..103) {
         0..24 => Step::Propose(change),
         24..42 => Step::Type(change),
         42..47 => Step::Pull(change),
@@ -56,7 +56,8 @@ fn step(random: &mut fastrand::Rng) -> Step {
         89..92 => Step::Save,
         92..96 => Step::Close,
         96..98 => Step::Restart,
-        _ => Step::Crash(change),
+        98..100 => Step::Crash(change),
+        _ => Step::Move(change),
     }
 }
 

@@ -182,12 +182,24 @@ fn a_removal_whose_lines_have_only_moved_is_a_conflict() {
 }
 
 #[test]
+fn to_move_an_accepted_function_is_no_undo() {
+    let project = Project::new(&[("f", &functions("ab"))]);
+    let mut editor = Editor::start(&project);
+    editor.call([replace("f", &functions("b"), &functions("bz"))]);
+    editor.accept(json!({}));
+    editor.type_over("f", &functions("z"), "");
+    assert_eq!(editor.hunks().len(), 1);
+    editor.replace("f", 0..0, &functions("z"));
+    assert_eq!(editor.hunks().len(), 0);
+}
+
+#[test]
 fn a_similar_function_does_not_show_a_removal_that_the_user_has_made() {
     let project = Project::new(&[("f", &functions("abc"))]);
     let mut editor = Editor::start(&project);
     editor.open("f");
     editor.call([replace("f", "fn b() {\n    same();\n", "fn b() {\n")]);
-    editor.type_over("f", &functions("b"), "");
+    editor.type_over("f", "fn b() {\n    same();\n", "fn b() {\n");
     editor.replace("f", 0..0, &functions("z"));
     assert_eq!(editor.hunks().len(), 0);
 }

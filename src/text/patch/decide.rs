@@ -17,7 +17,7 @@ use super::{
     weave::Reach,
 };
 use crate::text::{
-    diff,
+    compare, diff,
     lines::{self, LineRange},
     splice::{self, Replacement},
 };
@@ -219,7 +219,9 @@ impl Patch {
             return false;
         };
         // An editor may report one edit in parts. What those seemed to show was no decision.
-        self.memory.forget_since(&sent.start);
+        if !compare::equal(&self.text, &sent.start) {
+            self.memory.forget_since(&sent.start);
+        }
         if sent.accept.is_none() {
             self.memory.note_undo(&sent.edits);
         }
@@ -247,9 +249,12 @@ impl Patch {
         if sent.conflicts.is_disjoint(&sent.edits) {
             self.keep_anchored(|id| !sent.conflicts.contains(&id));
         }
-        if sent.accept.is_some() {
+        // To undo a taken conflict brings back lines of the user's, which may well settle a doubt.
+        let has_overruled = |edit: &Edit| edit.overruled.is_some() && sent.edits.contains(&edit.id);
+        if sent.accept.is_some() || !self.edits.iter().any(has_overruled) {
             self.keep_in_doubt(&sent.conflicts, |_| true);
         }
+        self.keep_moved(&sent.conflicts, &LineIds::default());
         true
     }
 
@@ -323,6 +328,7 @@ impl Patch {
             self.update_edits(|edits| {
                 for edit in edits {
                     (edit.fate, edit.is_on_disk) = (edit.fate.saved(), edit.fate.is_taken());
+                    edit.overruled_on_disk = edit.overruled.clone().filter(|_| edit.is_on_disk);
                 }
             });
             self.before_reload = before_reload;
@@ -331,7 +337,8 @@ impl Patch {
 
     /// Drops what is kept only to follow the user's next steps.
     pub(crate) fn forget_history(&mut self) {
-        (self.memory, self.in_flight, self.before_reload, self.doubted_steps) = Default::default();
+        (self.memory, self.in_flight, self.before_reload, self.doubted_steps, self.cut) =
+            Default::default();
     }
 
     /// Drops the edits whose fate is `chosen`.

@@ -94,6 +94,8 @@ pub(super) struct Edit {
     pub(super) new: LineIds,
     /// If it was accepted as a conflict, the user's lines that it replaced instead of `old`.
     pub(super) overruled: Option<LineIds>,
+    /// The same, when the file was last saved.
+    pub(super) overruled_on_disk: Option<LineIds>,
     /// Lines of the user's outside the span that put its place in doubt, for as long as they are there.
     /// Its own new lines here mean that it never had a place.
     pub(super) rivals: LineIds,
@@ -147,6 +149,7 @@ impl Edit {
         if !self.rivals.is_empty() {
             renumbering.apply(&mut self.rivals);
         }
+        self.overruled_on_disk.iter_mut().for_each(|ids| renumbering.apply(ids));
         // This is nearly every edit of the file.
         if let Some(by) = renumbering.shift_of(&hull(&self.span, &self.gap)) {
             self.old.shift(by);

@@ -117,8 +117,13 @@ impl Patch {
         if uses_memory {
             self.memory.keep(self.moment(), step);
         }
+        let (earlier, is_awaited) = (self.earlier(), self.in_flight.is_some());
         if !(uses_memory && self.return_to(step, step.origin)) {
             self.move_links(step);
+        }
+        // A report of several steps is no cut and no paste.
+        if uses_memory && !is_awaited {
+            self.watch_for_move(step, &earlier);
         }
     }
 
@@ -186,11 +191,14 @@ impl Patch {
         let is_in_text = |index: usize| {
             self.locate(&self.edits.combine(&[index], Edit::replaced)).1 == State::Applied
         };
+        let is_in_doubt = |index: usize| {
+            self.locate_as_shown(&self.edits.combine(&[index], Edit::replaced)).1 != State::Applied
+        };
         let is_gone = |index: &usize| {
             let edit = &self.edits[*index];
             (is_undo || matches!(edit.fate, Fate::Made | Fate::Accepted { is_redone: true, .. }))
                 && then.get(&edit.id).is_some_and(|then| then.fate.is_open())
-                && !is_in_text(*index)
+                && is_in_doubt(*index)
         };
         let undone = self.edits.taken().iter().flat_map(|taken| {
             let gone = taken.members.iter().enumerate().filter(|(_, index)| is_gone(index));
@@ -362,14 +370,15 @@ impl Patch {
         let is_left = |edit: &Edit| {
             edit.is_on_disk
                 && edit.overruled.as_ref().is_some_and(LineIds::is_empty)
-                && edit.old.ranges().iter().any(|ids| replaced.overlaps(ids))
+                && (edit.overruled_on_disk.iter().chain([&edit.old]))
+                    .any(|own| own.ranges().iter().any(|ids| replaced.overlaps(ids)))
         };
         if self.edits.iter().any(is_left) {
             self.update_edits(|edits| {
                 edits
                     .iter_mut()
                     .filter(|edit| is_left(edit))
-                    .for_each(|edit| edit.overruled = None);
+                    .for_each(|edit| edit.overruled.clone_from(&edit.overruled_on_disk));
             });
         }
     }
@@ -389,7 +398,12 @@ impl Patch {
         };
         let changes =
             near(self.edits.taken(), touched).flat_map(|taken| endings(&self.edits, taken));
+        // To take a removal whose lines had gone already changed nothing, so no text shows its undo.
+        let has_effect = |change: &Change| {
+            !(change.before.is_empty() && change.after.is_empty()) || change.span == FILE_END
+        };
         changes
+            .filter(has_effect)
             .filter(|change| {
                 (is_reverted(self, change) && !is_reverted(earlier, change)) || is_taken_out(change)
             })

@@ -88,7 +88,7 @@ impl Moment {
             let then = self.links.at(own)?;
             let is_same = (then.ids(), then.link.is_exact()) == (run.ids(), run.link.is_exact())
                 && self.links.ids_between(&(own..own + 1), LineId::MAX).contains(&id)
-                && lines::content_at(&self.text, own) == lines::content_at(&now.text, line);
+                && lines::same(&self.likeness_at(own), &now.likeness_at(line));
             is_same.then_some((own, id))
         });
         self.links = self.links.with_ids(&relinked.collect::<Vec<_>>());
@@ -104,6 +104,19 @@ impl Moment {
                     && new.start.abs_diff(then.start) >= then.len()
             },
         )
+    }
+
+    /// What tells a line from others. Of two similar functions, either may stand in for a third, so a
+    /// stand-in comes with those above it.
+    fn likeness_at(&self, line: usize) -> String {
+        const REACH: usize = 40;
+        let is_stand_in = self.links.at(line).is_some_and(|run| run.link.is_stand_in());
+        let first =
+            self.links.grow(&(line..line + 1), |link| is_stand_in && link.is_stand_in()).start;
+        lines::terminated(lines::slice(
+            &self.text,
+            &(first.max(line.saturating_sub(REACH))..line + 1),
+        ))
     }
 
     fn typed_before(&self, id: LineId) -> LineRange {
@@ -154,15 +167,18 @@ impl Memory {
 
     /// Takes out the latest moment that had this text.
     pub(super) fn recall(&mut self, text: &Rope) -> Option<Arc<Moment>> {
-        let has_text = |moment: &Arc<Moment>| {
-            moment.text.len_lines() == text.len_lines() && compare::equal(&moment.text, text)
-        };
-        self.0.remove(self.0.iter().rposition(has_text)?)
+        self.0.remove(self.latest_with(text)?)
     }
 
-    /// Drops the moments after the one that had this very text.
+    fn latest_with(&self, text: &Rope) -> Option<usize> {
+        self.0.iter().rposition(|moment| {
+            moment.text.len_lines() == text.len_lines() && compare::equal(&moment.text, text)
+        })
+    }
+
+    /// Drops the moments after the latest that had this text.
     pub(super) fn forget_since(&mut self, text: &Rope) {
-        if let Some(index) = self.0.iter().rposition(|moment| moment.text.is_instance(text)) {
+        if let Some(index) = self.latest_with(text) {
             self.0.truncate(index + 1);
         }
     }

@@ -1,4 +1,4 @@
-//! Telling lines that the user has removed from lines that they have only moved. The links show
+//! Telling lines that the user has removed from lines that they may only have moved. The links show
 //! the same for both, but a removal whose lines live on elsewhere has not been made.
 
 use std::collections::HashSet;
@@ -6,91 +6,90 @@ use std::collections::HashSet;
 use super::{
     Patch,
     edits::Change,
-    ids::{HunkId, LineIds},
-    links::Link,
+    ids::{HunkId, LineId, LineIds},
     locate::State,
 };
-use crate::text::lines::{self, LineRange};
+use crate::text::{
+    blocks,
+    lines::{self, LineRange},
+};
 
-/// How many lines around a removal can show that it has moved.
+/// How many lines around a removal are searched for one that reads the same, or that has moved
+/// within its block.
 const REACH: usize = 300;
-/// How many of the lines that the user has written are searched, since any key may need a search.
-const MAX_WRITTEN_LINES: usize = 5_000;
+/// How many of the user's new lines are searched, since any key may need a search.
+const MAX_NEW_LINES: usize = 5_000;
 
 impl Patch {
-    /// As [`Self::locate`], but a removal of lines that have moved is a conflict at their old place.
+    /// As [`Self::locate`], but a removal is a conflict if its lines went with the code around them,
+    /// or have come back elsewhere.
     pub(super) fn locate_as_shown(&self, change: &Change) -> (LineRange, State) {
-        match self.locate(change) {
-            (lines, State::Applied) if change.after.is_empty() && self.has_moved(change) => {
-                (lines, State::Conflict)
-            }
-            found => found,
-        }
+        let (lines, state) = self.locate(change);
+        let is_in_doubt = state == State::Applied
+            && is_removal(change)
+            && (!self.is_anchored(self.neighbours(change), &change.before)
+                || self.has_linked_rival(change)
+                || self.has_moved(change, lines.start));
+        (lines, if is_in_doubt { State::Conflict } else { state })
     }
 
-    /// Whether the user has written the lines of this `removal` elsewhere. Code repeats itself, so
-    /// with them must be a line that has gone from there, and that was like no other nearby.
-    fn has_moved(&self, removal: &Change) -> bool {
-        let open = removal.members.iter().map(|member| &self.edits[*member]);
+    fn has_linked_rival(&self, removal: &Change) -> bool {
+        let edits = removal.members.iter().map(|member| &self.edits[*member]);
         let mut rivals =
-            open.filter(|edit| edit.fate.is_open()).flat_map(|edit| edit.rivals.iter());
-        if rivals.any(|id| self.links.link_to(id).is_some()) {
-            return true;
-        }
+            edits.filter(|edit| edit.fate.is_open()).flat_map(|edit| edit.rivals.iter());
+        rivals.any(|id| self.links.link_to(id).is_some())
+    }
+
+    /// Whether a line of the `removal`, which was above the line `at`, is among the user's new lines.
+    /// Code repeats itself, so that line must be like no other, and if indented still be in its block.
+    fn has_moved(&self, removal: &Change, at: usize) -> bool {
         let own = self.text_of(&removal.before);
-        let own = code_lines(&own);
-        let is_copy = |place: &LineRange| {
-            let written = lines::slice(&self.text, place);
-            let written = code_lines(&written);
-            lines::runs_of(&own, &written).next().is_some() && self.has_landmark(removal, &written)
-        };
-        !own.is_empty() && self.written_stretches().iter().any(is_copy)
+        let own: HashSet<_> = own.lines().map(identity).filter(|own| !own.is_empty()).collect();
+        let runs = self.links.runs().iter().filter(|run| !run.link.is_same_line());
+        runs.flat_map(|run| run.lines()).take(MAX_NEW_LINES).any(|new| {
+            let line = lines::content_at(&self.text, new);
+            own.contains(identity(&line))
+                && (is_top_level(&line) || self.is_one_block(new.min(at)..new.max(at)))
+                && !self.has_twin(removal, &line)
+        })
     }
 
-    fn written_stretches(&self) -> Vec<LineRange> {
-        let (mut stretches, mut room) = (Vec::<LineRange>::new(), MAX_WRITTEN_LINES);
-        for run in self.links.runs().iter().filter(|run| run.link.is_written()) {
-            if stretches.last().is_none_or(|last| last.end <= run.line) {
-                let stretch = self.links.grow(&run.lines(), Link::is_written);
-                let Some(rest) = room.checked_sub(stretch.len()) else { break };
-                room = rest;
-                stretches.push(stretch);
-            }
-        }
-        stretches
+    fn is_one_block(&self, place: LineRange) -> bool {
+        place.len() <= REACH && !lines::slice(&self.text, &place).lines().any(is_top_level)
     }
 
-    fn has_landmark(&self, removal: &Change, written: &[&str]) -> bool {
-        let total = lines::count(&self.weave);
-        let near = removal.span.start.saturating_sub(REACH)..total.min(removal.span.end + REACH);
-        let is_lost = |id: &usize| !self.links.link_to(*id).is_some_and(Link::is_same_line);
-        let start = (near.start..removal.span.start).rev().take_while(is_lost).last();
-        let end = (removal.span.end..near.end).take_while(is_lost).last();
-        let lost = start.unwrap_or(removal.span.start)..end.map_or(removal.span.end, |id| id + 1);
-        let [lost, near] = [lost, near].map(|ids| lines::slice(&self.weave, &ids));
-        let near = code_lines(&near);
-        let is_unique = |line: &&str| near.iter().filter(|other| *other == line).count() == 1;
-        code_lines(&lost).iter().any(|line| written.contains(line) && is_unique(line))
+    fn has_twin(&self, Change { span, .. }: &Change, line: &str) -> bool {
+        let end = lines::count(&self.weave).min(span.end + REACH);
+        let mut near = (span.start.saturating_sub(REACH)..span.start).chain(span.end..end);
+        // The weave keeps a definition at each place that it has been moved from.
+        let counts = |id: LineId| !is_top_level(line) || self.links.link_to(id).is_some();
+        near.any(|id| identity(&lines::content_at(&self.weave, id)) == identity(line) && counts(id))
     }
 
-    /// Lines of the user's have got the ids `new`, and so no longer count as written. Those of the
-    /// `conflicts` that were removals of moved lines stay conflicts for as long as these are there.
+    /// Nothing that we do ourselves hides one of these `conflicts`. If a removal's moved lines have
+    /// got the ids `new`, the doubt lasts as long as those, or else as the lines next to its place.
     pub(super) fn keep_moved(&mut self, conflicts: &HashSet<HunkId>, new: &LineIds) {
-        let hidden = self.edits.open().iter().filter(|change| {
-            conflicts.contains(&change.id)
-                && change.after.is_empty()
-                && self.locate_as_shown(change).1 == State::Applied
-        });
-        let hidden: Vec<_> = hidden.map(|change| change.members[0]).collect();
-        if !hidden.is_empty() {
-            self.update_edits(|edits| {
-                hidden.into_iter().for_each(|index| edits[index].rivals = new.clone());
+        let removals = self.edits.open().iter().filter(|change| is_removal(change));
+        let rivals =
+            removals.filter(|change| conflicts.contains(&change.id)).filter_map(|change| {
+                let (LineRange { start, end }, state) = self.locate_as_shown(change);
+                let near = self.links.ids_of(&(start.saturating_sub(1)..end + 1));
+                let rivals = if new.is_empty() { near } else { new.clone() };
+                (state == State::Applied).then_some((change.members[0], rivals))
             });
-        }
+        self.set_rivals(rivals.collect());
     }
 }
 
-/// The lines with text, without the indentation, which a move may change.
-fn code_lines(text: &str) -> Vec<&str> {
-    text.lines().map(str::trim).filter(|line| !line.is_empty()).collect()
+pub(super) fn is_removal(change: &Change) -> bool {
+    change.after.is_empty() && !change.before.is_empty()
+}
+
+fn is_top_level(line: &str) -> bool {
+    blocks::depth(line) == Some(0)
+}
+
+/// What stays the same as a line moves: a definition's name, or else the line's text.
+fn identity(line: &str) -> &str {
+    blocks::name(line).filter(|_| is_top_level(line)).unwrap_or(line.trim())
 }

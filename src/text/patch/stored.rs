@@ -34,6 +34,8 @@ struct StoredEdit {
     fate: Fate,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     overruled: Option<Vec<Pair>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    overruled_on_disk: Option<Vec<Pair>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     rivals: Vec<Pair>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -59,6 +61,7 @@ impl Patch {
             fate: edit.fate,
             rivals: pairs(&edit.rivals),
             overruled: edit.overruled.as_ref().map(pairs),
+            overruled_on_disk: edit.overruled_on_disk.as_ref().map(pairs),
             final_newline: edit.final_newline,
             news: edit.news.clone(),
             is_on_disk: edit.is_on_disk,
@@ -98,6 +101,7 @@ impl Patch {
         }
         let text = if stored.has_final_newline { &text } else { lines::content(&text) };
 
+        let optional = |pairs: Option<_>| pairs.map_or(Some(None), |pairs| set(pairs).map(Some));
         let edit = |edit: StoredEdit| {
             let [span, gap] =
                 edit.place.map_or([Some(FILE_END), Some(0..0)], |place| place.map(range));
@@ -105,7 +109,8 @@ impl Patch {
                 id: edit.id,
                 old: set(edit.old)?,
                 new: set(edit.new)?,
-                overruled: edit.overruled.map_or(Some(None), |pairs| set(pairs).map(Some))?,
+                overruled: optional(edit.overruled)?,
+                overruled_on_disk: optional(edit.overruled_on_disk)?,
                 rivals: set(edit.rivals)?,
                 span: span?,
                 gap: gap?,

@@ -71,6 +71,7 @@ impl Patch {
                     .map_or_else(|| self.links.ids_of(&replacement.lines), |_| original_ids.into()),
                 new: new.into(),
                 overruled: None,
+                overruled_on_disk: None,
                 rivals: LineIds::default(),
                 span: span.unwrap_or(FILE_END),
                 gap: self.links.ids_between(&replacement.lines, total),
@@ -228,7 +229,11 @@ impl Patch {
             let new: LineIds = near.iter().filter(|id| is_new(*id)).map(|id| id..id + 1).collect();
             (hunk.change.members[0], if new.is_empty() { near } else { new })
         });
-        let rivals: Vec<_> = rivals.collect();
+        self.set_rivals(rivals.collect());
+    }
+
+    /// By the index of each edit.
+    pub(super) fn set_rivals(&mut self, rivals: Vec<(usize, LineIds)>) {
         if !rivals.is_empty() {
             self.update_edits(|edits| {
                 rivals.into_iter().for_each(|(index, ids)| edits[index].rivals = ids)

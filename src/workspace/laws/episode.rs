@@ -37,6 +37,8 @@ pub enum Step {
     Wander(Vec<Change>, Route),
     /// Removes a line, and types it again key by key.
     Retype(Change),
+    /// Cuts a function, and pastes it above another.
+    Move(Change),
     /// The hunks whose bits are set.
     Accept(u8),
     /// An accept, the editor's undo, and its redo.
@@ -135,6 +137,7 @@ impl Episode {
             Step::Pull(change) => self.pull(&[*change]),
             Step::Wander(changes, route) => self.wander(changes, *route),
             Step::Retype(change) => self.retype(*change),
+            Step::Move(change) => self.move_function(*change),
             Step::Accept(bits) => _ = self.accept(*bits),
             Step::Waver(bits) => self.waver(*bits),
             Step::Reject(bits) => self.reject(*bits),
@@ -361,6 +364,18 @@ impl Episode {
         assert_eq!(self.desk.hunks(), self.hunks, "retyping a line changed the hunks");
     }
 
+    fn move_function(&mut self, change: Change) {
+        let cut = Change { kind: code::Kind::RemoveFunction, ..change };
+        let Some(Splice { lines, .. }) = self.users_splice(cut) else { return };
+        let function = self.code[lines].to_vec();
+        self.type_in(cut);
+        let functions: Vec<_> = self.code.chunk_by(|a, b| a.function == b.function).collect();
+        let at = functions[..change.wording % functions.len()].concat().len();
+        let (mut code, offset) = (self.code.clone(), self.offset(at));
+        code.splice(at..at, function.clone());
+        self.edit(vec![(offset..offset, self.text(&function))], code);
+    }
+
     /// The editor's own undo or redo.
     fn travel(&mut self, is_back: bool) {
         let (from, to) = if is_back {
@@ -488,8 +503,16 @@ impl Episode {
             // A new function belongs to no other, and by taking a conflict the user chose its place.
             let is_free =
                 !homes.is_disjoint(&self.agents_functions) || self.overruled.contains(&hunk.id);
+            // A hunk also does the work of an accept that it was written on, once that is taken back.
+            let was_replaced =
+                |line: &Line| self.replaced.iter().any(|(_, old)| old.contains(line));
+            let is_stacked =
+                removed.iter().any(|line| code::is_header(&line.text) && was_replaced(line));
             assert!(
-                is_free || self.is_garbled || near.any(|line| homes.contains(&line.function)),
+                is_free
+                    || is_stacked
+                    || self.is_garbled
+                    || near.any(|line| homes.contains(&line.function)),
                 "{hunk:?} has moved to another function"
             );
         }
