@@ -62,7 +62,7 @@ impl Patch {
         let end = lines::count(&self.weave).min(span.end + REACH);
         let mut near = (span.start.saturating_sub(REACH)..span.start).chain(span.end..end);
         // The weave keeps a definition at each place that it has been moved from.
-        let counts = |id: LineId| !is_top_level(line) || self.links.link_to(id).is_some();
+        let counts = |id: LineId| defined_name(line).is_none() || self.links.link_to(id).is_some();
         near.any(|id| identity(&lines::content_at(&self.weave, id)) == identity(line) && counts(id))
     }
 
@@ -91,5 +91,9 @@ fn is_top_level(line: &str) -> bool {
 
 /// What stays the same as a line moves: a definition's name, or else the line's text.
 fn identity(line: &str) -> &str {
-    blocks::name(line).filter(|_| is_top_level(line)).unwrap_or(line.trim())
+    defined_name(line).unwrap_or(line.trim())
+}
+
+fn defined_name(line: &str) -> Option<&str> {
+    blocks::name(line).filter(|_| is_top_level(line))
 }
