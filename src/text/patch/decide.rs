@@ -255,6 +255,7 @@ impl Patch {
             self.keep_in_doubt(&sent.conflicts, |_| true);
         }
         self.keep_moved(&sent.conflicts, &LineIds::default());
+        self.keep_hidden(&sent.conflicts);
         true
     }
 

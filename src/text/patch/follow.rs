@@ -232,7 +232,7 @@ impl Patch {
     }
 
     /// By index, with the news of each.
-    fn set_fates(&mut self, fates: Vec<(usize, (Fate, Option<Verdict>))>) {
+    pub(super) fn set_fates(&mut self, fates: Vec<(usize, (Fate, Option<Verdict>))>) {
         if !fates.is_empty() {
             self.update_edits(|edits| {
                 for (index, (fate, news)) in fates {
@@ -398,12 +398,7 @@ impl Patch {
         };
         let changes =
             near(self.edits.taken(), touched).flat_map(|taken| endings(&self.edits, taken));
-        // To take a removal whose lines had gone already changed nothing, so no text shows its undo.
-        let has_effect = |change: &Change| {
-            !(change.before.is_empty() && change.after.is_empty()) || change.span == FILE_END
-        };
         changes
-            .filter(has_effect)
             .filter(|change| {
                 (is_reverted(self, change) && !is_reverted(earlier, change)) || is_taken_out(change)
             })
@@ -493,7 +488,12 @@ fn endings<'a>(edits: &'a Edits, taken: &'a Change) -> impl Iterator<Item = Chan
         let later = (later.len() > resting.len()).then(|| later.to_vec());
         std::iter::once(resting).chain(later)
     });
-    choices.flat_map(|members| {
+    // To take a removal whose lines had gone already changed nothing, so no text shows its undo.
+    let has_effect = |members: &Vec<usize>| {
+        let Change { before, after, span, .. } = edits.combine(members, Edit::replaced);
+        !(before.is_empty() && after.is_empty()) || span == FILE_END
+    };
+    choices.filter(has_effect).flat_map(|members| {
         let was_conflict = members.iter().any(|member| edits[*member].overruled.is_some());
         let original = was_conflict.then(|| edits.combine(&members, |edit| &edit.old));
         std::iter::once(edits.combine(&members, Edit::replaced)).chain(original)

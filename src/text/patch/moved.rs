@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::{
     Patch,
-    edits::Change,
+    edits::{Change, Fate, Verdict},
     ids::{HunkId, LineId, LineIds},
     locate::State,
 };
@@ -78,6 +78,18 @@ impl Patch {
                 (state == State::Applied).then_some((change.members[0], rivals))
             });
         self.set_rivals(rivals.collect());
+    }
+
+    /// Nor does it raise a doubt about a removal that was none of the `conflicts`: that one is made.
+    pub(super) fn keep_hidden(&mut self, conflicts: &HashSet<HunkId>) {
+        let surfaced = self.hunks().iter().filter(|hunk| {
+            hunk.conflict
+                && !conflicts.contains(&hunk.id)
+                && self.locate(&hunk.change).1 == State::Applied
+        });
+        let members = surfaced.flat_map(|hunk| &hunk.change.members);
+        let made = members.map(|member| (*member, (Fate::Made, Some(Verdict::MadeByHand))));
+        self.set_fates(made.collect());
     }
 }
 
