@@ -120,6 +120,9 @@ impl Patch {
         let (earlier, is_awaited) = (self.earlier(), self.in_flight.is_some());
         if !(uses_memory && self.return_to(step, step.origin)) {
             self.move_links(step);
+        } else {
+            // A text that comes back is no paste, though it may be a cut.
+            self.cut = None;
         }
         // A report of several steps is no cut and no paste.
         if uses_memory && !is_awaited {

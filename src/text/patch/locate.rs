@@ -3,7 +3,7 @@
 
 use super::{
     Patch,
-    edits::{Change, Edit, FILE_END},
+    edits::{Change, Edit, FILE_END, overlap},
     ids::{IdRange, LineId, LineIds},
     links::Link,
 };
@@ -240,9 +240,16 @@ impl Patch {
                 let is_sure = self.locate(earlier).1 != State::Conflict;
                 return if is_sure { Neighbour::Present(id) } else { Neighbour::InDoubt };
             }
-            // The agent never meant a conflict to take the user's lines away.
-            let mut overruled = self.edits.iter().filter_map(|edit| edit.overruled.as_ref());
-            if overruled.any(|ids| ids.around(own).is_some()) {
+            // The agent never meant a conflict to take the user's lines away, nor the change to
+            // outlast a later edit that removed the code around it.
+            let has_taken = |edit: &Edit| {
+                let is_on_top = edit.fate.is_taken()
+                    && edit.id > change.id
+                    && overlap(&edit.span, &change.span);
+                let mut taken = edit.overruled.iter().chain(is_on_top.then_some(&edit.old));
+                taken.any(|ids| ids.around(own).is_some())
+            };
+            if self.edits.iter().any(has_taken) {
                 return Neighbour::Lost(own);
             }
             id = pass(gone);

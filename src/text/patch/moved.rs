@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::{
     Patch,
     edits::{Change, Fate, Verdict},
-    ids::{HunkId, LineId, LineIds},
+    ids::{HunkId, LineIds},
     locate::State,
 };
 use crate::text::{
@@ -35,23 +35,35 @@ impl Patch {
 
     fn has_linked_rival(&self, removal: &Change) -> bool {
         let edits = removal.members.iter().map(|member| &self.edits[*member]);
-        let mut rivals =
-            edits.filter(|edit| edit.fate.is_open()).flat_map(|edit| edit.rivals.iter());
+        // The rivals of an accepted insertion have no bearing on its undo.
+        let mut rivals = edits
+            .filter(|edit| edit.fate.is_open() || edit.new.is_empty())
+            .flat_map(|edit| edit.rivals.iter());
         rivals.any(|id| self.links.link_to(id).is_some())
     }
 
-    /// Whether a line of the `removal`, which was above the line `at`, is among the user's new lines.
-    /// Code repeats itself, so that line must be like no other, and if indented still be in its block.
+    /// Whether a line of the `removal`, which was above the line `at`, is elsewhere in the user's text.
     fn has_moved(&self, removal: &Change, at: usize) -> bool {
         let own = self.text_of(&removal.before);
-        let own: HashSet<_> = own.lines().map(identity).filter(|own| !own.is_empty()).collect();
+        let own = lines::contents(&own);
+        let openers = (0..own.len()).filter(|at| blocks::is_opener(&own, *at));
+        let heads: HashSet<_> = openers.filter_map(|at| head(own[at])).collect();
+        let is_defined = |line: &str| head(line).is_some_and(|head| heads.contains(head));
+        let code: HashSet<_> = own.iter().map(|line| line.trim()).collect();
+        // Code repeats itself, so any other line must be like none nearby, and still be in its block.
+        let is_copy = |line: &str, new: usize| {
+            !blocks::is_blank(line)
+                && code.contains(line.trim())
+                && (is_top_level(line) || self.is_one_block(new.min(at)..new.max(at)))
+                && !self.has_twin(removal, line)
+        };
         let runs = self.links.runs().iter().filter(|run| !run.link.is_same_line());
-        runs.flat_map(|run| run.lines()).take(MAX_NEW_LINES).any(|new| {
-            let line = lines::content_at(&self.text, new);
-            own.contains(identity(&line))
-                && (is_top_level(&line) || self.is_one_block(new.min(at)..new.max(at)))
-                && !self.has_twin(removal, &line)
-        })
+        let near = at.saturating_sub(REACH)..at + REACH;
+        (!heads.is_empty() && lines::slice(&self.text, &near).lines().any(is_defined))
+            || runs.flat_map(|run| run.lines()).take(MAX_NEW_LINES).any(|new| {
+                let line = lines::content_at(&self.text, new);
+                is_defined(&line) || is_copy(&line, new)
+            })
     }
 
     fn is_one_block(&self, place: LineRange) -> bool {
@@ -61,9 +73,7 @@ impl Patch {
     fn has_twin(&self, Change { span, .. }: &Change, line: &str) -> bool {
         let end = lines::count(&self.weave).min(span.end + REACH);
         let mut near = (span.start.saturating_sub(REACH)..span.start).chain(span.end..end);
-        // The weave keeps a definition at each place that it has been moved from.
-        let counts = |id: LineId| defined_name(line).is_none() || self.links.link_to(id).is_some();
-        near.any(|id| identity(&lines::content_at(&self.weave, id)) == identity(line) && counts(id))
+        near.any(|id| lines::content_at(&self.weave, id).trim() == line.trim())
     }
 
     /// Nothing that we do ourselves hides one of these `conflicts`. If a removal's moved lines have
@@ -77,7 +87,7 @@ impl Patch {
                 let rivals = if new.is_empty() { near } else { new.clone() };
                 (state == State::Applied).then_some((change.members[0], rivals))
             });
-        self.set_rivals(rivals.collect());
+        self.add_rivals(rivals.collect());
     }
 
     /// Nor does it raise a doubt about a removal that was none of the `conflicts`: that one is made.
@@ -101,11 +111,8 @@ fn is_top_level(line: &str) -> bool {
     blocks::depth(line) == Some(0)
 }
 
-/// What stays the same as a line moves: a definition's name, or else the line's text.
-fn identity(line: &str) -> &str {
-    defined_name(line).unwrap_or(line.trim())
-}
-
-fn defined_name(line: &str) -> Option<&str> {
-    blocks::name(line).filter(|_| is_top_level(line))
+/// The start of a top-level definition, up to the end of its name.
+fn head(line: &str) -> Option<&str> {
+    let name = blocks::name(line).filter(|_| is_top_level(line))?;
+    Some(&line[..line.find(&format!(" {name}"))? + 1 + name.len()])
 }

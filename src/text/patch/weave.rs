@@ -229,14 +229,16 @@ impl Patch {
             let new: LineIds = near.iter().filter(|id| is_new(*id)).map(|id| id..id + 1).collect();
             (hunk.change.members[0], if new.is_empty() { near } else { new })
         });
-        self.set_rivals(rivals.collect());
+        self.add_rivals(rivals.collect());
     }
 
-    /// By the index of each edit.
-    pub(super) fn set_rivals(&mut self, rivals: Vec<(usize, LineIds)>) {
+    /// By the index of each edit. Its earlier rivals stay, since an undo can bring those lines back.
+    pub(super) fn add_rivals(&mut self, rivals: Vec<(usize, LineIds)>) {
         if !rivals.is_empty() {
             self.update_edits(|edits| {
-                rivals.into_iter().for_each(|(index, ids)| edits[index].rivals = ids)
+                for (index, ids) in rivals {
+                    edits[index].rivals = [&edits[index].rivals, &ids].into_iter().collect();
+                }
             });
         }
     }

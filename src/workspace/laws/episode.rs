@@ -341,7 +341,11 @@ impl Episode {
             self.code = code;
             self.write_disk();
         } else {
-            let count = changes.iter().filter(|change| self.type_in(**change)).count();
+            let mut count = 0;
+            for change in changes {
+                count += usize::from(self.type_in(*change));
+                self.note_text();
+            }
             if matches!(route, Route::EditorUndo) {
                 (0..count).for_each(|_| self.travel(true));
             } else if count > 0 {
