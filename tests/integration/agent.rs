@@ -32,8 +32,12 @@ fn a_run_streams_its_events_and_ends_in_a_snapshot() {
         project.model.said(),
         ["The user selected line 1 of a.txt:\n```text\n1\tunsaved\n```\n\nChange it"]
     );
+    // A hunk is published as soon as it is made, which may be before its call has ended.
+    let seen = kinds(&editor.events())
+        .replace("proposal tool-output", "tool-output proposal")
+        .replace("proposal tool-end", "tool-end proposal");
     assert_eq!(
-        kinds(&editor.events()),
+        seen,
         "run-start iteration usage tool-start todos tool-output tool-end tool-start tool-output tool-end proposal iteration \
          reasoning-start reasoning-delta reasoning-complete text-start text-delta text-complete usage run-end"
     );
