@@ -4,7 +4,8 @@ import argparse
 import json
 import os
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,16 @@ class Failure(Exception):
 def require(condition: object, problem: str) -> None:
     if not condition:
         raise Failure(problem)
+
+
+def run_command(main: Callable[[], int | None]) -> None:
+    """Exits with the status that `main` returns, or with its failure in one line."""
+    try:
+        sys.exit(main())
+    except Failure as failure:
+        sys.exit(f"error: {failure}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def tool(name: str) -> Path:

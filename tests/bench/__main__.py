@@ -21,7 +21,7 @@ from bench import (
     symbol_map,
 )
 from bench.setup import Bench
-from harness import Failure, pairls_binary, positive, require
+from harness import pairls_binary, positive, require, run_command
 
 PARTS = {
     "peers": peers.measure,
@@ -87,9 +87,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except Failure as failure:
-        sys.exit(f"error: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_command(main)

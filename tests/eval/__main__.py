@@ -15,7 +15,16 @@ from pathlib import Path
 from eval import bare, report
 from eval.attempt import Result, Setup, attempt
 from eval.task import Task, faults, load_tasks
-from harness import REPO, TARGET, Failure, Json, pairls_binary, positive, require, write
+from harness import (
+    REPO,
+    TARGET,
+    Json,
+    pairls_binary,
+    positive,
+    require,
+    run_command,
+    write,
+)
 
 LOCAL_WINDOW = 8192
 MODES_WITH_FILE = ("edit", "best-of")
@@ -181,9 +190,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except Failure as failure:
-        sys.exit(f"error: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_command(main)

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -95,12 +94,3 @@ def write_tasks(
             shutil.rmtree(folder / name, ignore_errors=True)
     require(made, "no program made a sound task")
     print(f"{made} of {len(names)} programs are tasks in {folder}")
-
-
-def run_command(main: Callable[[], None]) -> None:
-    try:
-        main()
-    except Failure as failure:
-        sys.exit(f"error: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)

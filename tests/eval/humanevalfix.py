@@ -6,8 +6,8 @@ import difflib
 import json
 from pathlib import Path
 
-from eval.cases import Bug, run_command, write_tasks
-from harness import Json, require
+from eval.cases import Bug, write_tasks
+from harness import Json, require, run_command
 
 CREDIT = """\
 HumanEvalFix is part of OctoPack, https://github.com/bigcode-project/octopack, by Niklas Muennighoff

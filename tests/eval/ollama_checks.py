@@ -8,7 +8,6 @@ import re
 import secrets
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from harness import Failure, Json, pairls_binary, require, write, write_settings
+from harness import Failure, Json, pairls_binary, require, run_command, write, write_settings
 
 MODEL = "ollama/smollm3"
 RUN_TIMEOUT_S = 600
@@ -269,9 +268,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except Failure as failure:
-        sys.exit(f"error: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_command(main)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from eval.cases import Bug, run_command, write_tasks
-from harness import Json, require
+from eval.cases import Bug, write_tasks
+from harness import Json, require, run_command
 
 CREDIT = """\
 QuixBugs, https://github.com/jkoppel/QuixBugs, is copyright James Koppel, under the MIT license.

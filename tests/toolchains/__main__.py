@@ -15,7 +15,7 @@ from pathlib import Path
 
 from bench import process
 from bench.mock import scripted_model
-from harness import Failure, pairls_binary, require, table
+from harness import Failure, pairls_binary, require, run_command, table
 from toolchains import projects
 from toolchains.registry import NoRegistry, serving
 from toolchains.trial import Trial
@@ -113,9 +113,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except Failure as failure:
-        sys.exit(f"error: {failure}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_command(main)
