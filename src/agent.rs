@@ -66,6 +66,8 @@ pub(crate) struct Role {
     pub(crate) is_checked: bool,
     /// The definition that a one-call edit is of.
     pub(crate) symbol: Option<String>,
+    /// The lines that a one-call edit is not shown, counted from the selection's first.
+    pub(crate) hidden_lines: Vec<usize>,
     pub(crate) validate: Option<Validator>,
     pub(crate) team: Option<Box<dyn Team>>,
 }

@@ -5,6 +5,7 @@ mod imported;
 mod imports;
 mod languages;
 mod layout;
+mod logic;
 mod plain;
 
 use std::{
@@ -20,6 +21,7 @@ pub(crate) use self::{
     colours::{Token, tokens},
     imports::{add_import, split_imports},
     layout::without_layout,
+    logic::logic_lines,
 };
 use crate::text::{
     diff::LineEdit,

@@ -21,6 +21,7 @@ pub(crate) mod pairing;
 pub(crate) mod patch;
 pub(crate) mod placeholder;
 pub(crate) mod position;
+pub(crate) mod repetition;
 pub(crate) mod splice;
 pub(crate) mod step;
 #[cfg(test)]

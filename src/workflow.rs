@@ -7,6 +7,7 @@ mod conditions;
 mod flow;
 mod format;
 mod frame;
+mod guesses;
 mod library;
 mod loading;
 mod output_schema;

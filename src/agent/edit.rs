@@ -72,7 +72,7 @@ fn failed(error: RewriteError) -> Halt {
 
 fn rewrite_of<'a>(task: &'a Task, selection: &'a Selection) -> Result<Rewrite<'a>, Halt> {
     let rewrite = Rewrite::new(selection, task.context.budget()).map_err(failed)?;
-    Ok(rewrite.of_definition(task.role.symbol.as_deref()))
+    Ok(rewrite.of_definition(task.role.symbol.as_deref()).hiding(&task.role.hidden_lines))
 }
 
 async fn request(task: &Task, said: &[String], instruction: &str) -> Result<Request, Halt> {

@@ -193,7 +193,7 @@ impl Task {
     }
 
     /// `None` also if the request only came from a file that the model may not see.
-    pub(super) async fn selection_in_view(&self) -> Result<Option<Selection>, ToolError> {
+    pub(crate) async fn selection_in_view(&self) -> Result<Option<Selection>, ToolError> {
         let Some(selection) = self.selection.clone() else { return Ok(None) };
         let locate = move |context: &ToolContext| match context.view.scope().check(&selection.path)
         {

@@ -23,6 +23,8 @@ pub(crate) const SYSTEM: &str = "You rewrite code as instructed. Reply with the 
                                  for the code to change, and no other code, in one fenced block.";
 /// A reply ends with this to say that a comment is to take the place of code.
 const MEANT: &str = "INTENDED";
+/// Stands in for a line that the model is to write without seeing it.
+const GAP: &str = "<missing line>";
 const SURROUNDING_LINES: usize = 30;
 
 pub(crate) struct Rewrite<'a> {
@@ -33,6 +35,7 @@ pub(crate) struct Rewrite<'a> {
     above: String,
     below: String,
     symbol: Option<&'a str>,
+    hidden: &'a [usize],
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -89,12 +92,17 @@ impl<'a> Rewrite<'a> {
             |chars: CharRange| lines::to_lf(&String::from(text.slice(chars))).into_owned();
         let above = surrounding(top.max(chars.start.saturating_sub(reach))..chars.start);
         let below = surrounding(chars.end..bottom.min(chars.end + reach));
-        Ok(Self { selection, lines, chars, above, below, symbol: None })
+        Ok(Self { selection, lines, chars, above, below, symbol: None, hidden: &[] })
     }
 
     /// If the selection is that definition, a reply must keep it, and may open with imports.
     pub(crate) fn of_definition(self, symbol: Option<&'a str>) -> Self {
         Self { symbol, ..self }
+    }
+
+    /// The model is to write these lines anew. They count from the selection's first.
+    pub(crate) fn hiding(self, hidden: &'a [usize]) -> Self {
+        Self { hidden, ..self }
     }
 
     pub(crate) fn message(&self, name: &str, instruction: &str) -> String {
@@ -112,10 +120,12 @@ impl<'a> Rewrite<'a> {
         _ = write!(
             message,
             "The code to change, in {name}:\n{}\n\n{instruction}",
-            wrap(&self.old())
+            wrap(&self.shown())
         );
-        // After a long instruction, such as a check's output, a small model forgets to write code.
-        if instruction.trim().contains('\n') {
+        if !self.hidden.is_empty() {
+            _ = write!(message, "\n\nWrite the code again, with the right code in place of {GAP}.");
+        } else if instruction.trim().contains('\n') {
+            // After a long instruction, such as a check's output, a small model forgets to write code.
             message += "\n\nEnd your reply with the new code, in one fenced block.";
         }
         if self.symbol.is_some() {
@@ -167,6 +177,14 @@ impl<'a> Rewrite<'a> {
 
     fn old(&self) -> String {
         lines::to_lf(&String::from(self.selection.text.slice(self.chars.clone()))).into_owned()
+    }
+
+    fn shown(&self) -> String {
+        let show = |(at, line): (usize, &str)| match self.hidden.contains(&at) {
+            true => format!("{}{GAP}\n", lines::indentation(line)),
+            false => line.to_owned(),
+        };
+        self.old().split_inclusive('\n').enumerate().map(show).collect()
     }
 
     /// Drops surroundings that the model repeated around its answer.

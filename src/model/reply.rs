@@ -10,6 +10,7 @@ use super::{
 use crate::{
     host::{Block, Event, Events, fresh_id},
     settings::ModelName,
+    text::{fence, repetition},
 };
 
 #[derive(Debug)]
@@ -108,6 +109,19 @@ impl Assembler {
         if let Some(Part::Text { text, opaque }) = self.turn.parts.pop() {
             self.turn.parts.push(Part::Reasoning { text, opaque });
         }
+    }
+
+    /// Ends the reply if its text has begun to repeat itself. Inside a code block, copies may be data.
+    pub(super) fn end_if_repeating(&mut self) -> bool {
+        let Some(Part::Text { text, .. }) = self.turn.parts.last() else { return false };
+        if !repetition::ends_in_copies(text) || fence::is_unpaired(text, &["```", "~~~"]) {
+            return false;
+        }
+        self.has_ended = true;
+        self.close();
+        let message = "The model kept repeating itself, so its reply was ended there.";
+        self.emit(|| Event::Notice { message: message.into() });
+        true
     }
 
     fn is_open(&self, block: Block) -> bool {

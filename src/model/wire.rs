@@ -135,6 +135,8 @@ pub(super) async fn stream(
     };
     let body = send(endpoint, &url, endpoint.idle_timeout, request).await?;
 
+    // A small model can fill its whole window with one sentence, which takes many minutes.
+    let may_run_away = endpoint.is_self_hosted && prompt.tools.is_empty();
     let mut handle = |data: &str| {
         if data.trim() == "[DONE]" {
             reply.has_ended |= endpoint.wire == Wire::Chat;
@@ -146,6 +148,9 @@ pub(super) async fn stream(
             decoder.event(&event, reply)?;
             if !reply.has_ended {
                 progress(reply.size)?;
+                if may_run_away && reply.end_if_repeating() {
+                    return Ok(ControlFlow::Break(()));
+                }
             }
         }
         // On these wires, usage can follow the end.

@@ -7,12 +7,12 @@ use tree_sitter::Node;
 use super::imported;
 use crate::text::lines;
 
-fn is_import(node: &Node) -> bool {
+pub(super) fn is_import(node: &Node) -> bool {
     node.kind().contains("import") || matches!(node.kind(), "use_declaration" | "preproc_include")
 }
 
 /// What may stand above a file's imports: comments, a docstring, a package, attributes.
-fn is_preamble(node: &Node) -> bool {
+pub(super) fn is_preamble(node: &Node) -> bool {
     let is_docstring = node.kind() == "expression_statement"
         && node.named_child(0).is_some_and(|child| child.kind() == "string");
     let is_header = |part: &&str| node.kind().contains(part);

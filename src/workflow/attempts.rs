@@ -1,23 +1,26 @@
 //! Running the attempts of a `select`: side by side, or in turn until one passes the check.
 
-use std::fmt::Write;
+use std::{fmt::Write, sync::Arc};
 
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{
-    format::{Kind, Method, Node, Select},
+    format::{Kind, Method, Node, Number, Select},
     frame::{Flow, Frame},
+    guesses::{self, Guess},
     parallel::MAX_CONCURRENCY,
     scoring::Score,
 };
 use crate::{
     agent::Halt,
     text::{clip, fence},
+    tools::ToolContext,
     workspace::Fork,
 };
 
+pub(super) const MAX_ATTEMPTS: usize = 32;
 /// For the attempts after the first, where a model would otherwise repeat itself.
 const TEMPERATURE: f64 = 0.8;
 /// How many failed attempts the next one is shown.
@@ -29,6 +32,14 @@ pub(super) struct Trial {
     pub(super) frame: Frame,
     pub(super) fork: Fork,
     pub(super) output: Result<Value, String>,
+}
+
+/// How an attempt differs from the plain request.
+struct Brief {
+    title: Option<String>,
+    remarks: Vec<String>,
+    hidden_lines: Vec<usize>,
+    is_warm: bool,
 }
 
 struct Rules<'a> {
@@ -50,8 +61,11 @@ impl Frame {
 
     pub(super) fn concurrency(&self, select: &Select) -> Result<usize, Halt> {
         let usual = if self.task.model.endpoint().is_local() { 1 } else { 4 };
-        let given = select.concurrency.clone().filter(|own| self.state.number(own) != Some(0.0));
-        self.count("concurrency", &given, usual, MAX_CONCURRENCY)
+        self.count("concurrency", &self.unless_zero(&select.concurrency), usual, MAX_CONCURRENCY)
+    }
+
+    fn unless_zero(&self, number: &Option<Number>) -> Option<Number> {
+        number.clone().filter(|own| self.state.number(own) != Some(0.0))
     }
 
     /// Returns a score for each trial that has run, and drops the others.
@@ -66,7 +80,7 @@ impl Frame {
             return self.attempt_in_turn(&rules, trials).await;
         }
         let runs = trials.iter_mut().enumerate().map(|(index, trial)| {
-            let run = trial.run(&rules, index, None);
+            let run = trial.run(&rules, index, self.approach(&rules, index, None));
             async move { Ok::<_, Halt>((index, run.await?)) }
         });
         let runs = futures::stream::iter(runs.collect::<Vec<_>>());
@@ -80,22 +94,59 @@ impl Frame {
         rules: &Rules<'_>,
         trials: &mut Vec<Trial>,
     ) -> Result<Vec<Score>, Halt> {
-        let at_start = self.failure_at_start(rules).await?;
-        let mut scores: Vec<Score> = Vec::new();
+        let edit = self.one_call_edit(rules)?;
+        let guesses = self.unless_zero(&rules.select.guesses);
+        let guesses = self.count("guesses", &guesses, 0, MAX_ATTEMPTS)?;
+        let (mut scores, mut at_start) = (Vec::<Score>::new(), None);
         for (index, trial) in trials.iter_mut().enumerate() {
-            let score = trial.run(rules, index, failures(at_start.as_deref(), &scores)).await?;
-            let has_won = score.passed == Some(true) && score.flag.is_none();
-            scores.push(score);
-            if has_won {
+            // The first attempt is the plain request: a check's output can distract a small model.
+            let brief = self.approach(rules, index, failures(at_start.as_deref(), &scores));
+            scores.push(trial.run(rules, index, brief).await?);
+            if scores[index].has_won() {
+                trials.truncate(scores.len());
+                return Ok(scores);
+            }
+            // An agent can run the check for itself.
+            if index == 0 && edit.is_some() {
+                at_start = self.failure_at_start().await;
+            }
+        }
+        // Only if the check failed before any change is there a fault to search for.
+        let Some(edit) = edit.filter(|_| at_start.is_some()) else { return Ok(scores) };
+        for guess in self.guesses(&edit, guesses).await? {
+            let index = trials.len();
+            trials.push(self.trial());
+            scores.push(trials[index].run(rules, index, Brief::of_guess(guess)).await?);
+            if scores[index].has_won() {
                 break;
             }
         }
-        trials.truncate(scores.len());
         Ok(scores)
     }
 
-    /// What the check says before any change, for a one-call edit, which cannot run it.
-    async fn failure_at_start(&self, rules: &Rules<'_>) -> Result<Option<String>, Halt> {
+    fn approach(&self, rules: &Rules<'_>, index: usize, failures: Option<String>) -> Brief {
+        let own =
+            index.checked_sub(1).and_then(|at| rules.select.approaches.iter().cycle().nth(at));
+        let approach = own.map(|own| self.render(&Some(own.clone())));
+        Brief {
+            is_warm: approach.is_some(),
+            remarks: failures.into_iter().chain(approach.clone()).collect(),
+            title: approach,
+            hidden_lines: Vec::new(),
+        }
+    }
+
+    async fn guesses(&self, node: &Node, count: usize) -> Result<Vec<Guess>, Halt> {
+        let Kind::Edit(edit) = &node.kind else { return Ok(Vec::new()) };
+        let selection = self.edit_task(node, edit).await?.selection_in_view().await?;
+        let plan = move |_: &ToolContext| {
+            Ok(selection.map(|own| guesses::plan(&own, count)).unwrap_or_default())
+        };
+        Ok(self.task.context.blocking(plan).await?)
+    }
+
+    /// The node that makes each attempt, if that is an `edit`.
+    fn one_call_edit(&self, rules: &Rules<'_>) -> Result<Option<Arc<Node>>, Halt> {
         let mut node = self.node(rules.node, &rules.select.node)?;
         while let Kind::Route(route) = &node.kind
             && route.on.is_some()
@@ -103,14 +154,22 @@ impl Frame {
         {
             node = self.node(&node, branch)?;
         }
-        if !matches!(node.kind, Kind::Edit(_)) {
-            return Ok(None);
-        }
+        Ok(matches!(node.kind, Kind::Edit(_)).then_some(node))
+    }
+
+    /// What the check says before any change, if it fails.
+    async fn failure_at_start(&self) -> Option<String> {
         let (frame, _fork) = self.fork();
         let verdict = frame.check().await;
         let failure = verdict.and_then(Result::err).and(frame.known_failure());
         frame.close_fork().await;
-        Ok(failure)
+        failure
+    }
+}
+
+impl Brief {
+    fn of_guess(Guess { hidden, title, is_repeat }: Guess) -> Self {
+        Self { title: Some(title), remarks: Vec::new(), hidden_lines: hidden, is_warm: is_repeat }
     }
 }
 
@@ -135,18 +194,13 @@ fn failures(at_start: Option<&str>, scores: &[Score]) -> Option<String> {
 }
 
 impl Trial {
-    async fn run(
-        &mut self,
-        rules: &Rules<'_>,
-        index: usize,
-        failures: Option<String>,
-    ) -> Result<Score, Halt> {
+    async fn run(&mut self, rules: &Rules<'_>, index: usize, brief: Brief) -> Result<Score, Halt> {
         let (child, fork) = (self.frame.node(rules.node, &rules.select.node)?, &self.fork);
-        let approach =
-            index.checked_sub(1).and_then(|at| rules.select.approaches.iter().cycle().nth(at));
-        let approach = approach.map(|own| self.frame.render(&Some(own.clone())));
-        let mut frame = self.frame.remarking(failures).remarking(approach.clone());
-        if approach.is_some() {
+        let Brief { title, remarks, hidden_lines, is_warm } = brief;
+        let is_guess = !hidden_lines.is_empty();
+        let remark = (!remarks.is_empty()).then(|| remarks.join("\n\n"));
+        let mut frame = Frame { hidden_lines, ..self.frame.remarking(remark) };
+        if is_warm {
             frame.task.model = frame.task.model.at_least_as_warm(TEMPERATURE);
         }
         let (mut score, mut output) = (Score::default(), None);
@@ -164,7 +218,7 @@ impl Trial {
             }) as _
         };
         let name = format!("attempt#{}", index + 1);
-        let outcome = frame.as_step(&name, "attempt", approach.as_deref(), work).await;
+        let outcome = frame.as_step(&name, "attempt", title.as_deref(), work).await;
         self.frame.close_fork().await;
         match outcome {
             Ok(_) => self.output = Ok(output.unwrap_or_default()),
@@ -173,6 +227,7 @@ impl Trial {
             }
             Err(halt) => return Err(halt),
         }
+        score.is_guess = is_guess;
         Ok(score)
     }
 }

@@ -194,6 +194,8 @@ pub(super) struct Select {
     /// Where attempts run one at a time, each is shown the failures, and the first to pass wins.
     #[serde(default)]
     pub(super) until_pass: bool,
+    /// How many more one-call edits may follow those, each with other lines hidden.
+    pub(super) guesses: Option<Number>,
     pub(super) judge: Option<Name>,
     /// `false` once rendered leaves the judge out.
     pub(super) use_judge: Option<Template>,

@@ -51,6 +51,8 @@ pub(super) struct Frame {
     pub(super) assignment: Option<String>,
     /// The history that it takes over from a lead.
     pub(super) successor_of: Option<Arc<Session>>,
+    /// For a guess: the lines of the selection that its one-call edit is not shown.
+    pub(super) hidden_lines: Vec<usize>,
 }
 
 /// How a node ended.
@@ -118,6 +120,7 @@ impl Frame {
             is_aside: false,
             assignment: None,
             successor_of: None,
+            hidden_lines: Vec::new(),
         }
     }
 

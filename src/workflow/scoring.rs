@@ -36,6 +36,8 @@ pub(super) struct Score {
     pub(super) failure: Option<String>,
     /// The earlier attempt, from 0, that made the very same changes.
     pub(super) same_as: Option<usize>,
+    /// Lines were hidden from the model.
+    pub(super) is_guess: bool,
     has_failed: bool,
 }
 
@@ -65,6 +67,15 @@ impl Score {
 
     pub(super) fn failed(fork: &Fork, reason: &str) -> Self {
         Self { flag: Some(reason.to_owned()), has_failed: true, ..Self::of(fork) }
+    }
+
+    pub(super) fn has_won(&self) -> bool {
+        self.passed == Some(true) && self.flag.is_none()
+    }
+
+    /// Only the check speaks for a guess, which has replaced lines that it never saw.
+    pub(super) fn is_candidate(&self) -> bool {
+        self.same_as.is_none() && (!self.is_guess || self.has_won())
     }
 
     /// An honest failure ranks above a pass that weakened the tests.

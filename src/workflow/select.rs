@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::json;
 
 use super::{
-    attempts::Trial,
+    attempts::{MAX_ATTEMPTS, Trial},
     conditions::is_true,
     format::{Method, Name, Node, Select},
     frame::{Flow, Frame, Outcome},
@@ -17,8 +17,6 @@ use crate::{
     host::Attempt,
     text::{clip, fence},
 };
-
-const MAX_ATTEMPTS: usize = 32;
 
 /// If the run ends before the choice, the attempts so far can still be swapped in.
 struct Contest<'a> {
@@ -52,7 +50,7 @@ impl Frame {
         let scores = self.attempt_all((node, select), &mut contest.trials).await?;
 
         let trials = &contest.trials;
-        let distinct = || (0..scores.len()).filter(|index| scores[*index].same_as.is_none());
+        let distinct = || (0..scores.len()).filter(|index| scores[*index].is_candidate());
         let best = distinct().map(|index| scores[index].reward()).fold(f64::MIN, f64::max);
         let mut tied: Vec<_> = distinct()
             .filter(|index| scores[*index].reward() == best && trials[*index].output.is_ok())
@@ -64,11 +62,11 @@ impl Frame {
                 trials[0].output.clone().err().unwrap_or_default()
             )));
         };
-        let mut why = if tied.len() > 1 {
+        let mut why = if tied.len() > 1 && scores[winner].lines > 0 {
             format!("the smallest of {} that did equally well", tied.len())
-        } else if scores[winner].passed == Some(false) {
+        } else if scores[winner].passed == Some(false) || scores[winner].lines == 0 {
             "no attempt was better".to_owned()
-        } else if scores.len() < count {
+        } else if scores.len() != count {
             "the first to pass".to_owned()
         } else {
             "the best".to_owned()
@@ -142,7 +140,7 @@ impl Frame {
     fn learn(&self, scores: &[Score], winner: usize) {
         let worse = scores
             .iter()
-            .filter(|score| score.same_as.is_none())
+            .filter(|score| score.is_candidate())
             .find(|score| score.reward() < scores[winner].reward() && !score.diff.is_empty());
         if let Some(loser) = worse {
             let [better, worse] = [&scores[winner], loser]
@@ -158,7 +156,7 @@ impl Frame {
 impl Contest<'_> {
     fn keep(&self, scores: &[Score], winner: Option<usize>) {
         let all = self.trials.iter().zip(scores).enumerate();
-        let distinct: Vec<_> = all.filter(|(_, (_, score))| score.same_as.is_none()).collect();
+        let distinct: Vec<_> = all.filter(|(_, (_, score))| score.is_candidate()).collect();
         let rewards: Vec<_> = distinct.iter().map(|(_, (_, score))| score.reward()).collect();
         let attempts = distinct.into_iter().zip(advantages(&rewards));
         let attempts = attempts.map(|((index, (trial, score)), advantage)| {

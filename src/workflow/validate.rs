@@ -187,10 +187,12 @@ impl Checker<'_> {
                 require(select.by != Method::Judge || select.judge.is_some(), "needs a `judge`")?;
                 templates(&[&select.use_judge])?;
                 select.approaches.iter().try_for_each(|approach| self.template(approach))?;
-                let concurrency = select.concurrency.clone().filter(|own| *own.get_ref() != 0);
+                let [concurrency, guesses] = [&select.concurrency, &select.guesses]
+                    .map(|number| number.clone().filter(|own| *own.get_ref() != 0));
                 numbers(&[
                     &select.n,
                     &concurrency,
+                    &guesses,
                     &select.k,
                     &select.max_samples,
                     &select.max_chars,

@@ -60,14 +60,16 @@ def main() -> None:
     parser.add_argument("checkout", type=Path, help="of OctoPack")
     parser.add_argument("folder", type=Path, help="for the tasks; new or empty")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take one in N")
+    parser.add_argument("--skip", type=int, default=0, metavar="N", help="begin after the first N")
     arguments = parser.parse_args()
     data, licence = arguments.checkout / DATA, arguments.checkout / "LICENSE"
     require(
         data.is_file() and licence.is_file(), f"{arguments.checkout} is no checkout of OctoPack"
     )
     require(arguments.every > 0, "--every must be at least 1")
+    require(arguments.skip >= 0, "--skip must be at least 0")
     problems = map(json.loads, data.read_text(encoding="utf-8").strip().split("\n"))
-    chosen = list(filter(has_one_line_bug, problems))[:: arguments.every]
+    chosen = list(filter(has_one_line_bug, problems))[arguments.skip :: arguments.every]
     named = {f"{int(it['task_id'].partition('/')[2]):03}-{it['entry_point']}": it for it in chosen}
     write_tasks(list(named), lambda name: read_bug(named[name]), arguments.folder, licence, CREDIT)
 
