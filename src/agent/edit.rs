@@ -1,5 +1,7 @@
 //! The fast path: one call with no tools, whose code block replaces the selection.
 
+use std::sync::Arc;
+
 use super::{
     Halt, Preview, Task, check::Checker, guard::Watch, replies::unless_refused, user_message,
 };
@@ -83,7 +85,9 @@ async fn request(task: &Task, said: &[String], instruction: &str) -> Result<Requ
     let rewrite = rewrite_of(task, &selection)?;
 
     // Each call stands alone, so it needs the instructions again.
-    let alone = Task { session: std::sync::Arc::default(), ..task.clone() };
+    let mut alone = Task { session: Arc::default(), ..task.clone() };
+    // With no tools, a map or a list of skills would only distract the model.
+    alone.context.permits = Arc::default();
     let room = context.budget().bytes() / 2;
     let (pieces, images) = alone.layers(&task.prompt, Some(selection.clone()), room).await?;
     let mut parts = vec![task.review_notes().await?];

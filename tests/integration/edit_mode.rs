@@ -80,3 +80,19 @@ fn an_unusable_reply_fails_and_proposes_nothing() {
         editor.wait_message(part);
     }
 }
+
+#[test]
+fn an_edit_gets_the_instructions_and_nothing_that_needs_tools() {
+    let project = Project::new(&[
+        ("a.py", "def f():\n    return 1\n"),
+        ("AGENTS.md", "Use tabs.\n"),
+        ("NOTES.md", "A note.\n"),
+    ]);
+    project.model.script([Reply::code("def f():\n    return 2")]);
+    crate::cli::run(project.pairls().args(["run", "go", "--mode", "edit", "--file", "a.py:1-2"]));
+    let request = project.model.request(0)["messages"].to_string();
+    assert_has(&request, "Use tabs.");
+    for needless in ["A note.", "most used files", "Where you are working", "Outline of"] {
+        assert!(!request.contains(needless), "{request}");
+    }
+}
