@@ -35,11 +35,12 @@ pub(super) struct Trial {
 }
 
 /// How an attempt differs from the plain request.
-struct Brief {
-    title: Option<String>,
-    remarks: Vec<String>,
-    hidden_lines: Vec<usize>,
-    is_warm: bool,
+enum Brief {
+    /// It is given its turn's approach, and is told what is known not to work.
+    Approach {
+        failures: Option<String>,
+    },
+    Guess(Guess),
 }
 
 struct Rules<'a> {
@@ -80,7 +81,7 @@ impl Frame {
             return self.attempt_in_turn(&rules, trials).await;
         }
         let runs = trials.iter_mut().enumerate().map(|(index, trial)| {
-            let run = trial.run(&rules, index, self.approach(&rules, index, None));
+            let run = trial.run(&rules, index, Brief::Approach { failures: None });
             async move { Ok::<_, Halt>((index, run.await?)) }
         });
         let runs = futures::stream::iter(runs.collect::<Vec<_>>());
@@ -100,7 +101,7 @@ impl Frame {
         let (mut scores, mut at_start) = (Vec::<Score>::new(), None);
         for (index, trial) in trials.iter_mut().enumerate() {
             // The first attempt is the plain request: a check's output can distract a small model.
-            let brief = self.approach(rules, index, failures(at_start.as_deref(), &scores));
+            let brief = Brief::Approach { failures: failures(at_start.as_deref(), &scores) };
             scores.push(trial.run(rules, index, brief).await?);
             if scores[index].has_won() {
                 trials.truncate(scores.len());
@@ -116,24 +117,12 @@ impl Frame {
         for guess in self.guesses(&edit, guesses).await? {
             let index = trials.len();
             trials.push(self.trial());
-            scores.push(trials[index].run(rules, index, Brief::of_guess(guess)).await?);
+            scores.push(trials[index].run(rules, index, Brief::Guess(guess)).await?);
             if scores[index].has_won() {
                 break;
             }
         }
         Ok(scores)
-    }
-
-    fn approach(&self, rules: &Rules<'_>, index: usize, failures: Option<String>) -> Brief {
-        let own =
-            index.checked_sub(1).and_then(|at| rules.select.approaches.iter().cycle().nth(at));
-        let approach = own.map(|own| self.render(&Some(own.clone())));
-        Brief {
-            is_warm: approach.is_some(),
-            remarks: failures.into_iter().chain(approach.clone()).collect(),
-            title: approach,
-            hidden_lines: Vec::new(),
-        }
     }
 
     async fn guesses(&self, node: &Node, count: usize) -> Result<Vec<Guess>, Halt> {
@@ -167,12 +156,6 @@ impl Frame {
     }
 }
 
-impl Brief {
-    fn of_guess(Guess { hidden, title, is_repeat }: Guess) -> Self {
-        Self { title: Some(title), remarks: Vec::new(), hidden_lines: hidden, is_warm: is_repeat }
-    }
-}
-
 /// What is known not to work, for an attempt that starts from the original code.
 fn failures(at_start: Option<&str>, scores: &[Score]) -> Option<String> {
     let quote =
@@ -196,10 +179,21 @@ fn failures(at_start: Option<&str>, scores: &[Score]) -> Option<String> {
 impl Trial {
     async fn run(&mut self, rules: &Rules<'_>, index: usize, brief: Brief) -> Result<Score, Halt> {
         let (child, fork) = (self.frame.node(rules.node, &rules.select.node)?, &self.fork);
-        let Brief { title, remarks, hidden_lines, is_warm } = brief;
-        let is_guess = !hidden_lines.is_empty();
-        let remark = (!remarks.is_empty()).then(|| remarks.join("\n\n"));
-        let mut frame = Frame { hidden_lines, ..self.frame.remarking(remark) };
+        let (mut frame, title, is_warm) = match brief {
+            Brief::Approach { failures } => {
+                let approaches = &rules.select.approaches;
+                let own = index.checked_sub(1).and_then(|at| approaches.iter().cycle().nth(at));
+                let approach = own.map(|own| self.frame.render(&Some(own.clone())));
+                (
+                    self.frame.remarking(failures).remarking(approach.clone()),
+                    approach,
+                    own.is_some(),
+                )
+            }
+            Brief::Guess(Guess { hidden, title, is_repeat }) => {
+                (Frame { hidden_lines: hidden, ..self.frame.clone() }, Some(title), is_repeat)
+            }
+        };
         if is_warm {
             frame.task.model = frame.task.model.at_least_as_warm(TEMPERATURE);
         }
@@ -227,7 +221,7 @@ impl Trial {
             }
             Err(halt) => return Err(halt),
         }
-        score.is_guess = is_guess;
+        score.is_guess = !frame.hidden_lines.is_empty();
         Ok(score)
     }
 }

@@ -50,9 +50,9 @@ impl Frame {
         let scores = self.attempt_all((node, select), &mut contest.trials).await?;
 
         let trials = &contest.trials;
-        let distinct = || (0..scores.len()).filter(|index| scores[*index].is_candidate());
-        let best = distinct().map(|index| scores[index].reward()).fold(f64::MIN, f64::max);
-        let mut tied: Vec<_> = distinct()
+        let candidates = || (0..scores.len()).filter(|index| scores[*index].is_candidate());
+        let best = candidates().map(|index| scores[index].reward()).fold(f64::MIN, f64::max);
+        let mut tied: Vec<_> = candidates()
             .filter(|index| scores[*index].reward() == best && trials[*index].output.is_ok())
             .collect();
         tied.sort_by_key(|index| scores[*index].lines);
@@ -156,9 +156,9 @@ impl Frame {
 impl Contest<'_> {
     fn keep(&self, scores: &[Score], winner: Option<usize>) {
         let all = self.trials.iter().zip(scores).enumerate();
-        let distinct: Vec<_> = all.filter(|(_, (_, score))| score.is_candidate()).collect();
-        let rewards: Vec<_> = distinct.iter().map(|(_, (_, score))| score.reward()).collect();
-        let attempts = distinct.into_iter().zip(advantages(&rewards));
+        let candidates: Vec<_> = all.filter(|(_, (_, score))| score.is_candidate()).collect();
+        let rewards: Vec<_> = candidates.iter().map(|(_, (_, score))| score.reward()).collect();
+        let attempts = candidates.into_iter().zip(advantages(&rewards));
         let attempts = attempts.map(|((index, (trial, score)), advantage)| {
             let attempt = Attempt {
                 number: index + 1,
