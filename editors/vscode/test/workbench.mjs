@@ -63,10 +63,17 @@ export class Workbench {
     await this.prompt.press("Enter");
   }
 
+  promptHasFocus() {
+    return this.prompt.evaluate((it) => document.hasFocus() && it.matches(":focus"));
+  }
+
   async newConversation() {
     await this.command("notifications.clearAll");
+    // The welcome may be showing already. The focus comes last, and would close an open picker.
+    await this.page.evaluate(() => document.activeElement.blur());
     await this.command("pairls.ui.newConversation");
     await this.sees(".welcome", "What shall we work on?");
+    await until("the prompt box to have the focus", () => this.promptHasFocus());
     await this.mode("agent");
   }
 
@@ -80,15 +87,16 @@ export class Workbench {
     }
   }
 
-  /** A toast may go before it is seen, so this reads the list that keeps them. */
+  /** The notifications with this text. A toast may go unseen, so they come from the list. */
   async notification(hasText) {
     const center = this.page.locator(".notifications-center");
+    const rows = center.locator(".monaco-list-row", { hasText });
     await until(`the notification "${hasText}"`, async () => {
       // A click on the bell does not always leave the list open.
       if (!(await center.isVisible())) await this.page.locator("#status\\.notifications").click();
-      return center.locator(".monaco-list-row", { hasText }).first().isVisible();
+      return rows.first().isVisible();
     });
-    return center;
+    return rows;
   }
 
   async notified(hasText) {

@@ -22,6 +22,9 @@ export const scenarios = {
     for (const [name, text] of Object.entries(FILES))
       write(path.join(code.folder, "web", name), text);
     await code.open("mine.txt", "I am working here.\n");
+    // Earlier scenarios leave tabs, and which ones depends on timing.
+    const tabs = async () => (await code.page.locator(".tab").allTextContents()).join();
+    const ownTabs = await tabs();
     await code.send("Look it up");
     let stream = await model.stream();
     async function ask(...call) {
@@ -49,9 +52,9 @@ export const scenarios = {
     await answers(/Adds the tax/, "lookup", { kind: "hover", ...at });
     await answers(/web\/cart\.ts:2/, "lookup", { kind: "references", ...at });
     await answers(/prices\.ts:3.*function gross/s, "lookup", { kind: "symbols", symbol: "gros" });
-    await code.page.locator(".tab", { hasText: ".ts" }).waitFor({ state: "detached" });
+    await until("only the user's own tabs to be left", async () => (await tabs()) === ownTabs);
     await code.page.locator(".tab.active", { hasText: "mine.txt" }).waitFor();
-    assert.ok(await code.prompt.evaluate((it) => document.hasFocus() && it.matches(":focus")));
+    assert.ok(await code.promptHasFocus());
 
     await code.open("wrong.ts", FILES["wrong.ts"].trimStart());
     await code.editor.locator(".squiggly-error").waitFor();
