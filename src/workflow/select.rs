@@ -22,6 +22,8 @@ use crate::{
 struct Contest<'a> {
     frame: &'a Frame,
     trials: Vec<Trial>,
+    /// The trials after this many are guesses, which are offered only if they have passed.
+    count: usize,
     is_decided: bool,
 }
 
@@ -45,6 +47,7 @@ impl Frame {
         let mut contest = Contest {
             frame: self,
             trials: (0..count).map(|_| self.trial()).collect(),
+            count,
             is_decided: false,
         };
         let scores = self.attempt_all((node, select), &mut contest.trials).await?;
@@ -179,6 +182,7 @@ impl Contest<'_> {
 impl Drop for Contest<'_> {
     fn drop(&mut self) {
         if !self.is_decided {
+            self.trials.truncate(self.count);
             self.trials.retain(|trial| !trial.fork.changes().is_empty());
             let scores: Vec<_> = self
                 .trials

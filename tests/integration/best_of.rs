@@ -175,6 +175,25 @@ fn guesses_share_out_the_lines_and_one_that_fails_is_never_proposed() {
 
 #[cfg(unix)]
 #[test]
+fn a_cancelled_run_offers_its_attempts_but_not_its_failed_guesses() {
+    let project = local_project(FAULTY, "b * 2");
+    let wrong = ["4", "5"].map(|factor| Reply::code(&FAULTY.replace('3', factor)));
+    project.model.script(wrong.into_iter().chain([Reply::deltas([]).hang()]));
+    let mut editor = Editor::start(&project);
+    let (uri, range) = (project.uri("f.py"), range((0, 0), (7, 0)));
+    editor.command(
+        "run",
+        json!({ "prompt": "Fix it", "mode": "best-of", "uri": uri, "range": range, "options": { "n": 1 } }),
+    );
+    project.model.request(2);
+    editor.command("cancel", json!({}));
+    let status = editor.finish();
+    let numbers = status["attempts"].as_array().unwrap().iter().map(|own| &own["number"]);
+    assert_eq!(numbers.collect::<Vec<_>>(), [1]);
+}
+
+#[cfg(unix)]
+#[test]
 fn nothing_is_guessed_without_a_failure_at_the_start_or_in_a_long_selection() {
     let long = format!("{FAULTY}{}", "f(1)\n".repeat(22));
     for (code, lines, wanted, guesses) in [

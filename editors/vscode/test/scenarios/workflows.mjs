@@ -145,4 +145,27 @@ export const scenarios = {
     await code.sees(".attempts .chosen .flag");
     await code.click("Reject all");
   },
+
+  async "a guess on the selection is shown as a step, and is proposed if it passes"(world) {
+    const { code, model } = world;
+    const check = "grep -q 2 double.py";
+    world.configure(`check = "${check}"\ncommands.allow = ["${check}"]`);
+    const double = (factor) => `def double(x):\n    return x * ${factor}\n`;
+    await code.open("double.py", double(3));
+    await code.goTo(1);
+    await code.press("ControlOrMeta+a");
+    await setOptions(code, "best-of", "n=1 concurrency=1");
+    await code.send("Fix it");
+    await model.reply(text(`\`\`\`python\n${double(3)}\`\`\``));
+    const guess = await model.stream();
+    assert.match(model.heard, /<missing line>/);
+    await code.sees(".steps li.running", "Write line 2 anew");
+    guess.send(text(`\`\`\`python\n${double(2)}\`\`\``));
+    guess.end();
+    await code.sees(".outcome", "Done");
+    await code.sees(".check.passed");
+    await code.hunks(1);
+    await code.screenshot("guess");
+    await code.click("Reject all");
+  },
 };
