@@ -10,6 +10,7 @@ import {
   shout,
   shouted,
   text,
+  until,
   work,
 } from "./support/world.mjs";
 
@@ -66,7 +67,8 @@ scenario("load replays the history before it answers, and resume does not", asyn
   await world.agent.stop();
 
   const agent = await world.connect();
-  const { replay, opened } = await agent.open("load", { sessionId: session.id });
+  const loaded = await agent.open("load", { sessionId: session.id });
+  const { replay, opened } = loaded;
   assert.deepEqual(replay.all.map((update) => update.sessionUpdate).slice(0, 5), [
     "user_message_chunk",
     "agent_thought_chunk",
@@ -81,6 +83,8 @@ scenario("load replays the history before it answers, and resume does not", asyn
   assert.equal(replay.of("plan").at(-1).entries[0].content, "Count");
   assert.equal(opened.modes.currentModeId, "agent");
 
+  // The commands follow the response, and would count as the next request's replay.
+  await until("the commands", () => loaded.updates.of("available_commands_update").at(-1));
   const resumed = await agent.open("resume", { sessionId: session.id });
   assert.deepEqual(resumed.replay.all, []);
   const turn = await resumed.prompt("And now?", { replies: [text("Still nine.")] });
