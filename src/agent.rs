@@ -66,8 +66,8 @@ pub(crate) struct Role {
     pub(crate) is_checked: bool,
     /// The definition that a one-call edit is of.
     pub(crate) symbol: Option<String>,
-    /// The lines that a one-call edit is not shown, counted from the selection's first.
-    pub(crate) hidden_lines: Vec<usize>,
+    /// The one line of the file that a one-call edit is to correct.
+    pub(crate) suspect_line: Option<usize>,
     pub(crate) validate: Option<Validator>,
     pub(crate) team: Option<Box<dyn Team>>,
 }

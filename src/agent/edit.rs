@@ -8,7 +8,7 @@ use super::{
 use crate::{
     context::{
         piece::Piece,
-        rewrite::{self, Rewrite, RewriteError},
+        rewrite::{Rewrite, RewriteError},
     },
     model::{Finish, Message, Part, Prompt},
     tools::ToolContext,
@@ -74,7 +74,7 @@ fn failed(error: RewriteError) -> Halt {
 
 fn rewrite_of<'a>(task: &'a Task, selection: &'a Selection) -> Result<Rewrite<'a>, Halt> {
     let rewrite = Rewrite::new(selection, task.context.budget()).map_err(failed)?;
-    Ok(rewrite.of_definition(task.role.symbol.as_deref()).hiding(&task.role.hidden_lines))
+    Ok(rewrite.of_definition(task.role.symbol.as_deref()).suspecting(task.role.suspect_line))
 }
 
 async fn request(task: &Task, said: &[String], instruction: &str) -> Result<Request, Halt> {
@@ -103,7 +103,7 @@ async fn request(task: &Task, said: &[String], instruction: &str) -> Result<Requ
     let images =
         images.into_iter().chain(task.images.clone()).map(|image| Message::Image(image).into());
     let prompt = Prompt {
-        system: format!("{} {}", rewrite::SYSTEM, task.role.instruction.trim())
+        system: format!("{} {}", rewrite.system(), task.role.instruction.trim())
             .trim_end()
             .to_owned(),
         messages: [user_message(message.clone())].into_iter().chain(images).collect(),

@@ -1,5 +1,7 @@
 //! Asking for a piece of code to be rewritten in one call, and fitting the answer into the file.
 
+mod suspect;
+
 use std::fmt::Write;
 
 use ropey::Rope;
@@ -23,8 +25,6 @@ pub(crate) const SYSTEM: &str = "You rewrite code as instructed. Reply with the 
                                  for the code to change, and no other code, in one fenced block.";
 /// A reply ends with this to say that a comment is to take the place of code.
 const MEANT: &str = "INTENDED";
-/// Stands in for a line that the model is to write without seeing it.
-const GAP: &str = "<missing line>";
 const SURROUNDING_LINES: usize = 30;
 
 pub(crate) struct Rewrite<'a> {
@@ -35,7 +35,7 @@ pub(crate) struct Rewrite<'a> {
     above: String,
     below: String,
     symbol: Option<&'a str>,
-    hidden: &'a [usize],
+    suspect: Option<usize>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -92,7 +92,7 @@ impl<'a> Rewrite<'a> {
             |chars: CharRange| lines::to_lf(&String::from(text.slice(chars))).into_owned();
         let above = surrounding(top.max(chars.start.saturating_sub(reach))..chars.start);
         let below = surrounding(chars.end..bottom.min(chars.end + reach));
-        Ok(Self { selection, lines, chars, above, below, symbol: None, hidden: &[] })
+        Ok(Self { selection, lines, chars, above, below, symbol: None, suspect: None })
     }
 
     /// If the selection is that definition, a reply must keep it, and may open with imports.
@@ -100,12 +100,16 @@ impl<'a> Rewrite<'a> {
         Self { symbol, ..self }
     }
 
-    /// The model is to write these lines anew. They count from the selection's first.
-    pub(crate) fn hiding(self, hidden: &'a [usize]) -> Self {
-        Self { hidden, ..self }
+    /// The model is told that this line of the file is wrong, and can change no other.
+    pub(crate) fn suspecting(self, suspect: Option<usize>) -> Self {
+        Self { suspect, ..self }
     }
 
-    pub(crate) fn message(&self, name: &str, instruction: &str) -> String {
+    pub(crate) fn system(&self) -> &'static str {
+        if self.suspect.is_some() { suspect::SYSTEM } else { SYSTEM }
+    }
+
+    fn surroundings(&self) -> String {
         let wrap = |code: &str| fence::wrap(code, &self.selection.language);
         let mut message = String::new();
         for (place, code) in [("before", &self.above), ("after", &self.below)] {
@@ -117,14 +121,19 @@ impl<'a> Rewrite<'a> {
                 );
             }
         }
-        _ = write!(
-            message,
-            "The code to change, in {name}:\n{}\n\n{instruction}",
-            wrap(&self.shown())
+        message
+    }
+
+    pub(crate) fn message(&self, name: &str, instruction: &str) -> String {
+        if let Some(line) = self.suspect {
+            return self.ask_about(line, instruction);
+        }
+        let mut message = format!(
+            "{}The code to change, in {name}:\n{}\n\n{instruction}",
+            self.surroundings(),
+            fence::wrap(&self.old(), &self.selection.language)
         );
-        if !self.hidden.is_empty() {
-            _ = write!(message, "\n\nWrite the code again, with the right code in place of {GAP}.");
-        } else if instruction.trim().contains('\n') {
+        if instruction.trim().contains('\n') {
             // After a long instruction, such as a check's output, a small model forgets to write code.
             message += "\n\nEnd your reply with the new code, in one fenced block.";
         }
@@ -136,6 +145,9 @@ impl<'a> Rewrite<'a> {
 
     /// The whole file, with the reply's code in place of the selection.
     pub(crate) fn apply(&self, reply: &str) -> Result<Rope, RewriteError> {
+        if let Some(line) = self.suspect {
+            return Ok(self.correct(line, reply));
+        }
         let old = self.old();
         let blocks = fence::blocks(after_reasoning(&lines::to_lf(reply)));
         // Models also quote the old code, and show how to use the new.
@@ -177,14 +189,6 @@ impl<'a> Rewrite<'a> {
 
     fn old(&self) -> String {
         lines::to_lf(&String::from(self.selection.text.slice(self.chars.clone()))).into_owned()
-    }
-
-    fn shown(&self) -> String {
-        let show = |(at, line): (usize, &str)| match self.hidden.contains(&at) {
-            true => format!("{}{GAP}\n", lines::indentation(line)),
-            false => line.to_owned(),
-        };
-        self.old().split_inclusive('\n').enumerate().map(show).collect()
     }
 
     /// Drops surroundings that the model repeated around its answer.

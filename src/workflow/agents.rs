@@ -102,7 +102,7 @@ impl Frame {
             instruction,
             is_checked: agent.check.unwrap_or(true),
             symbol: None,
-            hidden_lines: Vec::new(),
+            suspect_line: None,
             validate: schema.map(validator).transpose().map_err(Halt::Failed)?,
             team: Some(Box::new(Workers {
                 frame: self.clone(),
@@ -137,7 +137,7 @@ impl Frame {
             symbol: (task.selection.as_ref())
                 .filter(|selection| edit.file.is_some() && selection.chars.is_some())
                 .map(|_| self.render(&edit.symbol)),
-            hidden_lines: self.hidden_lines.clone(),
+            suspect_line: self.suspect_line,
             ..Role::default()
         });
         Ok(task)

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{
     format::{Kind, Method, Node, Number, Select},
     frame::{Flow, Frame},
-    guesses::{self, Guess},
+    guesses,
     parallel::MAX_CONCURRENCY,
     scoring::Score,
 };
@@ -23,6 +23,8 @@ use crate::{
 pub(super) const MAX_ATTEMPTS: usize = 32;
 /// For the attempts after the first, where a model would otherwise repeat itself.
 const TEMPERATURE: f64 = 0.8;
+/// A line may be asked about many times, and a poor answer costs only one check.
+const GUESS_TEMPERATURE: f64 = 1.0;
 /// How many failed attempts the next one is shown.
 const SHOWN_FAILURES: usize = 2;
 const MAX_FAILURE_BYTES: usize = 1_500;
@@ -37,10 +39,9 @@ pub(super) struct Trial {
 /// How an attempt differs from the plain request.
 enum Brief {
     /// It is given its turn's approach, and is told what is known not to work.
-    Approach {
-        failures: Option<String>,
-    },
-    Guess(Guess),
+    Approach { failures: Option<String> },
+    /// It is told that this line of the file is wrong.
+    Guess { line: usize },
 }
 
 struct Rules<'a> {
@@ -114,18 +115,19 @@ impl Frame {
         }
         // Only if the check failed before any change is there a fault to search for.
         let Some(edit) = edit.filter(|_| at_start.is_some()) else { return Ok(scores) };
-        for guess in self.guesses(&edit, guesses).await? {
+        for line in self.guesses(&edit, guesses).await? {
             let index = trials.len();
             trials.push(self.trial());
-            scores.push(trials[index].run(rules, index, Brief::Guess(guess)).await?);
-            if scores[index].has_won() {
+            scores.push(trials[index].run(rules, index, Brief::Guess { line }).await?);
+            // A guess ends in an error only if the model's call does, as the next one would.
+            if scores[index].has_won() || trials[index].output.is_err() {
                 break;
             }
         }
         Ok(scores)
     }
 
-    async fn guesses(&self, node: &Node, count: usize) -> Result<Vec<Guess>, Halt> {
+    async fn guesses(&self, node: &Node, count: usize) -> Result<Vec<usize>, Halt> {
         let Kind::Edit(edit) = &node.kind else { return Ok(Vec::new()) };
         let selection = self.edit_task(node, edit).await?.selection_in_view().await?;
         let plan = move |_: &ToolContext| {
@@ -179,7 +181,7 @@ fn failures(at_start: Option<&str>, scores: &[Score]) -> Option<String> {
 impl Trial {
     async fn run(&mut self, rules: &Rules<'_>, index: usize, brief: Brief) -> Result<Score, Halt> {
         let (child, fork) = (self.frame.node(rules.node, &rules.select.node)?, &self.fork);
-        let (mut frame, title, is_warm) = match brief {
+        let (mut frame, title, temperature) = match brief {
             Brief::Approach { failures } => {
                 let approaches = &rules.select.approaches;
                 let own = index.checked_sub(1).and_then(|at| approaches.iter().cycle().nth(at));
@@ -187,15 +189,17 @@ impl Trial {
                 (
                     self.frame.remarking(failures).remarking(approach.clone()),
                     approach,
-                    own.is_some(),
+                    own.map(|_| TEMPERATURE),
                 )
             }
-            Brief::Guess(Guess { hidden, title, is_repeat }) => {
-                (Frame { hidden_lines: hidden, ..self.frame.clone() }, Some(title), is_repeat)
-            }
+            Brief::Guess { line } => (
+                Frame { suspect_line: Some(line), ..self.frame.clone() },
+                Some(format!("Guess that line {} is wrong", line + 1)),
+                Some(GUESS_TEMPERATURE),
+            ),
         };
-        if is_warm {
-            frame.task.model = frame.task.model.at_least_as_warm(TEMPERATURE);
+        if let Some(temperature) = temperature {
+            frame.task.model = frame.task.model.at_least_as_warm(temperature);
         }
         let (mut score, mut output) = (Score::default(), None);
         let work = |frame: Frame| {
@@ -204,10 +208,12 @@ impl Trial {
                 *output = Some(frame.carry_out(&child).await?.value());
                 *score = Score::of(fork);
                 score.same_as = rules.twin_of(index, fork, score);
-                if rules.select.by == Method::Check && score.lines > 0 && score.same_as.is_none() {
+                let is_checked = rules.select.by == Method::Check;
+                let is_futile = score.same_as.is_some() || (is_checked && score.lines == 0);
+                if is_checked && !is_futile {
                     frame.verify(score).await;
                 }
-                let passed = score.same_as.map_or(score.passed, |_| Some(false));
+                let passed = if is_futile { Some(false) } else { score.passed };
                 Ok(Flow::Value(json!({ "passed": passed, "summary": score.summary() })))
             }) as _
         };
@@ -221,7 +227,7 @@ impl Trial {
             }
             Err(halt) => return Err(halt),
         }
-        score.is_guess = !frame.hidden_lines.is_empty();
+        score.is_guess = frame.suspect_line.is_some();
         Ok(score)
     }
 }

@@ -51,8 +51,8 @@ pub(super) struct Frame {
     pub(super) assignment: Option<String>,
     /// The history that it takes over from a lead.
     pub(super) successor_of: Option<Arc<Session>>,
-    /// For a guess: the lines of the selection that its one-call edit is not shown.
-    pub(super) hidden_lines: Vec<usize>,
+    /// For a guess: the one line of the file that its one-call edit is to correct.
+    pub(super) suspect_line: Option<usize>,
 }
 
 /// How a node ended.
@@ -120,7 +120,7 @@ impl Frame {
             is_aside: false,
             assignment: None,
             successor_of: None,
-            hidden_lines: Vec::new(),
+            suspect_line: None,
         }
     }
 

@@ -36,7 +36,7 @@ pub(super) struct Score {
     pub(super) failure: Option<String>,
     /// The earlier attempt, from 0, that made the very same changes.
     pub(super) same_as: Option<usize>,
-    /// Lines were hidden from the model.
+    /// The model was told which line is wrong, with no evidence.
     pub(super) is_guess: bool,
     has_failed: bool,
 }
@@ -73,7 +73,7 @@ impl Score {
         self.passed == Some(true) && self.flag.is_none()
     }
 
-    /// Only the check speaks for a guess, which has replaced lines that it never saw.
+    /// Only the check speaks for a guess, as its line may well have been right.
     pub(super) fn is_candidate(&self) -> bool {
         self.same_as.is_none() && (!self.is_guess || self.has_won())
     }

@@ -134,43 +134,62 @@ fn best_of(project: &Project, lines: &str, options: &[&str]) -> (String, String)
     (output.stdout, output.stderr)
 }
 
-#[cfg(unix)]
-#[test]
-fn a_model_that_copies_the_fault_gets_to_write_its_line_unseen() {
-    let project = local_project(FAULTY, "b * 2");
-    project.model.respond_with(|request| {
-        let factor = if last(request).0.contains("b * 3") { "3" } else { "2" };
-        Reply::code(&FAULTY["import os\n\n".len()..].replace('3', factor))
-    });
-    let (diff, log) = best_of(&project, "3-7", &[]);
-    assert_has(diff, "-    c = b * 3\n+    c = b * 2\n");
-    assert_has(&log, "attempt#6 · Write line 6 anew");
-    assert_has(&log, "attempt 6 of 6 (check passed, 2 lines changed): the first to pass");
-    let guess = project.model.request(5);
-    assert_has(last(&guess).0, "    # Doubles.\n    b = a\n    <missing line>\n    return c\n");
+const ACCUSATION: &str = "This line is wrong:\n";
+
+/// The line that a guess asks about.
+fn suspect(request: &Value) -> Option<&str> {
+    last(request).0.split_once(ACCUSATION)?.1.lines().nth(1)
 }
 
 #[cfg(unix)]
 #[test]
-fn guesses_share_out_the_lines_and_one_that_fails_is_never_proposed() {
-    for (guesses, hidden, temperatures) in [
-        ("guesses=2", &[2, 1][..], &[0.2, 0.2][..]),
-        ("guesses=4", &[1, 1, 1, 1], &[0.2, 0.2, 0.2, 0.8]),
-    ] {
-        let project = local_project(FAULTY, "b * 2");
-        project.model.respond_with(|request| match last(request).0.contains("<missing line>") {
-            true => Reply::code(&FAULTY.replace('3', "4")),
-            false => Reply::code(FAULTY),
-        });
-        let (diff, log) = best_of(&project, "1-7", &["n=1", guesses]);
-        assert_eq!(diff, "");
-        assert_has(log, "(no changes): no attempt was better");
-        let requests = &project.model.requests()[1..];
-        let gaps = requests.iter().map(|own| last(own).0.matches("    <missing line>").count());
-        assert_eq!(gaps.collect::<Vec<_>>(), hidden);
-        let sent = requests.iter().map(|own| own["temperature"].as_f64().unwrap());
-        assert_eq!(sent.collect::<Vec<_>>(), temperatures);
-    }
+fn a_model_that_copies_the_fault_is_told_which_line_may_be_wrong() {
+    let project = local_project(FAULTY, "b * 2");
+    project.model.respond_with(|request| {
+        Reply::code(match suspect(request) {
+            Some("c = b * 3") => "c = b * 2",
+            Some(line) => line,
+            None => &FAULTY["import os\n\n".len()..],
+        })
+    });
+    let (diff, log) = best_of(&project, "3-7", &[]);
+    assert_has(diff, "-    c = b * 3\n+    c = b * 2\n");
+    assert_has(&log, "attempt#6 · Guess that line 6 is wrong");
+    assert_has(&log, "attempt 6 of 6 (check passed, 2 lines changed): the first to pass");
+    assert_has(&log, "✗ attempt#5");
+    let [first, second] = [4, 5].map(|at| project.model.request(at));
+    assert_eq!(
+        last(&first).0.split_once(ACCUSATION).unwrap().0,
+        last(&second).0.split_once(ACCUSATION).unwrap().0
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn the_lines_take_turns_and_a_guess_that_fails_is_never_proposed() {
+    let project = local_project(FAULTY, "b * 2");
+    project.model.respond_with(|request| Reply::code(suspect(request).map_or(FAULTY, |_| "pass")));
+    let (diff, log) = best_of(&project, "1-7", &["n=1", "guesses=4"]);
+    assert_eq!(diff, "");
+    assert_has(&log, "(no changes): no attempt was better");
+    assert_has(&log, "the same as attempt 2");
+    let requests = &project.model.requests()[1..];
+    let lines: Vec<_> = requests.iter().filter_map(suspect).collect();
+    assert_eq!(lines, ["b = a", "c = b * 3", "return c", "b = a"]);
+    assert!(requests.iter().all(|own| own["temperature"] == 1.0));
+}
+
+#[cfg(unix)]
+#[test]
+fn guessing_ends_when_the_model_cannot_answer() {
+    let project = local_project(FAULTY, "b * 2");
+    project.model.respond_with(|request| match suspect(request) {
+        Some(_) => Reply::error(404, "no"),
+        None => Reply::code(&FAULTY.replace('3', "4")),
+    });
+    let (diff, log) = best_of(&project, "1-7", &["n=1"]);
+    assert_has(diff, "+    c = b * 4");
+    assert_has(log, "attempt 1 of 2 (check failed");
 }
 
 #[cfg(unix)]
@@ -195,11 +214,11 @@ fn a_cancelled_run_offers_its_attempts_but_not_its_failed_guesses() {
 #[cfg(unix)]
 #[test]
 fn nothing_is_guessed_without_a_failure_at_the_start_or_in_a_long_selection() {
-    let long = format!("{FAULTY}{}", "f(1)\n".repeat(22));
+    let long = format!("{FAULTY}{}", "f(1)\n".repeat(6));
     for (code, lines, wanted, guesses) in [
         (FAULTY, "1-7", "b * 3", "guesses=8"),
         (FAULTY, "1-7", "b * 2", "guesses=0"),
-        (&long, "1-29", "b * 2", "guesses=8"),
+        (&long, "1-13", "b * 2", "guesses=8"),
     ] {
         let project = local_project(code, wanted);
         project.model.respond_with(|_| Reply::code(&FAULTY.replace('3', "4")));

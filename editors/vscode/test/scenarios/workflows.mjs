@@ -158,9 +158,9 @@ export const scenarios = {
     await code.send("Fix it");
     await model.reply(text(`\`\`\`python\n${double(3)}\`\`\``));
     const guess = await model.stream();
-    assert.match(model.heard, /<missing line>/);
-    await code.sees(".steps li.running", "Write line 2 anew");
-    guess.send(text(`\`\`\`python\n${double(2)}\`\`\``));
+    assert.match(model.heard, /This line is wrong/);
+    await code.sees(".steps li.running", "Guess that line 2 is wrong");
+    guess.send(text("```python\nreturn x * 2\n```"));
     guess.end();
     await code.sees(".outcome", "Done");
     await code.sees(".check.passed");
