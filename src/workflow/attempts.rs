@@ -119,7 +119,7 @@ impl Frame {
             let index = trials.len();
             trials.push(self.trial());
             scores.push(trials[index].run(rules, index, Brief::Guess { line }).await?);
-            // A guess ends in an error only if the model's call does, as the next one would.
+            // A poor reply is no error, and a server that fails would fail the next guess too.
             if scores[index].has_won() || trials[index].output.is_err() {
                 break;
             }

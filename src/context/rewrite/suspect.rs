@@ -30,7 +30,8 @@ impl Rewrite<'_> {
     pub(super) fn correct(&self, line: usize, reply: &str) -> Rope {
         let before = &self.selection.text;
         let old = lines::content_at(before, line);
-        let Some(new) = correction(old.trim(), &self.old(), reply) else { return before.clone() };
+        let code = lines::slice(before, &self.lines);
+        let Some(new) = correction(old.trim(), &code, reply) else { return before.clone() };
         let start = lines::chars(before, &(line..line + 1)).start;
         let mut after = before.clone();
         after.remove(start..start + old.chars().count());
@@ -49,8 +50,7 @@ fn correction(wrong: &str, code: &str, reply: &str) -> Option<String> {
     let answer = after_reasoning(&reply);
     let blocks = fence::blocks(answer);
     let said = if blocks.is_empty() { answer.to_owned() } else { blocks.concat() };
-    let mut offered: Vec<_> = said.lines().map(str::trim).collect();
-    offered.retain(|line| !line.is_empty() && *line != wrong);
+    let mut offered: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     // A line by itself is the answer, even if the code has it elsewhere too.
     if offered.len() > 1 {
         offered.retain(|line| code.lines().all(|own| own.trim() != *line));
@@ -86,6 +86,7 @@ mod tests {
                     "return 'e'",
                 ),
                 ("```\nreturn None\n```", "return None"),
+                ("```\nreturn 'é'\nreturn None\n```", "return 'é'"),
                 (&fence::wrap(code, ""), "return 'é'"),
                 ("```\nreturn ('e'\n```", "return 'é'"),
                 ("I see nothing wrong with that line.", "return 'é'"),
