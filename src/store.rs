@@ -219,6 +219,9 @@ impl Writer {
                 Job::Save(_) | Job::Flush(_) => {}
             }
         }
-        Ok(transaction.commit()?)
+        transaction.commit()?;
+        // The batch is stored either way, and an error here would have it written twice.
+        _ = database::trim_log(&database.connection);
+        Ok(())
     }
 }

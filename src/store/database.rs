@@ -13,6 +13,10 @@ use crate::settings::{self, stored};
 /// The format's version is their number. A released one never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
+/// How long a write waits for another window's.
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const MAX_LOG_BYTES: u64 = 512 << 10;
+
 pub(super) struct Database {
     pub(super) connection: Connection,
     identity: Identity,
@@ -50,6 +54,7 @@ impl Database {
         _ = options.write(true).create_new(true).open(&path);
 
         let mut connection = Connection::open(&path)?;
+        connection.busy_timeout(LOCK_PATIENCE)?;
         // Closing would otherwise write to a file that is damaged, or not ours to change.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = check_version(&connection)?;
@@ -64,10 +69,7 @@ impl Database {
             transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
             transaction.commit()?;
         }
-        connection.execute_batch(
-            "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 0;
-             PRAGMA wal_autocheckpoint = 256",
-        )?;
+        connection.execute_batch("PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 0")?;
         Ok(Self { connection, identity: identity() })
     }
 
@@ -109,6 +111,20 @@ fn choose_journal(connection: &Connection, is_on_network: bool) -> rusqlite::Res
         }
     }
     switch()
+}
+
+/// Empties a long write-ahead log into the database. SQLite's own checkpoint would leave the log's
+/// file at its full size until the next write.
+pub(super) fn trim_log(connection: &Connection) -> rusqlite::Result<()> {
+    let log = connection.path().and_then(|path| fs::metadata(format!("{path}-wal")).ok());
+    if log.is_none_or(|log| log.len() <= MAX_LOG_BYTES) {
+        return Ok(());
+    }
+    // Waiting for another window's read would hold up every write, so the next commit tries again.
+    connection.busy_timeout(Duration::ZERO)?;
+    let outcome = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+    connection.busy_timeout(LOCK_PATIENCE)?;
+    outcome
 }
 
 #[cfg(target_os = "linux")]
@@ -197,5 +213,31 @@ mod tests {
             let found = connection.query_row(query, [], |row| Ok((row.get(0)?, row.get(1)?)));
             assert_eq!(found, Ok((rows, journal.to_owned())));
         }
+    }
+
+    #[test]
+    fn a_long_log_is_emptied_once_no_other_window_reads_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        let log_bytes = || fs::metadata(folder.path().join("db-wal")).unwrap().len();
+        let writer = Connection::open(&path).unwrap();
+        choose_journal(&writer, false).unwrap();
+        writer.execute_batch("CREATE TABLE t (a)").unwrap();
+        trim_log(&writer).unwrap();
+        assert!(log_bytes() > 0, "a short log is not worth a wait for the disk");
+
+        let reader = Connection::open(&path).unwrap();
+        reader.execute_batch("BEGIN; SELECT * FROM t").unwrap();
+        writer.execute("INSERT INTO t VALUES (zeroblob(?))", [MAX_LOG_BYTES as i64]).unwrap();
+        trim_log(&writer).unwrap();
+        assert!(log_bytes() > MAX_LOG_BYTES);
+
+        reader.execute_batch("COMMIT").unwrap();
+        trim_log(&writer).unwrap();
+        assert_eq!(log_bytes(), 0);
+        let stored = reader.query_row("SELECT length(a) FROM t", [], |row| row.get(0));
+        assert_eq!(stored, Ok(MAX_LOG_BYTES as i64));
+        let patience = writer.pragma_query_value(None, "busy_timeout", |row| row.get(0));
+        assert_eq!(patience, Ok(LOCK_PATIENCE.as_millis() as i64));
     }
 }

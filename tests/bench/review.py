@@ -123,7 +123,7 @@ def storage(bench: Bench, size: int, count: int, is_one_conversation: bool) -> F
 def storage_rows(bench: Bench, is_one_conversation: bool) -> list[Row]:
     size, count = bench.sized(1_000_000, least=10_000), bench.sized(100, least=2)
     job = partial(storage, size=size, count=count, is_one_conversation=is_one_conversation)
-    # One round, since sizes hardly move with the load.
+    # One round, since only SQLite's log moves with the load, by at most half a megabyte.
     growth, written = in_turns(replace(bench, rounds=1), job)
     where = "one conversation" if is_one_conversation else "a new conversation each"
     name = f"Growth of the store, {count} accepts in a {size / 1e6:g} MB file, {where}"
