@@ -121,7 +121,12 @@ pub(super) fn trim_log(connection: &Connection) -> rusqlite::Result<()> {
         return Ok(());
     }
     // Waiting for another window's read would hold up every write, so the next commit tries again.
-    connection.busy_timeout(Duration::ZERO)?;
+    empty_log(connection, Duration::ZERO)
+}
+
+/// Gives up if another window still uses the log after `patience`.
+pub(super) fn empty_log(connection: &Connection, patience: Duration) -> rusqlite::Result<()> {
+    connection.busy_timeout(patience)?;
     let outcome = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
     connection.busy_timeout(LOCK_PATIENCE)?;
     outcome

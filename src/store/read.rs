@@ -1,6 +1,6 @@
 //! The queries, and deleting, whose outcome the user waits for.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use rusqlite::{
     Connection, OptionalExtension, Params, Transaction, TransactionBehavior, types::ValueRef,
@@ -8,7 +8,7 @@ use rusqlite::{
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Lease, Reopens, Store, StoreError, blobs};
+use super::{Lease, Reopens, Store, StoreError, blobs, database::empty_log};
 use crate::workspace::Part;
 
 /// A line of the history.
@@ -199,8 +199,7 @@ impl Store {
             let count = transaction.execute("DELETE FROM conversations WHERE id = ?", id)?;
             transaction.commit()?;
             // The write-ahead log has the text too.
-            _ = database
-                .execute_batch("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(TRUNCATE)");
+            _ = empty_log(database, Duration::from_millis(200));
             Ok(count > 0)
         })
     }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     host::HunkInfo,
-    text::{lines, lines::LineRange, position::CharRange, position::Range},
+    text::{diff, lines, position::CharRange, position::Range},
 };
 
 /// What accepting one hunk by itself does.
@@ -34,10 +34,9 @@ impl Changes<'_> {
         let first = text.char_to_line(splice.chars.start);
         if first < item.lines.start {
             // An insertion between that line and this hunk's own lines is in the way too.
-            let is_in_the_way =
-                |other: &LineRange| other.end > first && other.start < item.lines.end;
+            let widened = first..item.lines.end;
             let mut others = hunks.iter().filter(|hunk| hunk.lines != item.lines);
-            if !others.any(|hunk| is_in_the_way(&hunk.lines)) {
+            if !others.any(|hunk| diff::overlap(&hunk.lines, &widened)) {
                 splice = splice.with_whole_first_line(text);
             } else if !item.lines.is_empty() && !lines::is_terminated(text) {
                 splice.chars.start = text.line_to_char(item.lines.start);
