@@ -56,7 +56,8 @@ pub(crate) fn add_import(path: &Path, text: &str, import: &str) -> Option<(Range
         return Some((bytes, imported::without(path, import, &known_without(Some(old)))?));
     }
     let (at, added) = place(text, &top, &missing);
-    Some((at..at, added))
+    let joins_last_line = at > 0 && at == text.len() && !text.ends_with('\n');
+    Some((at..at, if joins_last_line { format!("\n{}", lines::content(&added)) } else { added }))
 }
 
 /// Where a new import goes among the `top` nodes of `text`, in bytes, and its text there.
@@ -114,6 +115,7 @@ mod tests {
                 "import os\nx",
                 "import io\nimport os\nimport re\n\nfrom . import b\n",
             ),
+            ("a.py", "f\nimport os", "import re\nx", "f\nimport os\nimport re"),
             ("a.go", "package p\n", "import \"os\"\nfunc f() {}", "package p\n\nimport \"os\"\n"),
             (
                 "a.c",
