@@ -103,6 +103,21 @@ pub(crate) fn terminated(mut text: String) -> String {
     text
 }
 
+/// `text` with a final newline if `model` has one, and else without. An empty last line keeps its
+/// terminator, since the line would go with the terminator. An empty `model` changes nothing.
+pub(crate) fn ending_like(model: &Rope, mut text: Rope) -> Rope {
+    let (total, end) = (count(&text), text.len_chars());
+    if model.len_bytes() == 0 || total == 0 || is_terminated(model) == is_terminated(&text) {
+        return text;
+    }
+    match content_at(&text, total - 1).chars().count() {
+        _ if is_terminated(model) => text.insert_char(end, '\n'),
+        0 => {}
+        length => text.remove(text.line_to_char(total - 1) + length..),
+    }
+    text
+}
+
 /// The terminator for text that is put at `line`: that line's own, or the nearest above it.
 pub(crate) fn ending_near(text: &Rope, line: usize) -> &'static str {
     let Some(last_terminated) = text.len_lines().checked_sub(2) else { return "\n" };

@@ -169,10 +169,5 @@ fn updated(context: &ToolContext, target: &Target, chunks: &[Chunk]) -> ToolResu
         let place = if chunks[number - 1].has_anchor() { ", below its `@@` line" } else { "" };
         ToolError(format!("chunk {number}{place}: {}", target.explain(context, error, advice)))
     })?;
-    let mut after = replaced.applied_to(text.into());
-    // The file's last line stays open.
-    if !lines::is_terminated(&target.text) && after.len_chars() > 0 {
-        after.remove(after.len_chars() - 1..);
-    }
-    Ok(after)
+    Ok(lines::ending_like(&target.text, replaced.applied_to(text.into())))
 }

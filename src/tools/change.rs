@@ -114,17 +114,14 @@ impl Target {
         {
             self.json = Some(notebook::EMPTY.into());
         }
-        // Models often leave out the final newline.
-        if self.text.len_bytes() > 0
-            && lines::is_terminated(&self.text)
-            && !lines::is_terminated(&wanted)
-        {
-            wanted.insert_char(wanted.len_chars(), '\n');
-        }
         let believed = context.seen.lock().believed(&self.path).filter(|_| self.exists);
         // Cells are not merged.
         let believed =
             believed.filter(|_| self.json.is_none()).unwrap_or_else(|| self.text.clone());
+        // Models add and drop the final newline by habit. Adding one is meant if nothing else changes.
+        if !(lines::is_terminated(&wanted) && lines::same_file(&believed, &wanted)) {
+            wanted = lines::ending_like(&believed, wanted);
+        }
         let edits = diff::diff_ropes(&believed, &wanted, FinalNewline::Ignored);
         self.require_seen(context, &believed, edits.iter().flat_map(|edit| edit.old.clone()))?;
         self.check(believed, wanted, deletes_code)

@@ -1,6 +1,6 @@
 //! The `edit_file` tool. The arguments imply one of four modes.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use ropey::Rope;
 use schemars::JsonSchema;
@@ -181,7 +181,15 @@ impl EditFile {
         new: &str,
     ) -> ToolResult<(Rope, usize)> {
         let (before, original) = (&target.text, String::from(&target.text));
-        let text = lines::to_lf(&original);
+        let mut text = lines::to_lf(&original);
+        // The model is shown a terminator after every line, so whole lines are edited with one.
+        let ends_line = match place {
+            Place::Exact(quote) | Place::Pattern(quote) => quote.ends_with('\n'),
+            Place::Lines => true,
+        };
+        if ends_line && !lines::is_terminated(before) {
+            text.to_mut().push('\n');
+        }
         let occurrences = if self.replace_all { Occurrences::All } else { Occurrences::One };
         let replaced = match place {
             Place::Exact(old) => matching::replace(&text, old, new, occurrences),
@@ -194,8 +202,11 @@ impl EditFile {
         };
         let advice = "include more of the text around it, or set `replace_all`";
         let replaced = replaced.map_err(|error| target.explain(context, error, advice))?;
-        let base = if text.len() == original.len() { before.clone() } else { Rope::from(&*text) };
-        Ok((replaced.applied_to(base), replaced.count()))
+        let after = replaced.applied_to(match text {
+            Cow::Borrowed(_) => before.clone(),
+            Cow::Owned(text) => text.into(),
+        });
+        Ok((if ends_line { lines::ending_like(before, after) } else { after }, replaced.count()))
     }
 
     fn line_range(&self, context: &ToolContext, target: &Target) -> ToolResult<LineRange> {
@@ -273,12 +284,7 @@ impl EditFile {
 
 fn replace_lines(text: &str, range: &LineRange, new: &str) -> Replaced {
     let offset = |line: usize| lines::split(text).take(line).map(str::len).sum();
-    let (bytes, mut new) = (offset(range.start)..offset(range.end), lines::terminated(new.into()));
-    // The file's last line stays open.
-    if bytes.end == text.len() && !text.is_empty() && !text.ends_with('\n') && new.pop().is_some() {
-        new.insert_str(0, if bytes.is_empty() { "\n" } else { "" });
-    }
-    Replaced(vec![(bytes, new)])
+    Replaced(vec![(offset(range.start)..offset(range.end), lines::terminated(new.into()))])
 }
 
 fn preview(context: &ToolContext, before: &Rope, after: &Rope, edits: &[LineEdit]) -> String {

@@ -28,6 +28,7 @@ impl Call for WriteFile {
         hints: &["Missing folders are created."],
         edge_cases: &[
             "An existing file keeps its line endings, its final newline, and what the user changed since you read it.",
+            "To add a missing final newline, change nothing else.",
         ],
         constraints: &[
             "Read what you replace first.",

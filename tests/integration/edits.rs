@@ -117,6 +117,33 @@ fn new_lines_take_the_endings_around_them() {
 }
 
 #[test]
+fn a_final_newline_neither_comes_nor_goes_with_another_change() {
+    check("a\nb\nc\n", &[write("f", "A\nb\nc")], "A\nb\nc\n");
+    check("a\nb\nc", &[write("f", "A\nb\nc\n")], "A\nb\nc");
+    check("a\r\nb\r\né", &[write("f", "A\r\nb\r\né\r\n")], "A\r\nb\r\né");
+    check("a\nb", &[write("f", "a\nb\nc\n")], "a\nb\nc");
+    check("a\nb", &[write("f", "a\n")], "a");
+    check("a\nb\nc", &[replace("f", "b\nc\n", "B\nc\n")], "a\nB\nc");
+    check("a\nb\nc", &[replace("f", "b\nc\n", "b\nc\nd\n")], "a\nb\nc\nd");
+    check("a\nb\nc", &[replace("f", "b\nc\n", "b\nC\n")], "a\nb\nC");
+    check("a\r\nb", &[replace("f", "b\n", "b\nc\n")], "a\r\nb\r\nc");
+    check("  a\n  b", &[replace("f", "a\nb\n", "a\nb\nc\n")], "  a\n  b\n  c");
+    check("a\nb", &[replace("f", "b\n", "")], "a");
+    check("a\nb", &[lines(2, 2, "")], "a");
+    check("a\nb", &[lines(3, 2, "c")], "a\nb\nc");
+    let pattern = json!({ "file_path": "f", "search_pattern": "b*\n", "replacement": "c\nd\n" });
+    check("a\nbb", &[("edit_file", pattern)], "a\nc\nd");
+    check_refused("b\na\nb", replace("f", "b\n", "c\n"), "at lines 1, 3");
+}
+
+#[test]
+fn a_missing_final_newline_is_added_on_purpose_or_to_end_a_blank_line() {
+    check("a\nb", &[write("f", "a\nb\n")], "a\nb\n");
+    check("a\nb", &[replace("f", "b", "b\n")], "a\nb\n");
+    check("a\n\nb", &[write("f", "a\n\n")], "a\n\n");
+}
+
+#[test]
 fn a_bom_stays_single() {
     check("\u{feff}<a/>\n", &[replace("f", "a", "b")], "\u{feff}<b/>\n");
     check("\u{feff}<a/>\n", &[write("f", "\u{feff}<b/>\n")], "\u{feff}<b/>\n");

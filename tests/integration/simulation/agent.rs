@@ -7,7 +7,7 @@ use super::{
     user,
     world::{Edit, Files, World, assert_same_lines, is_unique, text},
 };
-use crate::support::{Reply, delete, rename, write};
+use crate::support::{Reply, delete, rename, replace, write};
 
 type Call = (&'static str, Value);
 
@@ -73,11 +73,19 @@ fn plan(world: &mut World, before: &str, change: Change) -> Option<(Edit, String
 
 pub fn edit(world: &mut World, name: &str, change: Change) {
     let Some(before) = seen(world, name) else { return };
-    let Some((Edit { lines, new, .. }, after)) = plan(world, &before, change) else { return };
+    let Some((Edit { lines, bytes, new }, after)) = plan(world, &before, change) else { return };
     let mut view = world.view();
     view.insert(name.to_owned(), after);
-    let arguments = json!({ "file_path": name, "start_line": lines.start + 1, "end_line": lines.end, "new_content": new });
-    call(world, vec![("edit_file", arguments)]);
+    // The shortest quote that occurs once and begins on a line above the change.
+    let line_starts = before[..bytes.start].rmatch_indices('\n').skip(1).map(|(at, _)| at + 1);
+    let quoted = line_starts.chain([0]).find_map(|start| {
+        let old = &before[start..bytes.end];
+        let new = format!("{}{new}", &before[start..bytes.start]);
+        (before.find(old) == before.rfind(old)).then(|| replace(name, old, &new))
+    });
+    let numbered = json!({ "file_path": name, "start_line": lines.start + 1, "end_line": lines.end, "new_content": new });
+    let edit = quoted.filter(|_| change.wording % 2 == 1).unwrap_or(("edit_file", numbered));
+    call(world, vec![edit]);
     assert_view(world, &view);
 }
 
