@@ -25,6 +25,8 @@ pub(super) struct Operation {
     pub(super) has_moved: bool,
     /// For a creation: it is pending again only since this server has no buffer with its text.
     pub(super) awaits_buffer: bool,
+    /// For a creation that is pending again: the user's version of the file, before they emptied the buffer.
+    pub(super) before_emptying: Option<File>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +62,7 @@ impl Operation {
             is_in_flight: false,
             has_moved: false,
             awaits_buffer: false,
+            before_emptying: None,
         }
     }
 
@@ -89,6 +92,7 @@ impl Operation {
 
     pub(super) fn decide(&mut self, fate: Fate, news: Verdict) {
         (self.fate, self.news, self.is_in_flight) = (fate, Some(news), false);
+        self.before_emptying = None;
     }
 
     pub(super) fn inverted(&self) -> Self {

@@ -246,3 +246,35 @@ fn a_new_file_that_is_closed_unsaved_is_pending_with_its_later_edits() {
         json!([1, "create", "a\nB\n"])
     );
 }
+
+/// Accepts a new file, types in it, has an edit proposed, and empties the buffer. Returns that edit.
+fn empty_a_new_file(editor: &mut Editor) -> Vec<serde_json::Value> {
+    editor.call([write("new.txt", "a\nb\nc\n")]);
+    editor.accept(json!({}));
+    editor.type_over("new.txt", "a", "mine");
+    editor.call([replace("new.txt", "c", "C")]);
+    let hunks = editor.hunks();
+    editor.type_over("new.txt", "mine\nb\nc\n", "");
+    assert_eq!(editor.hunks()[0]["kind"], "create");
+    hunks
+}
+
+#[test]
+fn a_new_file_that_is_emptied_and_filled_again_has_its_hunks_back() {
+    let project = Project::new(&[]);
+    let mut editor = Editor::start(&project);
+    let hunks = empty_a_new_file(&mut editor);
+    editor.travel("new.txt", true);
+    assert_eq!(editor.hunks(), hunks);
+}
+
+#[test]
+fn a_move_takes_what_the_model_sees_where_a_creation_is_a_conflict() {
+    let project = Project::new(&[]);
+    let mut editor = Editor::start(&project);
+    empty_a_new_file(&mut editor);
+    editor.replace("new.txt", 0..0, "other\nb\nc\n");
+    editor.call([rename("new.txt", "moved.txt")]);
+    let hunks = editor.hunks();
+    assert_eq!(json!([hunks.len(), hunks[0]["kind"]]), json!([1, "rename"]));
+}

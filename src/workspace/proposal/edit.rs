@@ -99,7 +99,7 @@ impl Proposal {
                 path.clone()
             }
             Source::Created(_) => {
-                self.drop_operation_on(path);
+                self.drop_operation_on(documents, path);
                 self.drop_edits(path);
                 return Ok(());
             }
@@ -108,7 +108,7 @@ impl Proposal {
         let file = documents.current(&source).ok_or(ChangeError::Missing)?;
         // Undo could not bring back a file that was never read.
         readable(&file)?;
-        self.drop_operation_on(path);
+        self.drop_operation_on(documents, path);
         self.drop_edits(&source);
         self.add_operation(source, Action::Delete(file));
         Ok(())
@@ -125,7 +125,7 @@ impl Proposal {
             return Err(ChangeError::Taken);
         }
         match (self.source(documents, from), self.source(documents, to)) {
-            (Source::User(source), _) if source == *to => self.drop_operation_on(to),
+            (Source::User(source), _) if source == *to => self.drop_operation_on(documents, to),
             (Source::User(source), Source::User(_))
                 if documents
                     .current(&source)
@@ -135,8 +135,8 @@ impl Proposal {
                     readable(&file)?;
                 }
                 self.check_room(to)?;
-                self.drop_operation_on(from);
-                self.drop_operation_on(to);
+                self.drop_operation_on(documents, from);
+                self.drop_operation_on(documents, to);
                 self.add_operation(source, Action::RenameTo(to.clone()));
             }
             (_, Source::User(_)) => {
@@ -222,7 +222,7 @@ impl Proposal {
         if let Source::Created(file) = self.source(documents, path) {
             return self.create(documents, path, file.with_executable(executable));
         }
-        self.drop_operation_on(path);
+        self.drop_operation_on(documents, path);
         if documents.disk(path).is_some_and(|file| file.is_executable() != executable) {
             self.add_operation(path.clone(), Action::SetExecutable(executable));
         }
@@ -239,7 +239,7 @@ impl Proposal {
         self.check_room(path)?;
         let old = documents.current(path).filter(|old| !old.text().is_some_and(lines::is_blank));
         old.as_ref().map(readable).transpose()?;
-        self.drop_operation_on(path);
+        self.drop_operation_on(documents, path);
         self.drop_edits(path);
         let action = match old {
             Some(old) if old.content == file.content => {
@@ -259,7 +259,7 @@ impl Proposal {
                 self.create(documents, &to, self.file(documents, &to).ok_or(ChangeError::Missing)?)
             }
             None => {
-                self.drop_operation_on(path);
+                self.drop_operation_on(documents, path);
                 Ok(())
             }
         }
@@ -282,8 +282,11 @@ impl Proposal {
         self.update_patch(path, |patch| patch.forget(Fate::is_open));
     }
 
-    /// An operation that the user has decided on stays, for undo.
-    fn drop_operation_on(&mut self, path: &FilePath) {
+    /// An operation that the user has decided on stays, for undo. A creation takes its edits along.
+    fn drop_operation_on(&mut self, documents: &Documents, path: &FilePath) {
+        if self.creation(documents, path).is_some() {
+            self.drop_edits(path);
+        }
         self.operations
             .retain(|operation| operation.fate.decision().is_some() || !operation.touches(path));
     }

@@ -48,6 +48,8 @@ pub(in crate::workspace) struct Move {
 pub(in crate::workspace) enum Outcome {
     Landed(Fate),
     TakenBack,
+    /// The buffer of a created file has been emptied, and had this text.
+    Emptied(Option<File>),
     /// A created file was never saved, and its buffer has gone.
     Discarded,
     Saved,
@@ -192,8 +194,13 @@ impl Proposal {
         let is_unsaved = documents.is_unsaved(path);
         let is_creation = matches!(action, Action::Create(_));
         let is_free = || operation.paths().all(|path| self.operation_on(path).is_none());
+        let texts = operation.before_emptying.as_ref().zip(documents.current(path));
+        let is_refilled =
+            texts.is_some_and(|(was, now)| was.same(&now) && !operation::is_blank(was));
+        let progress =
+            || if is_refilled { Progress::Applied } else { operation.progress(documents) };
         match operation.fate {
-            Fate::Open { offered } => match (operation.progress(documents), offered) {
+            Fate::Open { offered } => match (progress(), offered) {
                 // The editor's redo fills the file again.
                 (Progress::Applied, Some(decision))
                     if *is_in_flight
@@ -248,7 +255,7 @@ impl Proposal {
                         && matches!(later.action, Action::RenameTo(_) | Action::Delete(_))
                 });
                 let outcome = match documents.buffer(path) {
-                    Some(_) => Outcome::TakenBack,
+                    Some(_) => Outcome::Emptied(earlier.current(path)),
                     None => Outcome::Discarded,
                 };
                 ((is_undone || !is_saved) && (is_free() || joins)).then_some(outcome)
@@ -268,9 +275,12 @@ impl Proposal {
                         operation.decide(fate, Verdict::Accepted);
                         true
                     }
-                    Outcome::TakenBack | Outcome::Discarded => {
+                    Outcome::TakenBack | Outcome::Emptied(_) | Outcome::Discarded => {
                         operation.awaits_buffer = matches!(outcome, Outcome::Discarded);
                         operation.decide(operation.fate.taken_back(), Verdict::Undone);
+                        if let Outcome::Emptied(file) = outcome {
+                            operation.before_emptying = file;
+                        }
                         false
                     }
                     Outcome::MovedByHand => !operation.has_moved,
