@@ -107,6 +107,7 @@ impl Patch {
                 && edit.overruled.is_some()
         };
         if !self.is_anchored(neighbours, &change.after)
+            || neighbours.iter().any(|neighbour| self.has_gone_back(*neighbour, &change.gap))
             || self.is_reindented(neighbours, &change.after)
             || change.members.iter().any(was_moved)
             || change.members.iter().any(has_rival)
@@ -146,6 +147,21 @@ impl Patch {
             }
             _ => None,
         }
+    }
+
+    /// Whether `neighbour` is a line of a conflict that was taken and then undone, and so has gone back
+    /// among code that an insertion into `gap` was not written for.
+    fn has_gone_back(&self, neighbour: Neighbour, gap: &IdRange) -> bool {
+        let Neighbour::Present(Some(id)) = neighbour else { return false };
+        let is_undone = |edit: &&Edit| edit.overruled.is_some() && edit.fate.is_open();
+        let has_lines =
+            |ids: &IdRange| self.links.line_from(ids.start) < self.links.line_until(ids.end);
+        // A line that is in the user's text has gone nowhere.
+        self.links.link_to(id).is_none()
+            && self.edits.iter().filter(is_undone).any(|edit| {
+                let others = || LineIds::from(gap.clone()).without(&edit.span.clone().into());
+                edit.new.around(id).is_some() && others().ranges().iter().any(has_lines)
+            })
     }
 
     /// Whether the lines `own` are inside a block whose indentation the user has changed.
