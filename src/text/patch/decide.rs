@@ -279,7 +279,11 @@ impl Patch {
             let verdict = Verdict::Rejected { reason: reason.map(Into::into) };
             self.update_edits(|edits| {
                 for member in members {
-                    edits[member].decide(Fate::Rejected { decision }, verdict.clone());
+                    let edit = &mut edits[member];
+                    if let Fate::Open { offered } = edit.fate {
+                        edit.offered_before_reject = offered;
+                    }
+                    edit.decide(Fate::Rejected { decision }, verdict.clone());
                 }
             });
         }
@@ -307,8 +311,9 @@ impl Patch {
         let spans: LineIds = restored.map(|edit| edit.span.clone()).collect();
         self.update_edits(|edits| {
             for edit in edits.iter_mut().filter(|edit| edit.fate == fate) {
-                // The disk may still bring it back, as the accept that it once was.
-                let offered = edit.is_on_disk.then_some(decision);
+                // The editor's undo or the disk may still bring it back, as the accept that it once was.
+                let offered =
+                    edit.offered_before_reject.take().or(edit.is_on_disk.then_some(decision));
                 edit.decide(Fate::Open { offered }, Verdict::Restored);
             }
         });

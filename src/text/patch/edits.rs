@@ -105,6 +105,8 @@ pub(super) struct Edit {
     pub(super) gap: IdRange,
     pub(super) final_newline: Option<bool>,
     pub(super) fate: Fate,
+    /// The accept that had sent it before a reject. The editor's undo can still bring that text back.
+    pub(super) offered_before_reject: Option<DecisionId>,
     /// It was accepted when the file was last saved.
     pub(super) is_on_disk: bool,
     /// What the model has yet to be told.

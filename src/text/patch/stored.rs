@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Patch,
     edits::{Edit, FILE_END, Fate, Verdict},
-    ids::{HunkId, IdRange, LineIds},
+    ids::{DecisionId, HunkId, IdRange, LineIds},
     links::{Link, Run},
 };
 use crate::text::lines;
@@ -32,6 +32,8 @@ struct StoredEdit {
     /// The span and the gap. An edit of only the final newline has neither.
     place: Option<[Pair; 2]>,
     fate: Fate,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    offered_before_reject: Option<DecisionId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     overruled: Option<Vec<Pair>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -59,6 +61,7 @@ impl Patch {
             new: pairs(&edit.new),
             place: (edit.span != FILE_END).then(|| [pair(&edit.span), pair(&edit.gap)]),
             fate: edit.fate,
+            offered_before_reject: edit.offered_before_reject,
             rivals: pairs(&edit.rivals),
             overruled: edit.overruled.as_ref().map(pairs),
             overruled_on_disk: edit.overruled_on_disk.as_ref().map(pairs),
@@ -116,6 +119,7 @@ impl Patch {
                 gap: gap?,
                 final_newline: edit.final_newline,
                 fate: edit.fate,
+                offered_before_reject: edit.offered_before_reject,
                 news: edit.news,
                 is_on_disk: edit.is_on_disk,
                 is_known_as_edited: edit.is_known_as_edited,

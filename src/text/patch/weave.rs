@@ -77,6 +77,7 @@ impl Patch {
                 gap: self.links.ids_between(&replacement.lines, total),
                 final_newline: replacement.final_newline,
                 fate: Fate::NEW,
+                offered_before_reject: None,
                 news: None,
                 is_on_disk: false,
                 is_known_as_edited: false,
