@@ -80,31 +80,34 @@ pub fn accept(world: &mut World, places: Option<&[usize]>, answer: Answer, race:
     }
 
     let before = world.files();
-    send_accept(world, argument);
+    let (taken, _) = send_accept(world, argument);
     let after = world.files();
-    // With no ids, the accept also takes a conflict that the change has just ended, which then
-    // replaces what it did before it became one.
-    let shown = if places.is_some() { &chosen } else { &pending };
-    let old_text = |hunk| {
-        let earlier = world.replaced.get(text(Value::get(hunk, "id").unwrap()));
-        earlier.filter(|_| places.is_none()).map_or(text(&hunk["oldText"]), String::as_str)
+    // With no ids, the accept also takes a hunk that the change has just made plain again. Each hunk
+    // that it takes may replace only what the user was last shown in that hunk.
+    let old_text = |id: &Value| {
+        let listed =
+            || pending.iter().find(|hunk| hunk["id"] == *id).map(|hunk| text(&hunk["oldText"]));
+        world.replaced.get(text(id)).map(String::as_str).or_else(listed)
     };
-    let lost = lost_lines(texts(&before), texts(&after));
-    let unseen = lost_lines(lost, shown.iter().map(old_text));
+    let shown: Vec<_> = match places {
+        Some(_) => chosen.iter().map(|hunk| text(&hunk["oldText"])).collect(),
+        None => taken.iter().filter_map(old_text).collect(),
+    };
+    let unseen = lost_lines(lost_lines(texts(&before), texts(&after)), shown);
     assert!(unseen.is_empty(), "the accept replaced {unseen:?}, which the user was not shown");
 }
 
-/// Returns what the user was told.
-fn send_accept(world: &mut World, argument: Value) -> String {
+/// Returns the ids of the hunks that were sent, and what the user was told.
+fn send_accept(world: &mut World, argument: Value) -> (Vec<Value>, String) {
     match world.editor.try_command("accept", argument) {
-        Ok(_) => settle(world),
-        Err(_) => String::new(),
+        Ok(answer) => (answer["hunks"].as_array().unwrap().clone(), settle(world)),
+        Err(_) => Default::default(),
     }
 }
 
 fn accept_as_shown(world: &mut World, argument: Value, chosen: &[Value]) {
     let (pending, before, answer) = (world.hunks.clone(), world.files(), world.editor.answer);
-    let messages = send_accept(world, argument);
+    let (_, messages) = send_accept(world, argument);
     world.check();
     let remaining = world.hunks.clone();
     let has_landed = |hunk: &&Value| !ids(&remaining).contains(&&hunk["id"]);
