@@ -237,8 +237,16 @@ impl Proposal {
             return;
         };
         if let Some(id) = self.operation_on(path).map(|operation| operation.id) {
+            self.forget_edits_of_creation(documents, path);
             self.update_operation(id, |operation| operation.action = Action::Create(file));
-            self.update_patch(path, |patch| patch.forget(Fate::is_open));
+        }
+    }
+
+    /// For when the text to be created is about to be replaced. An edit that counts as made would
+    /// open again if the next text had its old lines.
+    fn forget_edits_of_creation(&mut self, documents: &Documents, path: &FilePath) {
+        if self.creation(documents, path).is_some() {
+            self.update_patch(path, |patch| patch.forget(|fate| !fate.is_rejected()));
         }
     }
 }

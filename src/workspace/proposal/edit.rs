@@ -68,9 +68,7 @@ impl Proposal {
                 };
                 let text = text_of(&file)?;
                 // An operation that has happened, or that is a conflict, gives way to this edit.
-                if self.creation(documents, path).is_some() {
-                    self.drop_edits(path);
-                }
+                self.forget_edits_of_creation(documents, path);
                 self.operations.retain(|own| {
                     let is_pending =
                         || own.fate.is_open() && own.progress(documents) == Progress::Pending;
@@ -284,9 +282,7 @@ impl Proposal {
 
     /// An operation that the user has decided on stays, for undo. A creation takes its edits along.
     fn drop_operation_on(&mut self, documents: &Documents, path: &FilePath) {
-        if self.creation(documents, path).is_some() {
-            self.drop_edits(path);
-        }
+        self.forget_edits_of_creation(documents, path);
         self.operations
             .retain(|operation| operation.fate.decision().is_some() || !operation.touches(path));
     }
