@@ -516,3 +516,23 @@ fn an_undo_of_a_new_file_may_come_after_a_blank_line() {
     editor.replace("new", 0..3, "");
     assert_eq!(shown(&mut editor), json!([["new", 0, "n\n", false]]));
 }
+
+#[test]
+fn a_change_made_by_hand_on_top_of_an_accept_returns_when_both_are_discarded() {
+    let project = Project::new(&[("f", "a\nb\nc\nd\ne\n")]);
+    let mut editor = Editor::start(&project);
+    editor.open("f");
+    editor.type_over("f", "c", "mine");
+    editor.call([replace("f", "mine\n", "")]);
+    editor.accept(json!({}));
+    editor.call([replace("f", "b\nd\n", "")]);
+    editor.type_over("f", "b\nd\n", "");
+    // A run tells the model that the user has made the change.
+    editor.call([read("f")]);
+    editor.reload("f");
+    let shown = |hunk: &Value| json!([hunk["conflict"], hunk["oldText"], hunk["newText"]]);
+    assert_eq!(
+        editor.hunks().iter().map(shown).collect::<Value>(),
+        json!([[true, "b\nc\nd\n", ""]])
+    );
+}

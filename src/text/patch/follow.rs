@@ -346,6 +346,15 @@ impl Patch {
             .inspect(|(index, _)| reopened.push(*index))
             .map(|(_, edit)| (edit.id, (edit.fate.saved(), edit.news.clone())))
             .collect();
+        // What the user made by hand on top of such an accept has gone with the accept.
+        let on_top = self.edits.taken().iter().flat_map(|taken| {
+            let is_lost = |at: &usize| discarded.contains_key(&self.edits[taken.members[*at]].id);
+            let lost = (0..taken.members.len()).filter(is_lost);
+            lost.flat_map(|position| self.edits.with_dependents(taken, position))
+        });
+        let is_made =
+            |index: &usize| self.edits[*index].fate == Fate::Made && !self.edits[*index].is_on_disk;
+        reopened.extend(on_top.filter(is_made));
         self.reopen(&reopened);
         self.part_from_discarded(|id| discarded.contains_key(&id));
 
