@@ -42,11 +42,28 @@ const REPEAT_REACH: usize = 300;
 impl Patch {
     pub(super) fn locate(&self, change: &Change) -> (LineRange, State) {
         match self.by_links(change) {
-            (lines, State::Pending) if self.repeats_definition(change, &lines) => {
+            (lines, State::Pending)
+                if self.was_written_elsewhere(change)
+                    || self.repeats_definition(change, &lines) =>
+            {
                 (lines, State::Conflict)
             }
             found => found,
         }
+    }
+
+    /// Whether the later edits were written on a conflict that the user took where its old lines had
+    /// gone. The agent never saw those edits among the code that has come back.
+    fn was_written_elsewhere(&self, change: &Change) -> bool {
+        let mut edits = change.members.iter().map(|member| &self.edits[*member]);
+        // Of edits that are taken as one conflict, the last has all that they replaced.
+        let taken = edits.rfind(|edit| edit.overruled.is_some());
+        taken.is_some_and(|edit| {
+            edit.id != change.id
+                && edit.fate.is_open()
+                && edit.replaced().is_empty()
+                && !edit.old.is_empty()
+        })
     }
 
     fn by_links(&self, change: &Change) -> (LineRange, State) {
