@@ -70,6 +70,8 @@ pub(crate) struct Patch {
     cut: Option<Arc<Cut>>,
     /// The editor has not changed the text since it closed the file.
     was_closed: bool,
+    /// The last change of the text was an accept or an undo.
+    is_as_decided: bool,
     /// The rejects since the text last changed.
     last_rejects: Vec<DecisionId>,
     hunks: OnceLock<Arc<Vec<Hunk>>>,
@@ -204,6 +206,7 @@ impl Patch {
     }
 
     fn forget_derived(&mut self) {
-        (self.hunks, self.view, self.has_cr, self.last_rejects) = Default::default();
+        (self.hunks, self.view, self.has_cr, self.last_rejects, self.is_as_decided) =
+            Default::default();
     }
 }

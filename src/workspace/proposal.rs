@@ -193,7 +193,12 @@ impl Proposal {
             if let Action::Create(file) = &mut shown.action {
                 *file = self.edited(&operation.path, file.clone());
             }
-            changes.add_operation(shown, operation.progress(documents));
+            let progress = match operation.progress(documents) {
+                // Later edits may leave nothing to put into the empty file that is there already.
+                Progress::Pending => shown.progress(documents),
+                progress => progress,
+            };
+            changes.add_operation(shown, progress);
         }
         changes
     }

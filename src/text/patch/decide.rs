@@ -9,7 +9,7 @@ use ropey::Rope;
 
 use super::{
     Hunk, Patch,
-    edits::{Change, Edit, FILE_END, Fate, Verdict, overlap},
+    edits::{Change, Edit, FILE_END, Fate, Verdict},
     ids::{DecisionId, HunkId, LineIds},
     links::Links,
     locate::State,
@@ -101,7 +101,11 @@ impl Patch {
             self.edits.changes(|edit| edit.fate.is_open() && edit.is_on_disk, |edit| &edit.old);
         let mut redone = self.hunks_of(&undone);
         redone.retain(|own| {
-            let is_apart = |other: &Hunk| !overlap(&own.change.gap, &other.change.gap);
+            let is_above = |upper: &Hunk, lower: &Hunk| {
+                upper.change.span.end <= lower.change.span.start
+                    && upper.lines.end <= lower.lines.start
+            };
+            let is_apart = |other: &Hunk| is_above(own, other) || is_above(other, own);
             !own.conflict && hunks.iter().all(is_apart)
         });
         hunks.extend(redone);
@@ -256,7 +260,17 @@ impl Patch {
         }
         self.keep_moved(&sent.conflicts, &LineIds::default());
         self.keep_hidden(&sent.conflicts);
+        self.is_as_decided = true;
         true
+    }
+
+    /// Whether `text` is the work of an accept or an undo that is landing, and so not the user's own.
+    pub(crate) fn is_landing(&self, text: &Rope) -> bool {
+        let expected = self.in_flight.as_ref().map(|sent| &sent.expected.text);
+        let made = expected.or(self.is_as_decided.then_some(&self.text));
+        made.is_some_and(|made| {
+            lines::same_file(made, text) || [made, text].into_iter().all(lines::is_blank)
+        })
     }
 
     /// The editor has turned down the edit in flight. It may yet report that it made this file's part.

@@ -237,7 +237,11 @@ impl Proposal {
             Fate::Accepted { is_saved, .. } => {
                 let Action::Create(file) = action else { return None };
                 let current = documents.current(path)?;
-                if operation::is_blank(file) || !operation::is_blank(&current) {
+                let is_decided = || {
+                    let patch = self.patches.get(path).zip(current.text());
+                    patch.is_some_and(|(patch, text)| patch.is_landing(text))
+                };
+                if operation::is_blank(file) || !operation::is_blank(&current) || is_decided() {
                     return (!is_saved && !is_unsaved).then_some(Outcome::Saved);
                 }
                 // The editor's undo empties the file in one step, and so does closing it unsaved.
