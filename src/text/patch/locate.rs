@@ -43,8 +43,7 @@ impl Patch {
     pub(super) fn locate(&self, change: &Change) -> (LineRange, State) {
         match self.by_links(change) {
             (lines, State::Pending)
-                if self.was_written_elsewhere(change)
-                    || self.repeats_definition(change, &lines) =>
+                if self.replaces_rivals(change) || self.repeats_definition(change, &lines) =>
             {
                 (lines, State::Conflict)
             }
@@ -52,17 +51,14 @@ impl Patch {
         }
     }
 
-    /// Whether the later edits were written on a conflict that the user took where its old lines had
-    /// gone. The agent never saw those edits among the code that has come back.
-    fn was_written_elsewhere(&self, change: &Change) -> bool {
-        let mut edits = change.members.iter().map(|member| &self.edits[*member]);
-        // Of edits that are taken as one conflict, the last has all that they replaced.
-        let taken = edits.rfind(|edit| edit.overruled.is_some());
-        taken.is_some_and(|edit| {
-            edit.id != change.id
+    /// Whether a later edit in `change` is an insertion whose rivals are the lines to be replaced.
+    fn replaces_rivals(&self, change: &Change) -> bool {
+        let mut later = change.members[1..].iter().map(|member| &self.edits[*member]);
+        later.any(|edit| {
+            let mut rivals = edit.rivals.ranges().iter();
+            edit.old.is_empty()
                 && edit.fate.is_open()
-                && edit.replaced().is_empty()
-                && !edit.old.is_empty()
+                && rivals.any(|ids| change.before.overlaps(ids))
         })
     }
 
@@ -124,7 +120,6 @@ impl Patch {
                 && edit.overruled.is_some()
         };
         if !self.is_anchored(neighbours, &change.after)
-            || neighbours.iter().any(|neighbour| self.has_gone_back(*neighbour, &change.gap))
             || self.is_reindented(neighbours, &change.after)
             || change.members.iter().any(was_moved)
             || change.members.iter().any(has_rival)
@@ -164,21 +159,6 @@ impl Patch {
             }
             _ => None,
         }
-    }
-
-    /// Whether `neighbour` is a line of a conflict that was taken and then undone, and so has gone back
-    /// among code that an insertion into `gap` was not written for.
-    fn has_gone_back(&self, neighbour: Neighbour, gap: &IdRange) -> bool {
-        let Neighbour::Present(Some(id)) = neighbour else { return false };
-        let is_undone = |edit: &&Edit| edit.overruled.is_some() && edit.fate.is_open();
-        let has_lines =
-            |ids: &IdRange| self.links.line_from(ids.start) < self.links.line_until(ids.end);
-        // A line that is in the user's text has gone nowhere.
-        self.links.link_to(id).is_none()
-            && self.edits.iter().filter(is_undone).any(|edit| {
-                let others = || LineIds::from(gap.clone()).without(&edit.span.clone().into());
-                edit.new.around(id).is_some() && others().ranges().iter().any(has_lines)
-            })
     }
 
     /// Whether the lines `own` are inside a block whose indentation the user has changed.

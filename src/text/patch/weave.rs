@@ -65,6 +65,8 @@ impl Patch {
         let edits = drafts.into_iter().filter_map(|Draft { id, replacement, original }| {
             let (original_ids, new) = (added.next()?, added.next()?);
             let span = Some(original_ids.start..new.end).filter(|span| !span.is_empty());
+            let gap = self.links.ids_between(&replacement.lines, total);
+            let is_insertion = replacement.lines.is_empty() && original.is_none();
             Some(Edit {
                 id,
                 old: original
@@ -72,9 +74,9 @@ impl Patch {
                 new: new.into(),
                 overruled: None,
                 overruled_on_disk: None,
-                rivals: LineIds::default(),
+                rivals: if is_insertion { self.missing_at(&gap) } else { LineIds::default() },
                 span: span.unwrap_or(FILE_END),
-                gap: self.links.ids_between(&replacement.lines, total),
+                gap,
                 final_newline: replacement.final_newline,
                 fate: Fate::NEW,
                 offered_before_reject: None,
@@ -97,6 +99,20 @@ impl Patch {
                 edit.rivals = edit.new.clone();
             }
         });
+    }
+
+    /// The old lines of each conflict next to `gap` that the user took where those lines had gone. If
+    /// they come back, an insertion there is among code that it was not written for.
+    fn missing_at(&self, gap: &IdRange) -> LineIds {
+        let neighbours = [gap.start.checked_sub(1), Some(gap.end)];
+        let placed = self.edits.iter().filter(|edit| {
+            edit.overruled.as_ref().is_some_and(LineIds::is_empty)
+                && edit.fate.is_taken()
+                && neighbours.iter().flatten().any(|id| edit.new.around(*id).is_some())
+        });
+        let gone =
+            placed.flat_map(|edit| edit.old.iter()).filter(|id| self.links.link_to(*id).is_none());
+        gone.map(|id| id..id + 1).collect()
     }
 
     /// Adds the chosen hunks of a patch for the same file, in place of any edits with their ids.
